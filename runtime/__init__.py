@@ -1,0 +1,1 @@
+"""Cache, atomic files, worker processes and progress."""

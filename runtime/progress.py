@@ -1,0 +1,145 @@
+"""Notes and progress. The code that works says what it does; a display decides how that looks."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class Display(Protocol):
+    def say(self, text: str) -> None: ...
+
+    def begin(self, label: str, total: float | None) -> None: ...
+
+    def advance(self, label: str, amount: float) -> None: ...
+
+    def end(self, label: str, report: bool) -> None: ...
+
+
+class Lines:
+    """Plain lines on standard error, for pipes and notebooks."""
+
+    QUIET_SECONDS = 30
+
+    def __init__(self) -> None:
+        self._steps: dict[str, tuple[float, float | None]] = {}
+        self._done: dict[str, float] = {}
+        self._spoke = time.monotonic()
+
+    def say(self, text: str) -> None:
+        self._spoke = time.monotonic()
+        print(text, file=sys.stderr, flush=True)
+
+    def begin(self, label: str, total: float | None) -> None:
+        self._steps[label], self._done[label] = (time.monotonic(), total), 0
+
+    def advance(self, label: str, amount: float) -> None:
+        self._done[label] += amount
+        total = self._steps[label][1]
+        if total and time.monotonic() - self._spoke > self.QUIET_SECONDS:
+            self.say(f"{label}: {min(self._done[label] / total, 1):.0%}")
+
+    def end(self, label: str, report: bool) -> None:
+        began, _ = self._steps.pop(label)
+        if report:
+            self.say(f"{label}: done in {duration(time.monotonic() - began)}")
+
+
+class Silence:
+    def say(self, text: str) -> None: ...
+
+    def begin(self, label: str, total: float | None) -> None: ...
+
+    def advance(self, label: str, amount: float) -> None: ...
+
+    def end(self, label: str, report: bool) -> None: ...
+
+
+_displays: list[Display] = [Lines()]
+
+
+def display() -> Display:
+    return _displays[-1]
+
+
+@contextmanager
+def shown_on(chosen: Display) -> Iterator[None]:
+    _displays.append(chosen)
+    try:
+        yield
+    finally:
+        _displays.pop()
+
+
+def muted() -> AbstractContextManager[None]:
+    return shown_on(Silence())
+
+
+def say(text: str) -> None:
+    display().say(text)
+
+
+@cache
+def say_once(text: str) -> None:
+    say(text)
+
+
+@dataclass
+class _Step:
+    label: str
+    done: float = 0
+
+
+_steps: list[_Step] = []
+
+
+@contextmanager
+def step(label: str, total: float | None = None, quiet: bool = False) -> Iterator[None]:
+    """Show a piece of work, through which `advance` moves. A quiet one leaves no line behind."""
+    shown, finished = display(), False
+    shown.begin(label, total)
+    _steps.append(_Step(label))
+    try:
+        yield
+        finished = True
+    finally:
+        _steps.pop()
+        shown.end(label, finished and not quiet)
+
+
+def advance(amount: float) -> None:
+    """Advance the innermost step, if there is one. Models report shares of their fit this way."""
+    if _steps:
+        _steps[-1].done += amount
+        display().advance(_steps[-1].label, amount)
+
+
+@contextmanager
+def unit() -> Iterator[None]:
+    """Work that ends one further on in the innermost step, whatever it reports on the way."""
+    current = _steps[-1] if _steps else _Step("")
+    began = current.done
+    yield
+    advance(began + 1 - current.done)
+
+
+def counted(things: Iterable[T]) -> Iterator[T]:
+    """Advance the innermost step by one after each thing."""
+    for thing in things:
+        with unit():
+            yield thing
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,18 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support import write_competition
+
+# Tests run side by side on tiny data, where more threads only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_competition(tmp_path / "competition")

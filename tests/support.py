@@ -1,0 +1,105 @@
+"""Small competitions, and the installed command, for tests."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.task import load_task
+
+ROOT = Path(__file__).resolve().parent.parent
+PRIMETIME = Path(sys.executable).with_name("primetime")
+CUTOFF = datetime(2022, 9, 17, 1)
+END = CUTOFF.replace(tzinfo=UTC).timestamp()
+HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
+SLOTS = [f"time_slot_{slot}" for slot in range(28)]
+# Enough to exercise the trees, and quick.
+FEW_TREES = {"rounds": 15, "learning_rate": 0.3, "min_child_weight": 1.0}
+
+
+def primetime(*arguments, ok=True, **options):
+    done = subprocess.run(
+        [PRIMETIME, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+    )
+    assert (done.returncode == 0) == ok, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def naive_slot(seconds):
+    """KKTV's slot of a time, counted from the cutoff."""
+    day, rest = divmod(seconds - END, DAY)
+    return int(day) * 4 + sum(rest >= hours * HOUR for hours in (8, 16, 20))
+
+
+def random_events(users=60, weeks=6, seed=0):
+    """Users with a favourite hour and their own pace, up to a week after the cutoff."""
+    random, rows = np.random.default_rng(seed), []
+    for user in range(users):
+        hour, pace = random.integers(24), random.uniform(0.1, 0.7)
+        for day in range(-7 * weeks, 7):
+            for _ in range(random.integers(1, 4) * (random.random() < pace or day == -7 * weeks)):
+                at = END + day * DAY + round((hour + random.normal(0, 1.5)) % 24 * HOUR)
+                title = user % 3 * 10 + int(random.integers(10))
+                rows.append(
+                    (
+                        user,
+                        title,
+                        at,
+                        int(random.integers(1, 9000)),
+                        day,
+                        user % 2,
+                        title % 3,
+                        day % 3,
+                    )
+                )
+    names = ["user_id", "title_id", "event_time", "played_duration", "session_id", "platform"]
+    return pl.DataFrame(
+        rows, [*names, "title_in_simulcast", "internet_connection_type"], orient="row"
+    )
+
+
+def labels_of(events, users):
+    cells = {(user, naive_slot(at)) for user, at in events.select("user_id", "event_time").rows()}
+    rows = [(user, *(int((user, slot) in cells) for slot in range(28))) for user in users]
+    return pl.DataFrame(rows, ["user_id", *SLOTS], orient="row")
+
+
+def write_competition(folder, events=None, train=range(45), test=range(45, 60), extra=""):
+    """The log is written whole, so whatever follows the cutoff is in it."""
+    events = random_events() if events is None else events
+    folder.mkdir(parents=True, exist_ok=True)
+    events.write_csv(folder / "log.csv")
+    labels_of(events, train).write_csv(folder / "labels.csv")
+    labels_of(events.clear(), test).write_csv(folder / "sample.csv")
+    keys = 'events = ["log.csv"]\nlabels = "labels.csv"\nsample = "sample.csv"\n'
+    (folder / "competition.toml").write_text(f"{keys}cutoff = {CUTOFF.isoformat()}\n{extra}")
+    return folder
+
+
+def write_log(folder, events, extra=""):
+    """A competition without labels."""
+    folder.mkdir(parents=True, exist_ok=True)
+    events.write_csv(folder / "log.csv")
+    (folder / "competition.toml").write_text(f'events = "log.csv"\n{extra}')
+    return folder
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+
+
+def stored_events(folder):
+    task = load_task(folder)
+    data = task.history(task.everyone(0))
+    events = data.events("user", "time", "duration", *sorted(task.has & {"item"}))
+    return events.with_columns(user=task.ids(events["user"].to_numpy()))
+
+
+def as_clock(seconds):
+    return datetime(1970, 1, 1) + timedelta(seconds=seconds)
