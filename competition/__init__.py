@@ -1,0 +1,1 @@
+"""The spec, readers, slot calendar, labels, folds, metrics and simulator."""

@@ -1,0 +1,76 @@
+"""The slot calendar. Instants are microseconds since 1970 in UTC."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+SECOND = 1_000_000
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+
+
+def instant(clock: datetime, timezone: str) -> int:
+    """A time that the clock shows twice is the first; one that it skips lies past the change."""
+    return round(clock.replace(tzinfo=ZoneInfo(timezone)).timestamp() * SECOND)
+
+
+def clock(moment: int, timezone: str) -> datetime:
+    utc = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(moment))
+    return utc.astimezone(ZoneInfo(timezone)).replace(tzinfo=None)
+
+
+def day_start(moment: int, timezone: str, first_slot: time) -> datetime:
+    """When the day of slots that holds `moment` began."""
+    now = clock(moment, timezone)
+    start = datetime.combine(now, first_slot)
+    return start if start <= now else start - timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Weeks of slots on a wall clock, so that a slot grows or shrinks when the clock changes.
+
+    Week 0 begins at `cutoff`, and week -1 is the one before. A slot includes its start only.
+    """
+
+    cutoff: datetime
+    timezone: str
+    slot_starts: tuple[time, ...]
+
+    @property
+    def slots_a_day(self) -> int:
+        return len(self.slot_starts)
+
+    @property
+    def slots(self) -> int:
+        return 7 * self.slots_a_day
+
+    @property
+    def offsets(self) -> list[timedelta]:
+        """How long after slot 0, on the clock, each of a day's slots starts."""
+        starts = (datetime.combine(self.cutoff, start) for start in self.slot_starts)
+        return sorted((start - self.cutoff) % timedelta(days=1) for start in starts)
+
+    def week_start(self, week: int) -> datetime:
+        return self.cutoff + timedelta(weeks=week)
+
+    def edges(self, first_week: int, end_week: int) -> NDArray[np.int64]:
+        """Each slot's start from `first_week` on, then the start of `end_week`."""
+        days, offsets = range(7 * first_week, 7 * end_week), self.offsets
+        starts = [self.cutoff + timedelta(days=day) + offset for day in days for offset in offsets]
+        moments = [instant(start, self.timezone) for start in [*starts, self.week_start(end_week)]]
+        # A start that the clock skips must not come after the next one.
+        return np.minimum.accumulate(np.array(moments, dtype=np.int64)[::-1])[::-1].copy()
+
+
+def slot_of(moments: NDArray[np.int64], edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    """-1 before the first edge, and `len(edges) - 1` from the last one on."""
+    return np.searchsorted(edges, moments, side="right") - 1
+
+
+def slot_names(count: int) -> list[str]:
+    return [f"time_slot_{slot}" for slot in range(count)]

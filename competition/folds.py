@@ -1,0 +1,43 @@
+"""Who is trained on and who is predicted, as plain values that the fold runner follows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+OOF, BACKTEST, TEST = "oof", "backtest", "test"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Sorted user numbers, with features from before `week` and targets in it."""
+
+    week: int
+    users: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Split:
+    """One fit. What several splits predict under one name is joined, or else averaged."""
+
+    name: str
+    train: Sample
+    predicts: Mapping[str, Sample]
+
+
+def assign_folds(users: int, folds: int, seed: int) -> NDArray[np.int64]:
+    """(users,): each one's fold. Sizes differ by one at most, and labels play no part."""
+    # RandomState's stream never changes, so stored runs keep their folds after an upgrade.
+    return np.random.RandomState(seed).permutation(users).astype(np.int64) % folds
+
+
+def fold_splits(train: Sample, folds: NDArray[np.int64], also: Mapping[str, Sample]) -> list[Split]:
+    return [
+        Split(
+            f"fold-{fold}",
+            Sample(train.week, train.users[folds != fold]),
+            {OOF: Sample(train.week, train.users[folds == fold]), **also},
+        )
+        for fold in range(int(folds.max()) + 1)
+    ]

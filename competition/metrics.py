@@ -1,0 +1,98 @@
+"""How predictions are scored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from primetime.runtime.errors import PrimetimeError
+
+Array = NDArray[Any]
+
+RESAMPLES = 400
+_BINS = 2048
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+
+
+def pooled_auc(truth: Array, predicted: Array) -> float:
+    """One ROC AUC over all user x slot cells, not the mean of each slot's.
+
+    It is the share of pairs of an active and an idle cell that are in order; a tie counts half.
+    """
+    if truth.min() == truth.max():
+        raise PrimetimeError(f"Every answer is {truth.min():g}. An AUC needs both 0 and 1.")
+    ones, zeros = np.sort(predicted[truth > 0]), np.sort(predicted[truth == 0])
+    below, up_to = (np.searchsorted(zeros, ones, side).sum() for side in _SIDES)
+    return float((below + up_to) / (2 * len(ones) * len(zeros)))
+
+
+def resampled_auc(truth: Array, predicted: Array) -> Array:
+    """(RESAMPLES,): pooled AUC with the users drawn again, with replacement.
+
+    The draws depend only on the number of users, so two runs' results pair up. Predictions are
+    put in quantile bins, and the mean error that this makes is taken off again.
+    """
+    from scipy.sparse import csr_array
+
+    users, positive = len(truth), truth.ravel() > 0
+    steps = np.unique(np.quantile(predicted, np.linspace(0, 1, _BINS), method="lower"))
+    place = (np.searchsorted(steps, predicted.ravel()), np.repeat(np.arange(users), truth.shape[1]))
+    ones, zeros = (
+        csr_array((cells.astype(np.float64), place), (len(steps), users))
+        for cells in (positive, ~positive)
+    )
+
+    def auc(times: Array) -> float:
+        hits, misses = ones @ times, zeros @ times
+        pairs = hits.sum() * misses.sum()
+        return float(hits @ (misses.cumsum() - misses / 2) / pairs) if pairs else 0.5
+
+    # RandomState's stream never changes, so stored results still pair after an upgrade.
+    random = np.random.RandomState(0)
+    draws = (
+        np.bincount(random.randint(users, size=users), minlength=users) for _ in range(RESAMPLES)
+    )
+    error = auc(np.ones(users)) - pooled_auc(truth, predicted)
+    return np.array([auc(draw.astype(np.float64)) - error for draw in draws])
+
+
+def log_loss(truth: Array, predicted: Array) -> float:
+    chance = np.where(truth > 0, predicted, 1 - predicted)
+    return float(-np.log(np.maximum(chance, 1e-7), dtype=np.float64).mean())
+
+
+def log_loss_slope(truth: Array, predicted: Array) -> Array:
+    slope: Array = (predicted - truth) / np.maximum(predicted * (1 - predicted), 1e-7)
+    return slope
+
+
+def logit(chance: Array) -> Array:
+    chance = np.clip(chance, 1e-6, 1 - 1e-6)
+    odds: Array = np.log(chance) - np.log1p(-chance)
+    return odds
+
+
+def sigmoid(margin: Array) -> Array:
+    chance: Array = np.exp(-np.logaddexp(0, -margin))
+    return chance
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`sign` is 1 where higher scores are better, else -1. Predictions lie within `bounds`.
+
+    Blends are fitted on `loss`, which is smooth; `slope` is its derivative in each cell.
+    """
+
+    name: str
+    sign: int
+    bounds: tuple[float, float]
+    score: Callable[[Array, Array], float]
+    resampled: Callable[[Array, Array], Array]
+    loss: Callable[[Array, Array], float]
+    slope: Callable[[Array, Array], Array]
+
+
+AUC = Metric("AUC", 1, (0, 1), pooled_auc, resampled_auc, log_loss, log_loss_slope)

@@ -1,0 +1,36 @@
+"""Predictions with their ids."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from primetime.competition.calendar import slot_names
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`values` is (ids, slots)."""
+
+    ids: pl.Series
+    values: NDArray[Any]
+
+    def at(self, ids: pl.Series) -> NDArray[np.float64]:
+        """The values of `ids`, in that order. An id without a prediction is an error."""
+        rows = ids.replace_strict(self.ids, pl.int_range(len(self.ids), eager=True))
+        return np.asarray(self.values[rows.to_numpy()], np.float64)
+
+    def frame(self, id_column: str = "id") -> pl.DataFrame:
+        values = pl.from_numpy(self.values, slot_names(self.values.shape[1]), orient="row")
+        return values.insert_column(0, self.ids.alias(id_column))
+
+    def save(self, path: Path) -> None:
+        self.frame().write_parquet(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Predictions":
+        frame = pl.read_parquet(path, glob=False)
+        return cls(frame["id"], frame.drop("id").to_numpy())

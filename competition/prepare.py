@@ -1,0 +1,102 @@
+"""From input files to the stored history, users and labels of a competition."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from primetime.competition import timeline
+from primetime.competition.agreement import check_labels
+from primetime.competition.calendar import DAY, Calendar, slot_names
+from primetime.competition.sources import Sources
+from primetime.competition.spec import SPEC_FILE
+from primetime.competition.store import write_store
+from primetime.runtime.digests import digest
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.files import write_record
+from primetime.runtime.progress import count
+
+# Among fewer test users, all might be new by chance.
+_SURELY_NOT_ALL_NEW = 20
+
+
+def prepare(sources: Sources, out: Path) -> None:
+    """Fill `out` with the blocks of events, users.parquet, users.npz and competition.json."""
+    calendar = sources.calendar()
+    weeks = _weeks(sources, calendar)
+    arrays: dict[str, NDArray[np.generic]] = {}
+    notes = []
+    labelled = np.empty(0, np.int32)
+    if sources.labels:
+        labelled, labels = sources.stacked(sources.labels)
+        order = labelled.argsort()
+        arrays = {"labelled": labelled[order], "labels": labels[order]}
+        notes.append(check_labels(sources, calendar, labelled[order], labels[order]))
+    edges = calendar.edges(-weeks, 0)
+    stored = write_store(sources, edges, out)
+    seen = stored.first_slot >= 0
+    test = _test_users(sources, seen, labelled)
+    for role, users, files in (("train", labelled, sources.labels), ("test", test, sources.sample)):
+        if (
+            files
+            and not seen[users].any()
+            and (role == "train" or len(users) >= _SURELY_NOT_ALL_NEW)
+        ):
+            raise PrimetimeError(
+                f'{files[0].name}: none of its users, such as "{files[0].ids[0]}", has an event '
+                f"before the cutoff. Check that {SPEC_FILE} names all the files, and their ids."
+            )
+        if unseen := int(np.count_nonzero(~seen[users])):
+            notes.append(f"Found no history for {count(unseen, f'{role} user')}.")
+    if sources.logs and (silent := (edges[-1] - sources.timeline.last[-1]) / DAY) > 1:
+        notes.append(
+            f"The log ends {silent:.1f} days before the cutoff: those days count as silent."
+        )
+
+    sources.users.select("spelled").write_parquet(out / "users.parquet")
+    np.savez(
+        out / "users.npz", allow_pickle=False, first_slot=stored.first_slot, test=test, **arrays
+    )
+    default_header = [
+        (sources.spec.columns.user, -1),
+        *zip(slot_names(calendar.slots), range(calendar.slots), strict=True),
+    ]
+    record = {
+        "cutoff": calendar.cutoff.isoformat(),
+        "weeks": weeks,
+        "bounds": stored.bounds,
+        "has": stored.columns,
+        "events": stored.events,
+        "users": digest(sources.users["key"].to_list()),
+        "header": sources.sample[0].header if sources.sample else default_header,
+        "notes": stored.notes + [note for note in notes if note],
+    }
+    write_record(out / "competition.json", record)
+
+
+def _weeks(sources: Sources, calendar: Calendar) -> int:
+    if sources.logs:
+        return timeline.history_weeks(sources.timeline, calendar, sources.spec)
+    light = sources.light[0]
+    weeks, rest = divmod(light.values.shape[1], calendar.slots)
+    if rest:
+        raise PrimetimeError(
+            f"{light.name} has {light.values.shape[1]:,} slot columns. "
+            f"Expected whole weeks of {calendar.slots}, up to the cutoff."
+        )
+    return timeline.limited_weeks(weeks, sources.spec)
+
+
+def _test_users(
+    sources: Sources, seen: NDArray[np.bool_], labelled: NDArray[np.int32]
+) -> NDArray[np.int32]:
+    """In the order of the submission: the sample's users, or all with a history but no labels."""
+    if sources.sample:
+        return sources.numbering(sources.sample[0])["user"].to_numpy()
+    test = np.setdiff1d(np.flatnonzero(seen), labelled).astype(np.int32)
+    if not len(test):
+        raise PrimetimeError(
+            f"{SPEC_FILE}: every user has labels, so none is left to predict. Name the test users' "
+            "events and sample, or remove labels to predict the next week for everyone."
+        )
+    return test

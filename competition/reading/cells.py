@@ -1,0 +1,56 @@
+"""Numbers and ids, from cells as people save them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-")
+_INTEGER = r"^\+?(-?)0*(\d+?)(?:[.,]0*)?$"
+_THOUSANDS_FIRST = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_POINTS_FIRST = r"^[-+]?[1-9]\d{0,2}((\.\d{3}){2,}(,\d*)?|(\.\d{3})+,\d*)$"
+
+
+def numbers(cells: pl.Series, separator: str | None) -> pl.Series:
+    """Finite floats, or null. In a file separated by commas, "1,234" is a thousand and more."""
+    values = cells.cast(pl.Float64, strict=False)
+    if cells.dtype == pl.String and values.null_count() > cells.null_count():
+        cell = pl.first().str.replace_all("[ \u00a0\u202f']", "").str.replace("\u2212", "-")
+        clearly = pl.lit(separator == ",") | cell.str.contains(r",.*[,.]")
+        plain = (
+            pl.when(cell.str.contains(_THOUSANDS_FIRST) & clearly)
+            .then(cell.str.replace_all(",", ""))
+            .when(cell.str.contains(_POINTS_FIRST))
+            .then(cell.str.replace_all(".", "", literal=True).str.replace(",", "."))
+            .otherwise(cell.str.replace(",", "."))
+        )
+        values = cells.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series()
+    return values.set(~values.is_finite().fill_null(True), None)
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Ids as text, whatever type a Parquet file gave them."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
+
+
+def id_keys(files: Sequence[pl.Series]) -> list[pl.Series]:
+    """What each file's ids are matched by.
+
+    7, 007 and 7.0 are one id only if all ids are integers and no two in one file would merge.
+    """
+    if all(ids.str.contains(_INTEGER).all() for ids in files):
+        keys = [ids.str.replace(_INTEGER, "${1}${2}") for ids in files]
+        if all(key.n_unique() == ids.n_unique() for key, ids in zip(keys, files, strict=True)):
+            return keys
+    return list(files)
+
+
+def in_id_order(keys: pl.Series) -> pl.Series:
+    """The distinct ids, shortest first, which puts integers in the order of their values."""
+    frame = keys.unique().to_frame("key")
+    return frame.sort(pl.col("key").str.len_bytes(), "key").to_series()

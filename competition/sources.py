@@ -1,0 +1,139 @@
+"""A competition's input files, read, with their user ids matched to one numbering."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from primetime.competition import limits, timeline
+from primetime.competition.calendar import Calendar
+from primetime.competition.reading import cells
+from primetime.competition.reading.grids import Content, Grid, check_slots, read_eigens, read_grid
+from primetime.competition.reading.logs import Log, read_log
+from primetime.competition.reading.tables import find_files
+from primetime.competition.spec import SPEC_FILE, Spec
+from primetime.runtime import progress
+from primetime.runtime.cache import Cache
+from primetime.runtime.errors import PrimetimeError
+
+# Light data has no dates, so any day can stand in for a cutoff that is not given.
+_ANY_DAY = datetime(2022, 9, 17)
+
+
+def input_files(folder: Path, spec: Spec) -> dict[str, list[Path]]:
+    """The files that each key names. Light data is only read where there are no events."""
+    patterns = {
+        "events": spec.events,
+        "history": () if spec.events else spec.history,
+        "labels": spec.labels,
+        "sample": [spec.sample] if spec.sample else [],
+        "target_events": spec.target_events if spec.labels else (),
+    }
+    files = {key: find_files(folder, named, key) for key, named in patterns.items()}
+    if len(files["sample"]) > 1:
+        raise PrimetimeError(f'{SPEC_FILE}: sample "{spec.sample}" fits several files. Name one.')
+    # A glob for the events may catch the label week's too, and those are never a feature.
+    files["events"] = [
+        path for path in files["events"] if path not in files["target_events"]
+    ] or files["events"]
+    return files
+
+
+@dataclass(frozen=True)
+class Sources:
+    spec: Spec
+    logs: list[Log]
+    target_logs: list[Log]
+    light: list[Grid]
+    labels: list[Grid]
+    sample: list[Grid]
+
+    @classmethod
+    def read(cls, folder: Path, spec: Spec, cache: Cache) -> "Sources":
+        files, slots = input_files(folder, spec), 7 * len(spec.slot_starts)
+
+        def grid(path: Path, content: Content) -> Grid:
+            if path.suffix.lower() == ".npz":
+                return read_eigens(path, slots)[content == "labels"]
+            return read_grid(path, content, spec.columns.user)
+
+        labels = [grid(path, "labels") for path in files["labels"]]
+        sample = [grid(path, "ignored") for path in files["sample"]]
+        for one_week in labels + sample:
+            check_slots(one_week, slots, "the slot_starts of a week make")
+        paths = files["events"] + files["target_events"] + files["history"]
+        with progress.step(f"Reading {progress.count(len(paths), 'file')}", len(paths)):
+            logs, target_logs = (
+                [read_log(path, spec, cache) for path in progress.counted(files[key])]
+                for key in ("events", "target_events")
+            )
+            light = [grid(path, "counts") for path in progress.counted(files["history"])]
+        return cls(spec, logs, target_logs, light, labels, sample)
+
+    @cached_property
+    def _keys(self) -> dict[int, pl.DataFrame]:
+        """For each file, by identity: its ids as spelled, and what they are matched by."""
+        logs, grids = self.logs + self.target_logs, self.sample + self.labels + self.light
+        spelled = [grid.ids for grid in grids] + [log.distinct("user").sort() for log in logs]
+        return {
+            id(file): pl.DataFrame({"spelled": ids, "key": keys})
+            for file, ids, keys in zip(
+                [*grids, *logs], spelled, cells.id_keys(spelled), strict=True
+            )
+        }
+
+    @cached_property
+    def users(self) -> pl.DataFrame:
+        """Every user: `key`, `spelled` (the sample's spelling, if it has them) and `user`."""
+        spellings = pl.concat(self._keys.values()).unique("key", keep="first")
+        limits.check(len(spellings), limits.USERS, "users", "Split them over several folders.")
+        ordered = cells.in_id_order(spellings["key"]).to_frame()
+        numbered = ordered.with_columns(user=pl.int_range(pl.len(), dtype=pl.Int32))
+        return numbered.join(spellings, on="key", maintain_order="left")
+
+    def numbering(self, file: Log | Grid) -> pl.DataFrame:
+        """`spelled` and `user`, for a grid in the order of its rows."""
+        numbers = self.users.select("key", "user")
+        return self._keys[id(file)].join(numbers, on="key", maintain_order="left").drop("key")
+
+    def stacked(self, grids: list[Grid]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+        """The users and values of one table's shards."""
+        for grid in grids:
+            check_slots(grid, grids[0].values.shape[1], f"{grids[0].name} has")
+        rows = pl.concat(self.numbering(g).with_columns(file=pl.lit(g.name)) for g in grids)
+        if len(
+            twice := rows.filter(pl.col("user").is_duplicated()).sort("user", maintain_order=True)
+        ):
+            raise PrimetimeError(
+                f'{twice[1, "file"]}: {self.spec.columns.user} "{twice[1, "spelled"]}" is also in '
+                f"{twice[0, 'file']}. Keep one row a user."
+            )
+        values = np.concatenate([grid.values for grid in grids]).astype(np.uint8, copy=False)
+        return rows["user"].to_numpy(), values
+
+    def numbered(self, log: Log, part: Path | None = None) -> pl.LazyFrame:
+        """A log's events, or one part's, with each user's number in place of their id."""
+        ids = self.numbering(log)
+        scan = pl.scan_parquet(part, glob=False) if part else log.scan()
+        return scan.with_columns(pl.col("user").replace_strict(ids["spelled"], ids["user"]))
+
+    @cached_property
+    def timeline(self) -> timeline.Timeline:
+        return timeline.Timeline.of([log.scan() for log in self.logs])
+
+    def calendar(self) -> Calendar:
+        return timeline.calendar_at(self.spec.local_cutoff or self._natural_cutoff(), self.spec)
+
+    def _natural_cutoff(self) -> datetime:
+        if not self.logs:
+            return datetime.combine(_ANY_DAY, self.spec.slot_starts[0])
+        if not self.labels:
+            return timeline.last_day(self.timeline, self.spec)
+        # Train users' events may go on into the label week; test users' never do.
+        labelled = pl.col("user").is_in(pl.Series(self.stacked(self.labels)[0]).implode())
+        others = timeline.Timeline.of([self.numbered(log).filter(~labelled) for log in self.logs])
+        return timeline.day_after(others if len(others.count) else self.timeline, self.spec)

@@ -1,0 +1,158 @@
+"""competition.toml, read and checked."""
+
+import re
+import tomllib
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from primetime.competition import limits
+from primetime.runtime.errors import PrimetimeError, unknown
+
+SPEC_FILE = "competition.toml"
+
+
+def _zone(name: str) -> str:
+    if name.upper() == "UTC":
+        return "UTC"
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if (found := zones.get(name.strip().lower().replace(" ", "_"))) is None:
+        raise ValueError('Expected a time zone such as "UTC" or "Asia/Taipei"')
+    return found
+
+
+def _clock(value: Any) -> Any:
+    return re.sub(r"^(\d):", r"0\1:", value.strip()) if isinstance(value, str) else value
+
+
+def _seconds(value: Any) -> Any:
+    return parse_duration(value) if isinstance(value, str) else value
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in "90", "90s", "10m" or "1h30m"."""
+    part = r"(\d+(?:\.\d+)?)\s*(h|m|s|$)(?:ours?|rs?|inutes?|ins?|econds?|ecs?)?\s*"
+    text = text.strip().lower()
+    if not re.fullmatch(f"(?:{part})+", text):
+        raise ValueError("Expected a time such as 90s, 10m or 1h30m")
+    units = {"h": 3600, "m": 60, "s": 1, "": 1}
+    return sum(float(number) * units[unit] for number, unit in re.findall(part, text))
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+Patterns = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Columns(BaseModel):
+    """The log's own name for each column. Only `user` and `time` must exist."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    user: str = "user_id"
+    time: str = "event_time"
+    item: str = "title_id"
+    duration: str = "played_duration"
+    session: str = "session_id"
+    platform: str = "platform"
+    connection: str = "internet_connection_type"
+    simulcast: str = "title_in_simulcast"
+
+
+class Spec(BaseModel):
+    """The keys of competition.toml; docs/data.md explains each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    kind: Literal["slots"] = "slots"
+    events: Patterns = ()
+    history: Patterns = ()
+    labels: Patterns = ()
+    target_events: Patterns = ()
+    sample: str | None = None
+    cutoff: datetime | None = None
+    timezone: Zone = "UTC"
+    audience_timezone: Zone | None = None
+    slot_starts: tuple[Annotated[time, BeforeValidator(_clock)], ...] = Field(
+        (time(1), time(9), time(17), time(21)), min_length=1, max_length=limits.SLOTS_A_DAY
+    )
+    folds: int = Field(5, ge=2, le=50)
+    seed: int = Field(0, ge=0, lt=2**30)
+    history_weeks: int | None = Field(None, ge=1, le=limits.WEEKS)
+    max_duration: Annotated[float, BeforeValidator(_seconds)] = Field(86400, gt=0, le=7 * 86400)
+    bad_rows: Literal["stop", "drop"] = "stop"
+    day_first: bool | None = None
+    columns: Columns = Columns()
+
+    @field_validator("slot_starts")
+    @classmethod
+    def _distinct(cls, starts: tuple[time, ...]) -> tuple[time, ...]:
+        if len(set(starts)) < len(starts) or any(start.tzinfo for start in starts):
+            raise ValueError('Expected different times of day without a zone, such as "09:00"')
+        return starts
+
+    @model_validator(mode="after")
+    def _has_data(self) -> Self:
+        if not self.events and not self.history:
+            raise ValueError('Name the log, as in events = ["log.csv"], or light data in history')
+        return self
+
+    @property
+    def local_cutoff(self) -> datetime | None:
+        """The cutoff on the clock of `timezone`."""
+        if self.cutoff is None or self.cutoff.tzinfo is None:
+            return self.cutoff
+        return self.cutoff.astimezone(ZoneInfo(self.timezone)).replace(tzinfo=None)
+
+
+def read_spec(folder: Path) -> Spec:
+    try:
+        text = (folder / SPEC_FILE).read_text(encoding="utf-8-sig")
+        keys = _lower(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise PrimetimeError(
+            f"{SPEC_FILE}: {error}. Expected TOML in UTF-8, with text in straight quotes."
+        ) from None
+    day = keys.get("cutoff")
+    day_only = type(day) is date or (isinstance(day, str) and len(day.strip()) == 10)
+    try:
+        spec = Spec.model_validate(keys)
+    except ValidationError as error:
+        raise PrimetimeError(_explain(error, text)) from None
+    if day_only and spec.cutoff:
+        return spec.model_copy(
+            update={"cutoff": datetime.combine(spec.cutoff, spec.slot_starts[0])}
+        )
+    return spec
+
+
+def _lower(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): _lower(v) if isinstance(v, dict) else v for key, v in table.items()}
+
+
+def _explain(error: ValidationError, text: str) -> str:
+    problem = error.errors()[0]
+    path = [part for part in problem["loc"] if isinstance(part, str)]
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "Expected")
+    if not path:
+        return f"{SPEC_FILE}: {message}."
+    key = path[-1]
+    found = re.search(rf"^[ \t\[]*{re.escape(key)}\b", text, re.MULTILINE | re.IGNORECASE)
+    line = text.count("\n", 0, found.start()) + 1 if found else None
+    where = f"{SPEC_FILE}, line {line}" if line else SPEC_FILE
+    if problem["type"] != "extra_forbidden":
+        return f'{where}: {key} is "{problem["input"]}". {message}.'
+    if len(path) > 1 and key in Spec.model_fields:
+        return f"{where}: {key} stands under [columns]. Move it above that line."
+    return f"{where}: {unknown('key', key, (Columns if len(path) > 1 else Spec).model_fields)}"

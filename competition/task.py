@@ -1,0 +1,278 @@
+"""A competition as the rest of Primetime sees it: samples, their histories and their targets."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from primetime.competition import prepare
+from primetime.competition.calendar import Calendar
+from primetime.competition.folds import (
+    BACKTEST,
+    OOF,
+    TEST,
+    Sample,
+    Split,
+    assign_folds,
+    fold_splits,
+)
+from primetime.competition.history import History
+from primetime.competition.metrics import AUC, Metric
+from primetime.competition.sources import Sources, input_files
+from primetime.competition.spec import SPEC_FILE, Spec, read_spec
+from primetime.runtime.cache import Cache
+from primetime.runtime.digests import digest, digest_bytes, digest_code
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.files import read_record
+from primetime.runtime.progress import count
+
+HOME = ".primetime"
+# Pretraining draws on at least the first number of weeks, and more while rows are short.
+_EARLIER_WEEKS = (12, 30)
+
+
+def cache_of(folder: Path) -> Cache:
+    return Cache(folder / HOME / "cache")
+
+
+def load_task(folder: Path) -> "Task":
+    """Read and check the competition in `folder`, or take it from the cache."""
+    spec, cache = read_spec(folder), cache_of(folder)
+    files = {
+        key: sorted(map(cache.digest_file, paths))
+        for key, paths in input_files(folder, spec).items()
+    }
+    settings = spec.model_dump(mode="json", exclude={*files, "folds", "seed"})
+    inputs = {f"the {key} files": digests for key, digests in files.items()}
+    stored = cache.entry(
+        "data",
+        {**inputs, SPEC_FILE: settings, "the code": digest_code(prepare.__file__)},
+        lambda out: prepare.prepare(Sources.read(folder, spec, cache), out),
+    )
+    record = read_record(stored / "competition.json")
+    # Named one by one: stored runs are found by this key, so a new setting must not change it.
+    meaning = [settings[key] for key in ("timezone", "slot_starts", "max_duration", "day_first")]
+    columns = spec.columns.model_dump(exclude_defaults=True)
+    shape = [record[key] for key in ("cutoff", "weeks", "users")]
+    events = digest([files["events"], files["history"], meaning, columns, shape])
+    task = Task(folder, spec, stored, record, events, 0 if spec.labels else -1)
+    task.check()
+    return task
+
+
+@dataclass(frozen=True)
+class Task:
+    """`events_key` fingerprints the history. `label_week` is -1 where labels come from events."""
+
+    folder: Path
+    spec: Spec
+    _stored: Path
+    _record: dict[str, Any]
+    events_key: str
+    label_week: int
+    rehearsal: bool = False
+    metric: Metric = AUC
+
+    @property
+    def home(self) -> Path:
+        return self.folder / HOME
+
+    @property
+    def cache(self) -> Cache:
+        return cache_of(self.folder)
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        cutoff = datetime.fromisoformat(self._record["cutoff"])
+        return Calendar(cutoff, self.spec.timezone, self.spec.slot_starts)
+
+    @property
+    def weeks(self) -> int:
+        return int(self._record["weeks"])
+
+    @property
+    def has(self) -> frozenset[str]:
+        return frozenset(self._record["has"])
+
+    @property
+    def header(self) -> list[tuple[str, int]]:
+        """The submission's columns, with the slot that each holds: -1 for the id."""
+        return [(name, slot) for name, slot in self._record["header"]]
+
+    @cached_property
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        with np.load(self._stored / "users.npz") as arrays:
+            return dict(arrays)
+
+    @cached_property
+    def _ids(self) -> pl.Series:
+        return pl.read_parquet(self._stored / "users.parquet", glob=False).to_series().alias("id")
+
+    def ids(self, users: NDArray[np.int32]) -> pl.Series:
+        """The ids of user numbers, as the sample spells them."""
+        return self._ids.gather(users)
+
+    @property
+    def submission_ids(self) -> pl.Series:
+        return self.ids(self._arrays["test"])
+
+    def everyone(self, week: int) -> Sample:
+        return Sample(week, np.arange(len(self._arrays["first_slot"]), dtype=np.int32))
+
+    def known(self, week: int) -> Sample:
+        """The users with an event before `week`. Anyone else is in the log only by their future."""
+        first = self._arrays["first_slot"]
+        before = (first >= 0) & (first < (self.weeks + week) * self.calendar.slots)
+        return Sample(week, np.flatnonzero(before).astype(np.int32))
+
+    @cached_property
+    def train(self) -> Sample:
+        return (
+            self.known(self.label_week) if self.label_week else Sample(0, self._arrays["labelled"])
+        )
+
+    @cached_property
+    def test(self) -> Sample:
+        return Sample(0, np.sort(self._arrays["test"]))
+
+    @cached_property
+    def folds(self) -> NDArray[np.int64]:
+        """(train users,): the fold of each, shared by all models."""
+        return assign_folds(len(self.train.users), self.spec.folds, self.spec.seed)
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        if self.rehearsal:
+            return fold_splits(self.train, self.folds, {})
+        splits = fold_splits(self.train, self.folds, {TEST: self.test})
+        if self.label_week and self._can_train(earlier := self.known(self.label_week - 1)):
+            splits.append(Split(BACKTEST, earlier, {BACKTEST: self.train}))
+        return splits
+
+    @property
+    def validations(self) -> list[str]:
+        """The outputs that are scored against the labels. Runs are ranked by the first."""
+        return [name for name in (BACKTEST, OOF) if any(name in s.predicts for s in self.splits)]
+
+    def earlier(self, rows: int) -> list[Sample]:
+        """About `rows` user-weeks from before every split's training week, to pretrain on."""
+        samples: list[Sample] = []
+        for week in range(self._first_week - 1, -self.weeks, -1)[: _EARLIER_WEEKS[1]]:
+            if len(samples) >= _EARLIER_WEEKS[0] and sum(len(s.users) for s in samples) >= rows:
+                break
+            samples.append(self.known(week))
+        share = min(rows / max(sum(len(sample.users) for sample in samples), 1), 1)
+        drawn = []
+        for sample in samples:
+            random = np.random.default_rng([self.spec.seed, -sample.week])
+            if size := round(share * len(sample.users)):
+                drawn.append(
+                    replace(sample, users=np.sort(random.permutation(sample.users)[:size]))
+                )
+        return drawn
+
+    @cached_property
+    def _first_week(self) -> int:
+        return min(split.train.week for split in self.splits)
+
+    def hindsight(self, sample: Sample) -> NDArray[np.float64]:
+        """(users,): how far an earlier week's users are in the data only because they came back.
+
+        A competition may keep just the users seen in, say, its last eight weeks. In an earlier
+        week, whoever had been silent for longer is then sure to return, which is no lesson for the
+        label week. This is the weeks by which a silence would have passed the longest that is kept.
+        """
+        silence = self._silence(sample) + self._first_week - sample.week
+        return np.maximum(silence - self._longest_silence, 0)
+
+    @cached_property
+    def _longest_silence(self) -> float:
+        return float(np.quantile(self._silence(self.known(self._first_week)), 0.995))
+
+    def _silence(self, sample: Sample) -> NDArray[np.float64]:
+        """Weeks since each known user's last event."""
+        blocks = (block.events("row", "slot") for block in self.history(sample).blocks())
+        last = pl.concat(events.group_by("row").max().sort("row") for events in blocks)["slot"]
+        return self.weeks - last.to_numpy().astype(np.float64) / self.calendar.slots
+
+    def a_week_earlier(self) -> "Task":
+        """The same job on the week before the label week, which a search can score freely."""
+        task = replace(self, label_week=self.label_week - 1, rehearsal=True)
+        task.check()
+        return task
+
+    def history(self, sample: Sample) -> History:
+        bounds = tuple(self._record["bounds"])
+        return History(
+            self._stored, bounds, self.calendar, self.weeks, self.has, sample.week, sample.users
+        )
+
+    def targets(self, sample: Sample) -> NDArray[np.uint8]:
+        """(users, slots): 1 where a user has an event in the sample's week."""
+        if sample.week == 0:
+            rows = np.searchsorted(self._arrays["labelled"], sample.users)
+            labels: NDArray[np.uint8] = self._arrays["labels"][rows]
+            return labels
+        targets = np.zeros((len(sample.users), self.calendar.slots), np.uint8)
+        events = self.history(replace(sample, week=sample.week + 1)).events(
+            "row", "slot", last_weeks=1
+        )
+        targets[events["row"].to_numpy(), events["slot"].to_numpy() % self.calendar.slots] = 1
+        return targets
+
+    @cached_property
+    def labels(self) -> NDArray[np.uint8]:
+        return self.targets(self.train)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the data and the folds. Only runs that share it are compared or blended."""
+        arrays = (self.train.users, self.labels, self.folds, self.test.users)
+        contents = [digest_bytes(array.tobytes()) for array in arrays]
+        return digest(
+            [self.events_key, self.label_week, contents, self.submission_ids.sort().to_list()]
+        )
+
+    @property
+    def simulated(self) -> bool:
+        return (self.folder / "simulation.json").exists()
+
+    def describe(self) -> list[str]:
+        what = count(self._record["events"], "event" if "clock" in self.has else "active slot")
+        when = f"{self.calendar.cutoff:%a %Y-%m-%d %H:%M} {self.calendar.timezone}"
+        span = f"up to {when}" if "clock" in self.has else "of light data"
+        lines = [
+            f"{'Simulated data' if self.simulated else 'Data'}: {what} in "
+            f"{count(self.weeks, 'week')} {span}; "
+            f"{len(self.train.users):,} train and {len(self.test.users):,} test users."
+        ]
+        if self.label_week:
+            start = self.calendar.week_start(self.label_week)
+            lines.append(f"Labels come from the events of the week from {start:%Y-%m-%d %H:%M}.")
+            if BACKTEST not in self.validations:
+                lines.append(
+                    "The log is too short for a backtest, so scores are cross-validated only."
+                )
+        return lines + list(self._record["notes"])
+
+    def check(self) -> None:
+        if self._can_train(self.train):
+            return
+        start = f"{self.calendar.week_start(self.label_week):%Y-%m-%d %H:%M}"
+        needed = 2 * self.spec.folds
+        found = f"{len(self.train.users):,} users, with {int(self.labels.sum()):,} active slots"
+        expected = f"Expected at least {needed} users, active in some slots but not all."
+        if self.label_week:
+            raise PrimetimeError(
+                f"The week from {start} cannot be learned from: the log before it has {found} in "
+                f"that week. {expected} Bring a longer log, or check cutoff in {SPEC_FILE}."
+            )
+        raise PrimetimeError(f"{self.spec.labels[0]} has {found}. {expected}")
+
+    def _can_train(self, sample: Sample) -> bool:
+        return len(sample.users) >= 2 * self.spec.folds and 0 < self.targets(sample).mean() < 1
