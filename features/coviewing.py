@@ -1,0 +1,102 @@
+"""The graph of titles that the same users watch."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from primetime.features.base import Array, History
+
+NEIGHBOURS = 50
+# Counting takes a step for each pair of titles of each user.
+MOST_PAIRS = 200_000_000
+_BLOCK_PAIRS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Coviewing:
+    """`graph` is a networkx graph whose node `n` is `items[n]`, which has `viewers[n]` users.
+
+    An edge needs `threshold` shared users, the median over the pairs that share any. Its weight is
+    its shared users over the geometric mean of the two audiences, so that hits do not link to all.
+    """
+
+    graph: Any
+    items: pl.Series
+    viewers: Array
+    threshold: float
+
+
+def watched_titles(data: History) -> pl.DataFrame:
+    """`user`, `item` and when they last watched it, in order of user and then time."""
+    parts = (
+        block.events("user", "item", "time")
+        .drop_nulls()
+        .group_by("user", "item")
+        .agg(pl.col("time").max())
+        for block in data.blocks()
+    )
+    return pl.concat(parts).sort("user", "time", "item")
+
+
+def coviewing(watched: pl.DataFrame) -> Coviewing:
+    import networkx
+    from scipy.sparse import csr_array
+
+    watched = _affordable(watched)
+    items = watched["item"].unique().sort()
+    title = items.search_sorted(watched["item"]).to_numpy()
+    _, user = np.unique(watched["user"].to_numpy(), return_inverse=True)
+    shape = (user.max(initial=0) + 1, len(items))
+    by_user = csr_array((np.ones(len(user), np.int32), (user, title)), shape)
+    viewers = np.bincount(title, minlength=len(items))
+    (one, other, shared), threshold = _strongest(by_user, viewers)
+
+    graph = networkx.Graph()
+    nodes = list(range(len(items)))  # Shared by all edges, which spares millions of int objects.
+    graph.add_nodes_from(nodes)
+    for at in np.array_split(np.arange(len(shared)), len(shared) // 100_000 + 1):
+        weights = shared[at] / np.sqrt(viewers[one[at]] * viewers[other[at]])
+        edges = zip(one[at].tolist(), other[at].tolist(), weights.tolist(), strict=True)
+        graph.add_weighted_edges_from((nodes[a], nodes[b], weight) for a, b, weight in edges)
+    return Coviewing(graph, items, viewers, threshold)
+
+
+def _affordable(watched: pl.DataFrame) -> pl.DataFrame:
+    """Past `MOST_PAIRS`, the heaviest users count with their latest titles only."""
+    sizes = watched["user"].rle().struct.field("len").to_numpy().astype(np.int64)
+    most = int(sizes.max(initial=0))
+    while most > NEIGHBOURS and (np.minimum(sizes, most) ** 2).sum() > MOST_PAIRS:
+        most = most * 9 // 10
+    return watched.filter((pl.len() - pl.int_range(pl.len())).over("user") <= most)
+
+
+def _strongest(by_user: Any, viewers: Array) -> tuple[Array, float]:
+    """(3, edges): title, neighbour and shared users; and the median. Counts pairs in blocks."""
+    by_title = by_user.T.tocsr()
+    work = np.minimum(by_title @ np.diff(by_user.indptr), len(viewers)).cumsum()
+    bounds = [0, *(np.flatnonzero(np.diff(work // _BLOCK_PAIRS)) + 1), len(viewers)]
+    blocks = list(pairwise(bounds))
+
+    # The median comes first, so that a title's 50 are chosen among the pairs that pass it.
+    tally = np.zeros(viewers.max(initial=0) + 2, np.int64)
+    for start, end in blocks:
+        tally += np.bincount((by_title[start:end] @ by_user).data, minlength=len(tally))
+    tally -= np.bincount(viewers, minlength=len(tally))  # A title shares all its users with itself.
+    middle = [(tally.sum() - 1) // 2, tally.sum() // 2]
+    threshold = (
+        float(np.searchsorted(tally.cumsum(), middle, side="right").mean()) if tally.any() else 1.0
+    )
+
+    edges = [np.empty((3, 0), np.int32)]
+    for start, end in blocks:
+        pairs = by_title[start:end] @ by_user
+        for one, (low, high) in enumerate(pairwise(pairs.indptr.tolist()), start):
+            other, shared = pairs.indices[low:high], pairs.data[low:high]
+            strength = shared / np.sqrt(viewers[other]) * ((shared >= threshold) & (other != one))
+            best = np.argpartition(-strength, min(NEIGHBOURS, len(other)) - 1)[:NEIGHBOURS]
+            best = best[strength[best] > 0]
+            edges.append(np.array([np.full(len(best), one), other[best], shared[best]], np.int32))
+    return np.concatenate(edges, axis=1), threshold

@@ -1,0 +1,121 @@
+"""DeepWalk vectors of the titles, and for each user the mean of those they watched."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from primetime.features import evidence, walks
+from primetime.features.base import Array, Builder, Features, History, State
+from primetime.features.coviewing import coviewing, watched_titles
+from primetime.features.rates import user_means
+
+# A large graph gets fewer walks from each title, down to two.
+_MOST_STEPS = 4_000_000
+
+
+class DeepWalk(Builder):
+    """The links that test the vectors are kept from them, so the evidence is for these vectors."""
+
+    needs = ("item",)
+    pretrains = False
+
+    dimensions: ClassVar[int] = 16
+    walks_per_title: ClassVar[int] = 20
+    walk_length: ClassVar[int] = 20
+    window: ClassVar[int] = 5
+
+    def walk(self, graph: Any, count: int) -> walks.Walks:
+        return walks.first_order(graph, count, self.walk_length, self.seed)
+
+    def fit(self, data: History, cutoff: datetime) -> State:
+        found = coviewing(watched_titles(data))
+        edges = found.graph.number_of_edges()
+        links = evidence.hold_out_links(found.graph, self.seed)
+        vectors = self.embed(found.graph)
+        facts = {
+            "titles": len(found.items),
+            "links": edges,
+            "median_shared_users": found.threshold,
+            "held_out_links": len(links[0]),
+            "vectors_auc": evidence.link_auc(vectors, *links),
+            "popularity_auc": evidence.link_auc(found.viewers[:, None], *links),
+        }
+        table = pl.from_numpy(vectors, self._names, orient="row")
+        table = table.select(found.items, pl.Series("users", found.viewers), pl.all())
+        return {
+            "vectors": table.filter(pl.Series(vectors.any(axis=1))),
+            "evidence": pl.DataFrame([facts]),
+        }
+
+    def embed(self, graph: Any) -> Array:
+        """(nodes, dimensions): unit vectors, and zeros for a node without an edge."""
+        from gensim.models import Word2Vec
+
+        vectors = np.zeros((len(graph), self.dimensions), np.float32)
+        if not graph.number_of_edges():
+            return vectors
+        count = min(self.walks_per_title, max(_MOST_STEPS // (len(graph) * self.walk_length), 2))
+        model = Word2Vec(
+            self.walk(graph, count),
+            vector_size=self.dimensions,
+            window=self.window,
+            sg=1,
+            min_count=1,
+            sample=0,
+            epochs=1,
+            seed=self.seed,
+            workers=1,  # More would race, and the vectors would not repeat.
+        )
+        centred = model.wv.vectors - model.wv.vectors.mean(axis=0)
+        nodes = list(map(int, model.wv.index_to_key))
+        vectors[nodes] = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+        return vectors
+
+    def transform(self, state: State, data: History, cutoff: datetime) -> Features:
+        watched = (
+            data.events("row", "item")
+            .unique()
+            .join(state["vectors"], on="item")
+            .sort("row", "item")
+        )
+        row, users = watched["row"].to_numpy(), len(data.users)
+        return Features(
+            data.users, {n: user_means(row, watched[n].to_numpy(), users) for n in self._names}
+        )
+
+    def tables(self, state: State) -> Mapping[str, Callable[[], pl.DataFrame]]:
+        every = np.arange(len(state["vectors"]))
+        return {**super().tables(state), "neighbours": lambda: self._nearest(state, every, 10)}
+
+    def describe(self, state: State) -> list[str]:
+        facts = state["evidence"].row(0, named=True)
+        lines = [
+            f"{facts['titles']:,} titles, {facts['links']:,} links of "
+            f"{facts['median_shared_users']:g} or more shared users."
+        ]
+        if facts["vectors_auc"] is None:
+            return [
+                *lines,
+                "The graph is too small or too dense to test the vectors on held-out links.",
+            ]
+        lines.append(
+            f"AUC on {facts['held_out_links']:,} held-out links: "
+            f"vectors {facts['vectors_auc']:.3f}, "
+            f"popularity alone {facts['popularity_auc']:.3f}."
+        )
+        top = state["vectors"]["users"].arg_sort(descending=True).head(3).to_numpy()
+        near = self._nearest(state, top, 5).group_by("item", maintain_order=True).agg("neighbour")
+        return lines + [
+            f"Nearest to title {item}: {', '.join(found)}." for item, found in near.rows()
+        ]
+
+    @property
+    def _names(self) -> list[str]:
+        return [f"taste_{number}" for number in range(self.dimensions)]
+
+    def _nearest(self, state: State, of: Array, count: int) -> pl.DataFrame:
+        table = state["vectors"]
+        return evidence.nearest(table["item"], table.select(self._names).to_numpy(), of, count)

@@ -1,0 +1,13 @@
+"""Seconds played, all put in the slot where the event began."""
+
+from datetime import datetime
+
+from primetime.features.base import Builder, Features, History, State
+from primetime.features.slot_counts import by_start
+
+
+class DurationStart(Builder):
+    needs = ("duration",)
+
+    def transform(self, state: State, data: History, cutoff: datetime) -> Features:
+        return Features(data.users, {"time_slot": by_start(data, "duration")})

@@ -1,0 +1,92 @@
+"""The hours of the day at which a user is active, and the gaps between their active days."""
+
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from primetime.features.base import Array, Builder, Features, History, State
+from primetime.features.rates import ratio
+
+# A user's hours count everyone's as this many visits of their own.
+PRIOR_VISITS = 2
+GAPS = 4
+
+
+class Hours(Builder):
+    """A visit is an hour with any event, so that a binge does not outweigh a habit."""
+
+    needs = ("clock",)
+
+    def fit(self, data: History, cutoff: datetime) -> State:
+        total = np.ones(168)
+        for block in data.blocks():
+            _, hour, weight = _visits(block, 16)
+            total += np.bincount(hour % 168, weight, 168)
+        return {"profile": pl.DataFrame({"share": total / total.sum()})}
+
+    def transform(self, state: State, data: History, cutoff: datetime) -> Features:
+        users, everyone = len(data.users), state["profile"]["share"].to_numpy()
+        row, hour, weight = _visits(data, 16)
+        week = np.bincount(row * 168 + hour % 168, weight, users * 168).reshape(users, 168)
+        day, total = week.reshape(users, 7, 24).sum(axis=1), week.sum(axis=1, keepdims=True)
+        usual_day = everyone.reshape(7, 24).sum(axis=0)
+        in_slot = _overlap(data.slot_hours)
+
+        columns = {}
+        for width in (1, 3):
+            smooth = _kernel(24, width)
+            lift = (day @ smooth / (usual_day @ smooth) + PRIOR_VISITS) / (total + PRIOR_VISITS)
+            columns[f"hour_share_{width}h"] = (np.tile(lift, 7) * everyone) @ in_slot
+            columns[f"hour_lift_{width}h"] = columns[f"hour_share_{width}h"] / (everyone @ in_slot)
+        columns["week_hour_share"] = ratio(week @ _kernel(168, 2) @ in_slot, total)
+        for harmonic in (1, 2):
+            angle = 2 * np.pi * harmonic * (np.arange(24) + 0.5) / 24
+            columns[f"cos_{harmonic}"] = day @ np.cos(angle) / (total[:, 0] + 1)
+            columns[f"sin_{harmonic}"] = day @ np.sin(angle) / (total[:, 0] + 1)
+        columns["visits"] = total[:, 0]
+        return Features(data.users, columns | _days(data, row, hour))
+
+
+def _visits(data: History, half_life_weeks: float) -> tuple[Array, Array, Array]:
+    """Each visit's row, its hour counted from the history's start, and its decayed weight."""
+    events = data.events("row", "slot", "hour")
+    hour = events["slot"] // data.slots * 168 + events["hour"].clip(0, 167).cast(pl.Int32)
+    hours = data.weeks * 168
+    keys = (events["row"].cast(pl.Int64) * hours + hour).to_numpy()
+    row, at = np.divmod(keys[np.diff(keys, prepend=-1) != 0], hours)
+    return row, at, 0.5 ** ((hours - at) / (168 * half_life_weeks))
+
+
+def _kernel(hours: int, width: float) -> Array:
+    """(hours, hours): spreads each hour over its neighbours, round the clock."""
+    apart = np.abs(np.arange(hours)[:, None] - np.arange(hours))
+    bell = np.exp(-0.5 * (np.minimum(apart, hours - apart) / width) ** 2)
+    kernel: Array = bell / bell.sum(axis=1, keepdims=True)
+    return kernel
+
+
+def _overlap(slot_hours: Array) -> Array:
+    """(168, slots): the share of each hour that lies in each slot."""
+    hour = np.arange(168)[:, None]
+    inside: Array = np.minimum(hour + 1, slot_hours[1:]) - np.maximum(hour, slot_hours[:-1])
+    return inside.clip(0)
+
+
+def _days(data: History, row: Array, hour: Array) -> dict[str, Array]:
+    days = data.weeks * 7
+    active = np.zeros((len(data.users), days), bool)
+    active[row, hour // 24] = True
+    # ago[:, n] is how many days before the cutoff the nth latest active day lies.
+    rank = active[:, ::-1].cumsum(axis=1, dtype=np.int16)
+    ago = np.stack([(rank <= n).sum(axis=1) + 1.0 for n in range(GAPS + 1)], axis=1)
+    ago[ago > days] = np.nan
+    latest = np.full(len(data.users), np.nan)
+    latest[row] = days * 24 - hour
+    gaps = {f"day_gap_{n + 1}": ago[:, n + 1] - ago[:, n] for n in range(GAPS)}
+    return {
+        "hours_since_event": latest,
+        "active_days": rank[:, -1],
+        "days_since_5th": ago[:, -1],
+        **gaps,
+    }

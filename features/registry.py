@@ -1,0 +1,82 @@
+"""Builders by name, and which of them the data can feed."""
+
+from collections.abc import Iterable
+
+from primetime.features.base import Builder
+from primetime.runtime import plugins
+from primetime.runtime.errors import PrimetimeError, unknown
+
+BUILDERS = {
+    "slot_counts": "primetime.features.slot_counts:SlotCounts",
+    "duration_split": "primetime.features.duration_split:DurationSplit",
+    "duration_start": "primetime.features.duration_start:DurationStart",
+    "light": "primetime.features.light:Light",
+    "habits": "primetime.features.habits:Habits",
+    "hours": "primetime.features.hours:Hours",
+    "totals": "primetime.features.totals:Totals",
+    "sessions": "primetime.features.sessions:Sessions",
+    "titles": "primetime.features.titles:Titles",
+    "platform": "primetime.features.shares:Platform",
+    "connection": "primetime.features.shares:Connection",
+    "simulcast": "primetime.features.simulcast:Simulcast",
+    "deepwalk": "primetime.features.deepwalk:DeepWalk",
+    "node2vec": "primetime.features.node2vec:Node2Vec",
+}
+_ARTICLE = (
+    "slot_counts",
+    "duration_split",
+    "duration_start",
+    "light",
+    "totals",
+    "titles",
+    "node2vec",
+)
+
+_LACKS = {"clock": "times of day", "item": "title column"}
+
+
+def builder_class(reference: str) -> type[Builder]:
+    found: type[Builder] = plugins.find(reference, Builder, BUILDERS, "feature set")
+    return found
+
+
+def is_article(preset: str | None) -> bool:
+    if preset and preset.lower() not in ("default", "article"):
+        raise unknown("preset", preset, ("default", "article"))
+    return (preset or "").lower() == "article"
+
+
+def usual(preset: str | None) -> list[str]:
+    """What `primetime features` builds."""
+    return list(_ARTICLE) if is_article(preset) else [n for n in BUILDERS if n != "node2vec"]
+
+
+def for_preset(references: Iterable[str], preset: str | None) -> list[str]:
+    """Checked names, each once. The article preset takes its walks from node2vec."""
+    swap = {"deepwalk": "node2vec"} if is_article(preset) else {}
+    chosen = list(
+        dict.fromkeys(swap.get(name, name) for name in map(plugins.canonical, references))
+    )
+    for reference in chosen:
+        builder_class(reference)
+    if len(set(map(plugins.short_name, chosen))) < len(chosen):
+        raise PrimetimeError("Two feature sets have the same name. Rename your builder's file.")
+    return chosen
+
+
+def lacking(reference: str, has: frozenset[str]) -> str | None:
+    """What the data lacks for this builder, in words."""
+    missing = [need for need in builder_class(reference).needs if need not in has]
+    return _LACKS.get(missing[0], f"{missing[0]} column") if missing else None
+
+
+def possible(references: Iterable[str], has: frozenset[str]) -> tuple[list[str], list[str]]:
+    """The builders that can run, and notes on those that are left out."""
+    by_lack: dict[str | None, list[str]] = {}
+    for reference in references:
+        by_lack.setdefault(lacking(reference, has), []).append(reference)
+    usable = by_lack.pop(None, [])
+    return usable, [
+        f"Left out {', '.join(map(plugins.short_name, names))}: the data has no {lack}."
+        for lack, names in by_lack.items()
+    ]

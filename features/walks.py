@@ -1,0 +1,66 @@
+"""Random walks on a weighted networkx graph whose nodes are 0, 1, 2 and so on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from primetime.features.base import Array
+from primetime.runtime.errors import PrimetimeError
+
+Walks = Iterable[list[str]]
+
+# node2vec keeps a table for each pair of edges that meet, and fills it in Python.
+MOST_EDGE_PAIRS = 50_000_000
+
+
+@dataclass(frozen=True)
+class _Sentences:
+    """Walks as gensim reads them, made one at a time: as lists they take ten times the memory."""
+
+    steps: Array
+    words: Array
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return (self.words[walk].tolist() for walk in self.steps)
+
+
+def first_order(graph: Any, walks: int, length: int, seed: int) -> Walks:
+    """`walks` from each node that has an edge. A step goes by the edges' weights alone."""
+    neighbours = [graph.adj[node] for node in range(len(graph))]
+    degrees = np.array([len(found) for found in neighbours])
+    targets = np.fromiter(chain.from_iterable(neighbours), np.int32)
+    weights = np.fromiter(
+        (edge["weight"] for found in neighbours for edge in found.values()), float
+    )
+    # Each node owns a stretch of one line, on which its edges lie end to end.
+    line, ends = np.r_[0, weights.cumsum()], degrees.cumsum()
+    low, high = line[ends - degrees], line[ends]
+
+    random = np.random.default_rng(seed)
+    steps = np.empty((walks * np.count_nonzero(degrees), length), np.int32)
+    here = np.concatenate([random.permutation(np.flatnonzero(degrees)) for _ in range(walks)])
+    for step in range(length):
+        steps[:, step] = here
+        edge = np.searchsorted(line, random.uniform(low[here], high[here]), side="right") - 1
+        here = targets[np.minimum(edge, ends[here] - 1)]
+    return _Sentences(steps, np.arange(len(graph)).astype(str).astype(object))
+
+
+def biased(graph: Any, walks: int, length: int, seed: int, p: float, q: float) -> Walks:
+    """Second-order walks from the node2vec package: a low `p` turns back, a low `q` roams."""
+    try:
+        from node2vec import Node2Vec
+    except ImportError:
+        raise PrimetimeError(
+            "Biased walks need node2vec. Run `pip install --no-deps node2vec`, or use deepwalk."
+        ) from None
+    if (pairs := sum(degree**2 for _, degree in graph.degree)) > MOST_EDGE_PAIRS:
+        raise PrimetimeError(
+            f"node2vec would tabulate {pairs:,} pairs of edges; the limit is {MOST_EDGE_PAIRS:,}. "
+            "Use the feature set deepwalk instead."
+        )
+    walker = Node2Vec(graph, walk_length=length, num_walks=walks, p=p, q=q, quiet=True, seed=seed)
+    return [walk for walk in walker.walks if len(walk) > 1]
