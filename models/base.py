@@ -1,0 +1,98 @@
+"""What a model is, and what it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from primetime.features.base import Array, Features
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+__all__ = ["Array", "Batch", "Features", "Model", "Params"]
+
+Params = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows to learn from: `targets` is (rows, outputs), and `period` (rows,) is each one's week.
+
+    `forecast` says that the model will predict a later period, so that whatever is peculiar to
+    this one, such as a holiday, should not be carried over. `hindsight` is `Task.hindsight` for
+    the rows of earlier weeks.
+    """
+
+    features: Features
+    targets: Array
+    period: Array
+    forecast: bool = False
+    hindsight: Array = field(default_factory=lambda: np.zeros(1))
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def rows(self, chosen: Array) -> "Batch":
+        hindsight = np.broadcast_to(self.hindsight, len(self))[chosen]
+        return Batch(
+            self.features.rows(chosen),
+            self.targets[chosen],
+            self.period[chosen],
+            self.forecast,
+            hindsight,
+        )
+
+    def held_out(self, share: float, seed: int) -> Array:
+        """(rows,): True for the rows of a random share of the users, to stop early on."""
+        users, place = np.unique(self.features.users, return_inverse=True)
+        chosen: Array = np.random.default_rng(seed).permutation(len(users)) < max(
+            share * len(users), 1
+        )
+        return chosen[place]
+
+
+class Model(ABC):
+    """Fits one fold and predicts. It never sees the fold loop, nor the labels it is scored on.
+
+    `features` names its default feature sets, and `defaults` every parameter. With a positive
+    `pretrain_rows` among them, the runner calls `pretrain` once, saves the model, and loads that
+    into each fold's model before `fit`.
+    """
+
+    features: ClassVar[tuple[str, ...]] = ("habits",)
+    defaults: ClassVar[Params] = {}
+
+    def __init__(self, params: Params, seed: int) -> None:
+        self.params, self.seed = params, seed
+
+    def announce(self, data: Batch, fits: int) -> None:
+        """A chance to say something before `fits` fits on data like this begin."""
+
+    def pretrain(self, data: Batch) -> None:
+        """Learn from earlier periods."""
+
+    @abstractmethod
+    def fit(self, data: Batch) -> None: ...
+
+    @abstractmethod
+    def predict(self, features: Features) -> Array:
+        """(rows, outputs)."""
+
+    def save(self, folder: Path) -> None:
+        """Keeps the attributes that are NumPy arrays. Override this and `load` to keep more."""
+        arrays = {
+            n: v for n, v in vars(self).items() if isinstance(v, np.ndarray) and v.dtype != object
+        }
+        np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+
+    def load(self, folder: Path) -> None:
+        with np.load(folder / "arrays.npz") as arrays:
+            vars(self).update(arrays)
+
+    @classmethod
+    def search_space(cls, trial: "Trial") -> None:
+        """Suggest the parameters by their own names, in ranges that hold the defaults."""

@@ -1,0 +1,141 @@
+"""Trees on a row a user and slot: pretrained on earlier weeks, corrected on the label week."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from primetime.competition.metrics import logit, sigmoid
+from primetime.models import layout
+from primetime.models.base import Array, Batch, Features, Model, Params
+from primetime.models.transfer import (
+    Calibration,
+    sampled_cells,
+    week_effects,
+    with_hindsight,
+    without_hindsight,
+)
+from primetime.runtime.files import read_record, write_record
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+PATIENCE = 25
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A long matrix, its labels, and the log odds that the trees start from."""
+
+    matrix: Array
+    labels: Array
+    offset: Array
+
+
+class Boosted(Model):
+    """What XGBoost and LightGBM share. A subclass supplies the library calls."""
+
+    features = ("habits", "hours")
+    defaults: ClassVar[Params] = {
+        "pretrain_rows": 150_000,
+        "negatives": 4.0,
+        "rounds": 600,
+        "learning_rate": 0.06,
+        "max_depth": 5,
+        "min_child_weight": 30.0,
+        "subsample": 0.7,
+        "colsample": 0.4,
+        "l2": 30.0,
+        "correction_depth": 3,
+    }
+    suffix: ClassVar[str]
+
+    def __init__(self, params: Params, seed: int) -> None:
+        super().__init__(params, seed)
+        self.trees: dict[str, Any] = {}
+        self.facts: dict[str, Any] = {}
+
+    @abstractmethod
+    def grow(self, train: Rows, valid: Rows, params: Params) -> Any:
+        """Trees, cut back to the round that did best on `valid`."""
+
+    @abstractmethod
+    def margin(self, trees: Any, matrix: Array) -> Array:
+        """What the trees add to the offset."""
+
+    @abstractmethod
+    def read(self, path: Path) -> Any: ...
+
+    def pretrain(self, data: Batch) -> None:
+        level = float(logit(data.targets.mean()))
+        self.facts = {"pretrained": list(data.features.columns), "level": level}
+        self.trees["earlier"] = self._grown(
+            with_hindsight(data), level + week_effects(data), self.params, 0.1
+        )
+
+    def fit(self, data: Batch) -> None:
+        self.facts |= {"slots": data.targets.shape[1], "same_week": not data.forecast}
+        margin, params = self.start(data.features), self.params
+        if margin is None:
+            self.facts["level"] = float(logit(data.targets.mean()))
+            margin = np.full(data.targets.shape, self.facts["level"])
+        else:
+            calibration = Calibration.fit(margin, data.targets)
+            self.facts["calibration"] = calibration.weights.tolist()
+            margin, params = (
+                calibration(margin),
+                {**params, "max_depth": params["correction_depth"]},
+            )
+        self.trees["label_week"] = self._grown(data, margin, params, 0.2)
+
+    def predict(self, features: Features) -> Array:
+        margin, added = self.start(features), self._added("label_week", features)
+        if margin is None:
+            return sigmoid(self.facts["level"] + added)
+        calibration = Calibration(np.array(self.facts["calibration"]))
+        return sigmoid(calibration(margin, self.facts["same_week"]) + added)
+
+    def start(self, features: Features) -> Array | None:
+        """(users, slots): the log odds that the label week's trees correct, if there are any."""
+        if "earlier" not in self.trees:
+            return None
+        known = without_hindsight(layout.only(features, self.facts["pretrained"]))
+        return self._added("earlier", known) + float(self.facts["level"])
+
+    def save(self, folder: Path) -> None:
+        write_record(folder / "model.json", self.facts)
+        for stage, trees in self.trees.items():
+            trees.save_model(folder / f"{stage}{self.suffix}")
+
+    def load(self, folder: Path) -> None:
+        self.facts = read_record(folder / "model.json")
+        self.trees = {file.stem: self.read(file) for file in folder.glob(f"*{self.suffix}")}
+
+    @classmethod
+    def search_space(cls, trial: "Trial") -> None:
+        trial.suggest_float("learning_rate", 0.03, 0.2, log=True)
+        trial.suggest_int("max_depth", 3, 9)
+        trial.suggest_float("min_child_weight", 1, 300, log=True)
+        trial.suggest_float("subsample", 0.4, 1)
+        trial.suggest_float("colsample", 0.15, 1)
+        trial.suggest_float("l2", 0.1, 1000, log=True)
+        trial.suggest_int("correction_depth", 1, 6)
+
+    def _grown(self, data: Batch, offset: Array, params: Params, share: float) -> Any:
+        cells, added = sampled_cells(data.targets, params["negatives"], self.seed)
+        held = data.held_out(share, self.seed)[:, None]
+        train, valid = (
+            Rows(layout.long(data.features, mask), data.targets[mask], offset[mask] + added)
+            for mask in (cells & ~held, cells & held)
+        )
+        return self.grow(
+            train if len(train.labels) else valid, valid if len(valid.labels) else train, params
+        )
+
+    def _added(self, stage: str, features: Features) -> Array:
+        trees = self.trees[stage]
+        return layout.each_cell(
+            features, self.facts["slots"], lambda rows: self.margin(trees, rows)
+        )

@@ -1,0 +1,7 @@
+"""The compact network, with convolutions over recent days and over weeks."""
+
+from primetime.models.network import Network
+
+
+class Cnn(Network):
+    recurrent = False

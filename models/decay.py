@@ -1,0 +1,30 @@
+"""The share of past weeks in which the user was active in the same slot, recent ones most."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from primetime.features.rates import decay
+from primetime.models.base import Array, Batch, Features, Model
+from primetime.models.layout import first_sequence
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+class Decay(Model):
+    features = ("light",)
+    defaults = {"half_life": 8.0}
+
+    def fit(self, data: Batch) -> None:
+        """There is nothing to learn."""
+
+    def predict(self, features: Features) -> Array:
+        active = first_sequence(features) > 0
+        weights = decay(active.shape[1], self.params["half_life"])
+        share: Array = np.einsum("uws,w->us", active, weights / weights.sum())
+        return share.clip(0, 1)
+
+    @classmethod
+    def search_space(cls, trial: "Trial") -> None:
+        trial.suggest_float("half_life", 0.5, 64, log=True)

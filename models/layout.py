@@ -1,0 +1,61 @@
+"""Features as matrices: wide, with a row a user, or long, with a row a user and slot."""
+
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from primetime.models.base import Array, Features
+from primetime.runtime.errors import PrimetimeError
+
+LAGS = 8
+_CHUNK_USERS = 4096
+
+
+def wide(features: Features) -> Array:
+    """(users, columns)."""
+    parts = [values.reshape(len(values), -1) for values in features.columns.values()]
+    return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def without_sequences(features: Features) -> Features:
+    """A sequence gives way to its latest weeks: the row's own slot, and the whole week."""
+    columns = {}
+    for name, values in features.columns.items():
+        if values.ndim < 3:
+            columns[name] = values
+            continue
+        for lag in range(1, min(LAGS, values.shape[1]) + 1):
+            columns[f"{name}_{lag}w_ago"] = values[:, -lag]
+            columns[f"{name}_total_{lag}w_ago"] = values[:, -lag].sum(axis=1)
+    return Features(features.users, columns)
+
+
+def long(features: Features, cells: Array) -> Array:
+    """(cells, columns), for the cells that are True in a (users, slots) mask, user by user."""
+    row, slot = np.nonzero(cells)
+    columns = without_sequences(features).columns.values()
+    matrix = np.empty((len(row), len(columns) + 1), np.float32, order="F")
+    matrix[:, 0] = slot
+    for at, values in enumerate(columns, 1):
+        matrix[:, at] = values[row] if values.ndim == 1 else values[cells]
+    return matrix
+
+
+def each_cell(features: Features, slots: int, predict: Callable[[Array], Array]) -> Array:
+    """(users, slots): `predict` on the long layout, a few users at a time."""
+    chunks = (
+        features.rows(slice(at, at + _CHUNK_USERS)) for at in range(0, len(features), _CHUNK_USERS)
+    )
+    parts = [predict(long(chunk, np.ones((len(chunk), slots), bool))) for chunk in chunks]
+    return np.concatenate(parts).reshape(-1, slots)
+
+
+def only(features: Features, names: Collection[str]) -> Features:
+    return Features(features.users, {name: features.columns[name] for name in names})
+
+
+def first_sequence(features: Features) -> Array:
+    """(users, weeks, slots)."""
+    for values in features.with_axes(3).values():
+        return values
+    raise PrimetimeError("This model needs weeks of slots. Add light or slot_counts to --features.")

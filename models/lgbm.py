@@ -1,0 +1,49 @@
+"""LightGBM."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from primetime.models.base import Array, Params
+from primetime.models.boosted import PATIENCE, Boosted, Rows
+from primetime.runtime import progress
+
+
+class Lgbm(Boosted):
+    suffix = ".txt"
+
+    def grow(self, train: Rows, valid: Rows, params: Params) -> Any:
+        import lightgbm
+
+        settings = {
+            "objective": "binary",
+            "learning_rate": params["learning_rate"],
+            "num_leaves": max(2 ** min(params["max_depth"], 12) * 3 // 4, 2),
+            "min_sum_hessian_in_leaf": params["min_child_weight"],
+            "bagging_fraction": params["subsample"],
+            "bagging_freq": 5,
+            "feature_fraction": params["colsample"],
+            "lambda_l2": params["l2"],
+            "max_bin": 63,
+            "seed": self.seed,
+            # Left alone, LightGBM times both layouts and takes the faster, so results would vary.
+            "force_col_wise": True,
+            "deterministic": True,
+            "verbosity": -1,
+        }
+        learn = lightgbm.Dataset(train.matrix, train.labels, init_score=train.offset)
+        watch = learn.create_valid(valid.matrix, valid.labels, init_score=valid.offset)
+        callbacks: list[Any] = [
+            lightgbm.early_stopping(PATIENCE, verbose=False),
+            lambda _: progress.advance(1 / params["rounds"]),
+        ]
+        return lightgbm.train(settings, learn, params["rounds"], [watch], callbacks=callbacks)
+
+    def margin(self, trees: Any, matrix: Array) -> Array:
+        return np.asarray(trees.predict(np.ascontiguousarray(matrix), raw_score=True))
+
+    def read(self, path: Path) -> Any:
+        import lightgbm
+
+        return lightgbm.Booster(model_file=path)

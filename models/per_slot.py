@@ -1,0 +1,69 @@
+"""A separate XGBoost for each slot: the base models of the write-up's stack."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from primetime.models import layout
+from primetime.models.base import Array, Batch, Features, Model, Params
+from primetime.models.xgb import read_booster
+from primetime.models.xgb_article import ArticleXgb, fit_plain
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+class PerSlot(Model):
+    """Each model sees the user's features and its own slot's."""
+
+    features: ClassVar[tuple[str, ...]] = ("habits", "hours")
+    defaults: ClassVar[Params] = {
+        **ArticleXgb.defaults,
+        "max_depth": 3,
+        "colsample_bytree": 0.4,
+        "lambda": 20.0,
+        "held_out": 0.2,
+        "max_bin": 32,
+    }
+
+    def matrices(self, features: Features, slots: int) -> Iterator[Array]:
+        plain = layout.without_sequences(features).columns.values()
+        for slot in range(slots):
+            yield np.stack(
+                [v if v.ndim == 1 else v[:, slot] for v in plain], axis=1, dtype=np.float32
+            )
+
+    def fit(self, data: Batch) -> None:
+        held, slots = data.held_out(self.params["held_out"], self.seed), data.targets.shape[1]
+        self.trees: list[Any] = [
+            fit_plain(matrix, data.targets[:, slot], held, self.params, self.seed, 1 / slots)
+            for slot, matrix in enumerate(self.matrices(data.features, slots))
+        ]
+
+    def predict(self, features: Features) -> Array:
+        pairs = zip(self.trees, self.matrices(features, len(self.trees)), strict=True)
+        return np.stack([trees.inplace_predict(matrix) for trees, matrix in pairs], axis=1)
+
+    def save(self, folder: Path) -> None:
+        for slot, trees in enumerate(self.trees):
+            trees.save_model(folder / f"slot-{slot:03}.ubj")
+
+    def load(self, folder: Path) -> None:
+        self.trees = [read_booster(file) for file in sorted(folder.glob("slot-*.ubj"))]
+
+    @classmethod
+    def search_space(cls, trial: "Trial") -> None:
+        ArticleXgb.search_space(trial)
+
+
+class ArticlePerSlot(PerSlot):
+    """Each model sees every slot's count, with the write-up's parameters."""
+
+    features = ArticleXgb.features
+    defaults = ArticleXgb.defaults
+
+    def matrices(self, features: Features, slots: int) -> Iterator[Array]:
+        return repeat(layout.wide(features), slots)

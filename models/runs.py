@@ -1,0 +1,152 @@
+"""Finished runs on disk: .primetime/runs/FINGERPRINT/NAME/."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from primetime.competition.predictions import Predictions
+from primetime.competition.task import Task
+from primetime.runtime.cache import locked
+from primetime.runtime.digests import digest_file
+from primetime.runtime.errors import PrimetimeError, unknown
+from primetime.runtime.files import atomic_folder, read_record, write_record
+
+BLEND = "blend"
+_RECORD = "run.json"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a run came about. `kind` is "model", "added" or "ensemble".
+
+    `settings` is what the user chose, and owns the name. `inputs` holds digests of all that the
+    result depends on. `members` names the runs in an ensemble.
+    """
+
+    kind: str
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    members: list[str]
+    seconds: float
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A model's or an ensemble's predictions. `scores` is by output, the ranking one first."""
+
+    name: str
+    folder: Path
+    origin: Origin
+    fingerprint: str
+    metric: str
+    scores: dict[str, float]
+    resampled: list[float]
+    digests: dict[str, str]
+    created: str
+
+    @property
+    def score(self) -> float:
+        return next(iter(self.scores.values()))
+
+    def __repr__(self) -> str:
+        return f"Run({self.name!r}, score={self.score:.4f})"
+
+    def is_whole(self) -> bool:
+        files = {self.folder / f"{output}.parquet": kept for output, kept in self.digests.items()}
+        return all(file.exists() and digest_file(file) == kept for file, kept in files.items())
+
+    def predictions(self, output: str) -> Predictions:
+        """`output` is "oof", "test" or, where labels come from the events, "backtest"."""
+        if output not in self.digests:
+            raise unknown("output", output, self.digests)
+        if not self.is_whole():
+            raise PrimetimeError(
+                f"The run in {self.folder} is damaged. Make it again, or delete it."
+            )
+        return Predictions.load(self.folder / f"{output}.parquet")
+
+
+def checked_name(name: str) -> str:
+    """Names become folders, and some file systems take no notice of case."""
+    if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
+        raise PrimetimeError(f'The name "{name}" cannot be used. Use letters, digits, "-" and "_".')
+    return name.lower()
+
+
+def all_runs(task: Task) -> list[Run]:
+    """The runs on this data and these folds, by name."""
+    return [_read(file.parent) for file in sorted(_home(task).glob(f"[!.]*/{_RECORD}"))]
+
+
+def count_other_runs(task: Task) -> int:
+    everything = _home(task).parent.glob(f"*/[!.]*/{_RECORD}")
+    return sum(file.parent.parent != _home(task) for file in everything)
+
+
+def find_run(task: Task, name: str) -> Run | None:
+    folder = _home(task) / checked_name(name)
+    return _read(folder) if (folder / _RECORD).exists() else None
+
+
+def named_run(task: Task, name: str) -> Run:
+    if run := find_run(task, name):
+        return run
+    error = unknown("run", name, (run.name for run in all_runs(task)))
+    raise PrimetimeError(f"{error} `primetime oof` makes one.")
+
+
+def claim(task: Task, name: str, settings: Mapping[str, Any]) -> Run | None:
+    """The run that has this name now. It is refused if it was made with other settings."""
+    run = find_run(task, name)
+    if run and run.origin.settings != settings:
+        raise PrimetimeError(
+            f'The run "{run.name}" was made with other settings. Choose another --name, '
+            f"or delete {run.folder}."
+        )
+    return run
+
+
+def save_run(
+    task: Task,
+    name: str,
+    origin: Origin,
+    predictions: Mapping[str, Predictions],
+    folders: Mapping[str, Path] | None = None,
+) -> Run:
+    """Score the predictions, and store them with copies of `folders`."""
+    ids, folder = task.ids(task.train.users), _home(task) / checked_name(name)
+    values = {output: predictions[output].at(ids) for output in task.validations}
+    record = {
+        "origin": asdict(origin),
+        "fingerprint": task.fingerprint,
+        "metric": task.metric.name,
+        "scores": {output: task.metric.score(task.labels, v) for output, v in values.items()},
+        "resampled": task.metric.resampled(task.labels, values[task.validations[0]]).tolist(),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    with locked(folder):
+        claim(task, name, origin.settings)
+        with atomic_folder(folder) as draft:
+            for part, source in (folders or {}).items():
+                shutil.copytree(
+                    source, draft / part, ignore=shutil.ignore_patterns("manifest.json")
+                )
+            for output, predicted in predictions.items():
+                predicted.save(draft / f"{output}.parquet")
+            digests = {output: digest_file(draft / f"{output}.parquet") for output in predictions}
+            write_record(draft / _RECORD, record | {"digests": digests})
+    return _read(folder)
+
+
+def _home(task: Task) -> Path:
+    return task.home / "runs" / task.fingerprint
+
+
+def _read(folder: Path) -> Run:
+    record = read_record(folder / _RECORD)
+    return Run(folder.name, folder, Origin(**record.pop("origin")), **record)

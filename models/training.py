@@ -1,0 +1,85 @@
+"""Turn a recipe into a stored run, in a process of its own, unless that run exists."""
+
+from pathlib import Path
+from typing import Any
+
+from primetime.competition.task import Task, load_task
+from primetime.models.recipe import Recipe
+from primetime.models.registry import MODELS
+from primetime.models.runner import Runner
+from primetime.models.runs import BLEND, Origin, Run, checked_name, claim, named_run, save_run
+from primetime.runtime import plugins, progress
+from primetime.runtime.cache import changed
+from primetime.runtime.digests import digest
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.executor import JobError, in_process
+
+
+def train(
+    task: Task,
+    recipe: Recipe,
+    name: str | None = None,
+    deadline: float | None = None,
+    details: dict[str, Any] | None = None,
+) -> Run:
+    name = free_name(name, recipe.name)
+    if run := finished(task, recipe, name):
+        return run
+    if old := claim(task, name, recipe.settings):
+        inputs = _inputs(task, recipe)
+        reason = (
+            "its files are damaged"
+            if old.origin.inputs == inputs
+            else changed(old.origin.inputs, inputs)
+        )
+        progress.say(f"Rebuilding {old.name}: {reason}.")
+    arguments = (
+        str(task.folder.resolve()),
+        task.fingerprint,
+        recipe.as_json(),
+        name,
+        details or {},
+    )
+    try:
+        in_process(
+            train_here, *arguments, log=task.home / "logs" / f"{name}.log", deadline=deadline
+        )
+    except JobError as error:
+        raise JobError(f"{plugins.short_name(recipe.model)} failed. {error}") from None
+    return named_run(task, name)
+
+
+def free_name(given: str | None, own: str) -> str:
+    """The name that the user gave, unless it means another run by default, or else `own`."""
+    name = checked_name(own if given is None else given)
+    if name != own and (name in MODELS or name == BLEND):
+        raise PrimetimeError(f'The name "{name}" is kept for its default run. Choose another.')
+    return name
+
+
+def finished(task: Task, recipe: Recipe, name: str) -> Run | None:
+    run = claim(task, name, recipe.settings)
+    return run if run and run.origin.inputs == _inputs(task, recipe) and run.is_whole() else None
+
+
+def reopened(folder: str, fingerprint: str) -> Task:
+    """The task again, in a worker."""
+    task = load_task(Path(folder))
+    if task.fingerprint != fingerprint:
+        raise PrimetimeError(f"The files in {folder} changed while this command ran. Run it again.")
+    return task
+
+
+def train_here(
+    folder: str, fingerprint: str, recipe_json: dict[str, Any], name: str, details: dict[str, Any]
+) -> None:
+    task, recipe = reopened(folder, fingerprint), Recipe(**recipe_json)
+    inputs = _inputs(task, recipe)
+    outcome = Runner(task, recipe, name).run(task.splits)
+    details = {**details, "recipe": recipe_json, "params": recipe.params}
+    origin = Origin("model", recipe.settings, inputs, [], outcome.seconds, details)
+    save_run(task, name, origin, outcome.predictions, outcome.folders)
+
+
+def _inputs(task: Task, recipe: Recipe) -> dict[str, str]:
+    return {part: digest(value) for part, value in Runner(task, recipe, "").inputs.items()}

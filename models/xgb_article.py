@@ -1,0 +1,66 @@
+"""The write-up's XGBoost: a row a user, every slot's count as a column, and 28 outputs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from primetime.models.base import Array, Batch, Features, Model, Params
+from primetime.models.layout import wide
+from primetime.models.xgb import boost, read_booster
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+_OURS = ("rounds", "patience", "held_out")
+
+
+def fit_plain(
+    matrix: Array, labels: Array, held: Array, params: Params, seed: int, share: float = 1
+) -> Any:
+    """XGBoost with `params` under the library's own names, stopped early on the `held` rows."""
+    import xgboost
+
+    settings = {name: value for name, value in params.items() if name not in _OURS}
+    # XGBoost refuses to start from a mean of exactly 0 or 1, as in a slot that nobody used.
+    start = ((labels[~held].sum(axis=0) + 0.5) / (np.count_nonzero(~held) + 1)).tolist()
+    train, valid = (xgboost.DMatrix(matrix[rows], labels[rows]) for rows in (~held, held))
+    settings |= {"seed": seed, "base_score": start}
+    return boost(settings, train, valid, params["rounds"], params["patience"], share)
+
+
+class ArticleXgb(Model):
+    features = ("slot_counts",)
+    defaults: ClassVar[Params] = {
+        "eta": 0.1,
+        "max_depth": 5,
+        "subsample": 0.8,
+        "colsample_bytree": 0.8,
+        "lambda": 1.0,
+        "alpha": 0.0,
+        "rounds": 1000,
+        "patience": 10,
+        "held_out": 0.3,
+    }
+
+    def fit(self, data: Batch) -> None:
+        held = data.held_out(self.params["held_out"], self.seed)
+        self.trees = fit_plain(wide(data.features), data.targets, held, self.params, self.seed)
+
+    def predict(self, features: Features) -> Array:
+        return np.asarray(self.trees.inplace_predict(wide(features)))
+
+    def save(self, folder: Path) -> None:
+        self.trees.save_model(folder / "trees.ubj")
+
+    def load(self, folder: Path) -> None:
+        self.trees = read_booster(folder / "trees.ubj")
+
+    @classmethod
+    def search_space(cls, trial: "Trial") -> None:
+        trial.suggest_float("eta", 0.02, 0.3, log=True)
+        trial.suggest_int("max_depth", 1, 8)
+        trial.suggest_float("subsample", 0.5, 1)
+        trial.suggest_float("colsample_bytree", 0.1, 1)
+        trial.suggest_float("lambda", 0.1, 300, log=True)
+        trial.suggest_float("alpha", 0, 10)

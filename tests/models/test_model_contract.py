@@ -1,0 +1,106 @@
+"""What every registered model must do."""
+
+import shutil
+
+import numpy as np
+import optuna
+import polars as pl
+import pytest
+
+from primetime.competition.metrics import pooled_auc
+from primetime.competition.task import load_task
+from primetime.features.store import FeatureSet, joined
+from primetime.models.recipe import Recipe
+from primetime.models.registry import ARTICLE, MODELS
+from primetime.models.runner import Runner
+from support import FEW_TREES, SLOTS, random_events, write_competition
+
+QUICK = {**FEW_TREES, "pretrain_steps": 40, "epochs": 2, "units": 16}
+# The article's networks are too slow to learn anything here, and have their own tests.
+CASES = [(name, None) for name in MODELS] + [(n, "article") for n in ARTICLE if "cnn" not in n]
+every_model = pytest.mark.parametrize(("model", "preset"), CASES)
+
+
+def quick(task, model, preset=None, features=None, **more):
+    defaults = Recipe.of(task.has, model, preset=preset).params
+    params = {key: value for key, value in QUICK.items() if key in defaults}
+    if "cnn" in model:
+        params["learning_rate"] = 0.01
+    return Recipe.of(task.has, model, preset=preset, features=features, params=params | more)
+
+
+def larger(folder):
+    """The wide layout learns nothing from fewer users."""
+    return write_competition(folder, random_events(users=300), range(280), range(280, 300))
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return load_task(larger(tmp_path_factory.mktemp("models")))
+
+
+@pytest.fixture(scope="module")
+def flipped(task, tmp_path_factory):
+    """The same, but with the opposite labels in fold 0, and no label week's events to say so."""
+    folder = shutil.copytree(task.folder, tmp_path_factory.mktemp("flipped") / "copy")
+    labels = pl.read_csv(folder / "labels.csv")
+    labels.with_columns((pl.col(SLOTS) + pl.Series(task.folds == 0)) % 2).write_csv(
+        folder / "labels.csv"
+    )
+    return load_task(folder)
+
+
+def fold(task, recipe, number=0):
+    return Runner(task, recipe, "test").run(task.splits[number : number + 1])
+
+
+@every_model
+def test_it_learns_and_its_saved_form_predicts_the_same(task, model, preset):
+    recipe = quick(task, model, preset)
+    outcome = fold(task, recipe)
+    scored = task.splits[0].predicts["oof"]
+    assert (
+        pooled_auc(task.targets(scored), outcome.predictions["oof"].at(task.ids(scored.users)))
+        > 0.6
+    )
+    loaded = recipe.model_class(recipe.params, 0)
+    loaded.load(outcome.folders["models/seed-0/fold-0"])
+    features = joined({name: FeatureSet(task, name).at(0, 0) for name in recipe.features})
+    again = loaded.predict(features.of(task.test.users))
+    np.testing.assert_allclose(again, outcome.predictions["test"].values, atol=1e-6)
+
+
+@every_model
+def test_a_folds_labels_do_not_change_its_own_predictions(task, flipped, model, preset):
+    assert flipped.fingerprint != task.fingerprint
+    ours, theirs = (fold(t, quick(t, model, preset)).predictions["oof"] for t in (task, flipped))
+    assert np.array_equal(ours.values, theirs.values)
+
+
+def test_they_do_change_another_folds(task, flipped):
+    ours, theirs = (fold(t, quick(t, "xgb"), 1).predictions["oof"] for t in (task, flipped))
+    assert not np.allclose(ours.values, theirs.values, atol=0.01)
+
+
+@pytest.mark.parametrize(("model", "preset"), [*CASES, ("cnn", "article")])
+@pytest.mark.filterwarnings("error")
+def test_its_defaults_lie_in_its_search_space(task, model, preset):
+    recipe = Recipe.of(task.has, model, preset=preset)
+    trial = optuna.trial.FixedTrial(recipe.params)
+    recipe.model_class.search_space(trial)
+    assert bool(trial.params) == bool(recipe.params)
+
+
+@pytest.mark.parametrize("model", ["xgb", "logistic", "cnn"])
+@pytest.mark.parametrize("more", [{}, {"pretrain_rows": 0}])
+def test_any_mix_of_features_with_or_without_pretraining(task, model, more):
+    recipe = quick(task, model, features=["light", "totals", "deepwalk"], **more)
+    scored = task.splits[0].predicts["oof"]
+    assert pooled_auc(task.targets(scored), fold(task, recipe).predictions["oof"].values) > 0.6
+
+
+def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path):
+    other = load_task(larger(tmp_path))
+    fold(other, quick(other, "cnn"), 2)
+    ours, theirs = (fold(t, quick(t, "cnn")).predictions["test"] for t in (task, other))
+    assert np.array_equal(ours.values, theirs.values)
