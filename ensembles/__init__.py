@@ -1,0 +1,1 @@
+"""Weighted and rank averages, greedy selection and stacking, all scored cross-fitted."""

@@ -1,0 +1,58 @@
+"""What an ensembler is, and what it is given."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from primetime.competition.metrics import Metric
+from primetime.features.base import Array, Features
+
+
+@dataclass(frozen=True)
+class Members:
+    """Several runs' predictions, (runs, users, outputs), and the same users' features."""
+
+    predictions: Array
+    features: Features
+
+    def rows(self, chosen: Array) -> "Members":
+        return Members(self.predictions[:, chosen], self.features.rows(chosen))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`weights` are the user's own, if any. `forecast` is as in a model's `Batch`."""
+
+    metric: Metric
+    seed: int
+    forecast: bool
+    weights: list[float] | None
+
+
+class Ensembler(ABC):
+    """Fits on some folds' out-of-fold predictions, and predicts the others and the test users."""
+
+    features: ClassVar[tuple[str, ...]] = ()
+    takes_weights: ClassVar[bool] = False
+    weights: Array
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+
+    @staticmethod
+    def prepare(predictions: Array) -> Array:
+        """Applied to each output as a whole, before it is split into folds. It sees no labels."""
+        return predictions
+
+    @abstractmethod
+    def fit(self, members: Members, truth: Array) -> None:
+        """Set `weights`, one a run."""
+
+    def predict(self, members: Members) -> Array:
+        return np.tensordot(self.weights, members.predictions, 1)
+
+    def save(self, folder: Path) -> None:
+        np.save(folder / "weights.npy", self.weights)

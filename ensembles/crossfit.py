@@ -1,0 +1,168 @@
+"""Make a run of an ensemble. No fold's labels are used for the weights that it is scored with."""
+
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from primetime.competition.folds import TEST, Sample
+from primetime.competition.predictions import Predictions
+from primetime.competition.task import Task
+from primetime.ensembles.base import Ensembler, Members, Setting
+from primetime.features.base import Features
+from primetime.features.registry import possible
+from primetime.features.store import FeatureSet, joined
+from primetime.models.runs import BLEND, Origin, Run, all_runs, claim, named_run, save_run
+from primetime.models.training import free_name, reopened
+from primetime.runtime import plugins, progress
+from primetime.runtime.digests import digest, digest_code
+from primetime.runtime.errors import PrimetimeError, unknown
+from primetime.runtime.executor import in_process
+
+METHODS = {
+    "weighted": "primetime.ensembles.weighted:Weighted",
+    "rank": "primetime.ensembles.rank:Rank",
+    "greedy": "primetime.ensembles.greedy:Greedy",
+    "stack": "primetime.ensembles.stack:Stack",
+    "stack_features": "primetime.ensembles.stack_features:StackFeatures",
+}
+
+
+def candidates(task: Task) -> list[Run]:
+    """What an ensemble draws on unless told: every run on this data that is not one itself."""
+    return [run for run in all_runs(task) if run.origin.kind != "ensemble"]
+
+
+def combine(
+    task: Task,
+    method: str = "weighted",
+    *,
+    runs: Sequence[str] | None = None,
+    weights: Mapping[str, float] | None = None,
+    features: Sequence[str] | None = None,
+    name: str | None = None,
+    deadline: float | None = None,
+) -> Run:
+    """The ensemble's run, made again only if its members have changed."""
+    method = plugins.canonical(method)
+    kind = _method(method)
+    if weights:
+        _check_weights(weights, kind, method, runs)
+    if features and not kind.features:
+        raise PrimetimeError(f"{method} uses no features. Only stack_features does.")
+    chosen = {run.name: run for run in (named_run(task, n) for n in weights or runs or ())}
+    members = [chosen[member] for member in sorted(chosen)] or candidates(task)
+    if len(members) < (1 if kind.features else 2):
+        raise PrimetimeError(
+            f"An ensemble needs two runs, and has {len(members)}. `primetime oof` makes one."
+        )
+    sets, _ = possible(map(plugins.canonical, features or kind.features), task.has)
+    settings = {
+        "method": method,
+        "runs": sorted(chosen) or None,
+        "weights": {member.lower(): float(w) for member, w in weights.items()} if weights else None,
+        "features": list(map(plugins.short_name, sets)) if features else None,
+    }
+    usual = BLEND if method == "weighted" else method
+    own = usual + (f"-{digest(settings)[:6]}" if chosen or features else "")
+    name = free_name(name, own)
+    inputs = {
+        "the runs": digest([(run.name, run.digests) for run in members]),
+        "the code": digest_code(__file__, plugins.source_file(kind)),
+        "the features": digest([FeatureSet(task, reference).code for reference in sets]),
+    }
+    old = claim(task, name, settings)
+    if not (old and old.origin.inputs == inputs and old.is_whole()):
+        job = (
+            str(task.folder.resolve()),
+            task.fingerprint,
+            name,
+            settings,
+            inputs,
+            [run.name for run in members],
+            sets,
+        )
+        in_process(combine_here, *job, log=task.home / "logs" / f"{name}.log", deadline=deadline)
+    return named_run(task, name)
+
+
+def combine_here(
+    folder: str,
+    fingerprint: str,
+    name: str,
+    settings: dict[str, Any],
+    inputs: dict[str, str],
+    names: list[str],
+    sets: list[str],
+) -> None:
+    task, began = reopened(folder, fingerprint), time.monotonic()
+    runs, kind = [named_run(task, member) for member in names], _method(settings["method"])
+    samples = {**dict.fromkeys(task.validations, task.train), TEST: task.test}
+    given = {
+        output: _members(task, kind, runs, output, sample, sets)
+        for output, sample in samples.items()
+    }
+    weights = [settings["weights"][member] for member in names] if settings["weights"] else None
+    setting = Setting(task.metric, task.spec.seed, task.test.week > task.train.week, weights)
+
+    values = {output: np.zeros(members.predictions.shape[1:]) for output, members in given.items()}
+    folds, fitted = task.spec.folds, []
+    with tempfile.TemporaryDirectory(dir=task.home) as scratch:
+        with progress.step(f"{name}: {progress.count(len(runs), 'run')}", folds):
+            for fold in progress.counted(range(folds)):
+                scored, ensembler = task.folds == fold, kind(setting)
+                ensembler.fit(given[task.validations[0]].rows(~scored), task.labels[~scored])
+                for output in task.validations:
+                    values[output][scored] = ensembler.predict(given[output].rows(scored))
+                values[TEST] += ensembler.predict(given[TEST]) / folds
+                (saved := Path(scratch) / f"fold-{fold}").mkdir()
+                ensembler.save(saved)
+                fitted.append(ensembler.weights)
+        mean = dict(zip(names, np.mean(fitted, axis=0).tolist(), strict=True))
+        used = [run for run in runs if mean[run.name]]
+        seconds = time.monotonic() - began + sum(run.origin.seconds for run in used)
+        details = {"weights": mean, "digests": {run.name: run.digests for run in runs}}
+        origin = Origin("ensemble", settings, inputs, [run.name for run in used], seconds, details)
+        predictions = {
+            output: Predictions(
+                task.ids(sample.users), values[output].clip(*task.metric.bounds).astype(np.float32)
+            )
+            for output, sample in samples.items()
+        }
+        save_run(task, name, origin, predictions, {"models": Path(scratch)})
+
+
+def _method(name: str) -> type[Ensembler]:
+    if name not in METHODS:
+        raise unknown("method", name, METHODS)
+    found: type[Ensembler] = plugins.find(name, Ensembler, METHODS, "method")
+    return found
+
+
+def _check_weights(
+    weights: Mapping[str, float], kind: type[Ensembler], method: str, runs: Sequence[str] | None
+) -> None:
+    if not kind.takes_weights:
+        raise PrimetimeError(
+            f"{method} fits its own weights. Name its members with --runs instead."
+        )
+    if runs:
+        raise PrimetimeError("--weights names the runs already. Leave out --runs.")
+    if not all(0 <= weight < np.inf for weight in weights.values()) or not sum(weights.values()):
+        raise PrimetimeError("Weights must be 0 or more, and not all 0, as in xgb=0.6,cnn=0.4.")
+
+
+def _members(
+    task: Task, kind: type[Ensembler], runs: list[Run], output: str, sample: Sample, sets: list[str]
+) -> Members:
+    ids = task.ids(sample.users)
+    predictions = kind.prepare(np.stack([run.predictions(output).at(ids) for run in runs]))
+    built = {
+        s.name: s.at(sample.week, task.train.week) for s in (FeatureSet(task, r) for r in sets)
+    }
+    return Members(
+        predictions, joined(built).of(sample.users) if built else Features(sample.users, {})
+    )

@@ -1,0 +1,40 @@
+"""Stacking as in the write-up: trees on the features plus the runs' predictions."""
+
+from pathlib import Path
+
+import numpy as np
+
+from primetime.ensembles.base import Members
+from primetime.ensembles.stack import Stack
+from primetime.features.base import Array, Features
+from primetime.models.base import Batch
+from primetime.models.xgb import Xgb
+
+
+class _Corrector(Xgb):
+    """Starts from the plain stack, so that the trees need only learn what the features add."""
+
+    def start(self, features: Features) -> Array | None:
+        return features.columns["stack"]
+
+
+class StackFeatures(Stack):
+    features = ("habits", "hours")
+
+    def fit(self, members: Members, truth: Array) -> None:
+        super().fit(members, truth)
+        self.trees = _Corrector(_Corrector.defaults, self.setting.seed)
+        period = np.zeros(len(truth))
+        self.trees.fit(Batch(self._widened(members), truth, period, self.setting.forecast))
+
+    def predict(self, members: Members) -> Array:
+        return self.trees.predict(self._widened(members))
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.trees.save(folder)
+
+    def _widened(self, members: Members) -> Features:
+        runs = {f"run_{number}": values for number, values in enumerate(members.predictions)}
+        columns = {**members.features.columns, **runs, "stack": self.margin(members)}
+        return Features(members.features.users, columns)

@@ -1,0 +1,36 @@
+"""A weighted average, with given weights or fitted ones."""
+
+import numpy as np
+
+from primetime.ensembles.base import Ensembler, Members
+from primetime.features.base import Array
+
+# A pull towards equal weights, in units of summed loss: among near-equals, the best is mostly luck.
+_SPREAD = 10.0
+
+
+class Weighted(Ensembler):
+    takes_weights = True
+
+    def fit(self, members: Members, truth: Array) -> None:
+        weights = np.array(self.setting.weights or self._fitted(members.predictions, truth))
+        self.weights = weights / weights.sum()
+
+    def _fitted(self, predictions: Array, truth: Array) -> list[float]:
+        from scipy.optimize import minimize
+
+        runs, metric = len(predictions), self.setting.metric
+        cells, truth = predictions.reshape(runs, -1), truth.ravel()
+
+        def cost(weights: Array) -> tuple[float, Array]:
+            blend = weights @ cells
+            value = metric.loss(truth, blend) + _SPREAD * (weights @ weights) / len(truth)
+            slope = (cells @ metric.slope(truth, blend) + 2 * _SPREAD * weights) / len(truth)
+            return 1e3 * value, 1e3 * slope
+
+        whole = {"type": "eq", "fun": lambda weights: weights.sum() - 1}
+        start = np.full(runs, 1 / runs)
+        found = minimize(
+            cost, start, jac=True, method="SLSQP", bounds=[(0, 1)] * runs, constraints=whole
+        )
+        return list(found.x.clip(0).round(4))

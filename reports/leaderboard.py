@@ -1,0 +1,81 @@
+"""Every run beside the best, with an interval for the difference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from primetime.competition.folds import BACKTEST, OOF
+from primetime.competition.metrics import Metric
+from primetime.ensembles.choice import best, ranked
+from primetime.models.runs import Run
+from primetime.runtime.progress import duration
+
+SCORE_NAMES = {BACKTEST: "forward backtest", OOF: "cross-validated"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`low` to `high` is a paired 95% interval for `difference`, from resampling the users.
+
+    `scores` has each kind of validation score. `chosen` marks what `submit` takes.
+    """
+
+    name: str
+    score: float
+    metric: str
+    difference: float
+    low: float
+    high: float
+    seconds: float
+    kind: str
+    members: list[str]
+    scores: dict[str, float]
+    chosen: bool
+
+
+def entries(runs: Sequence[Run], metric: Metric) -> list[Entry]:
+    order, rows = ranked(runs, metric), []
+    for run in order:
+        low, high = np.quantile(np.subtract(run.resampled, order[0].resampled), [0.025, 0.975])
+        origin, difference = run.origin, run.score - order[0].score
+        facts = (origin.seconds, origin.kind, origin.members, run.scores, run is best(runs, metric))
+        rows.append(
+            Entry(run.name, run.score, run.metric, difference, float(low), float(high), *facts)
+        )
+    return rows
+
+
+def as_text(rows: Sequence[Entry]) -> str:
+    scores = [
+        f"{SCORE_NAMES[output].removeprefix('forward ')} {rows[0].metric}"
+        for output in rows[0].scores
+    ]
+    table = [["  run", *scores, "vs best", "95% interval", "time"]]
+    for row in rows:
+        apart = [f"{row.difference:+.4f}", f"{row.low:+.4f} to {row.high:+.4f}"]
+        table.append(
+            [
+                f"{'*' if row.chosen else ' '} {row.name}",
+                *(f"{score:.4f}" for score in row.scores.values()),
+                *(["", ""] if row is rows[0] else apart),
+                "" if row.kind == "added" else duration(row.seconds),
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = (
+        "  ".join(
+            cell.rjust(width) if at else cell.ljust(width)
+            for at, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
+        for line in table
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def score_line(run: Run) -> str:
+    """As in "xgb: forward backtest AUC 0.8312, cross-validated AUC 0.8340"."""
+    scores = (
+        f"{SCORE_NAMES[output]} {run.metric} {score:.4f}" for output, score in run.scores.items()
+    )
+    return f"{run.name}: {', '.join(scores)}"

@@ -1,0 +1,1 @@
+"""Write, check, record and score submissions."""

@@ -1,0 +1,95 @@
+"""Write a run's test predictions in the sample's form, and record what made them."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.folds import TEST
+from primetime.competition.reading.grids import read_grid
+from primetime.competition.task import Task
+from primetime.models.runs import Run
+from primetime.runtime.cache import locked
+from primetime.runtime.digests import digest, digest_file
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.files import atomic_file, atomic_folder, write_record
+from primetime.submissions.destination import check_destination
+
+
+@dataclass(frozen=True)
+class Submission:
+    """`record` is the folder that keeps a copy of the file, and what made it."""
+
+    path: Path
+    run: Run
+    users: int
+    record: Path
+
+    @property
+    def score(self) -> float:
+        return self.run.score
+
+
+def write_submission(task: Task, run: Run, finished: Sequence[Run], path: Path) -> Submission:
+    """`finished` is every run that there was to choose from."""
+    check_destination(task, path, (".csv",))
+    ids = task.submission_ids
+    values = run.predictions(TEST).at(ids)
+    table = pl.DataFrame({name: ids if slot < 0 else values[:, slot] for name, slot in task.header})
+    with atomic_file(path) as draft:
+        table.write_csv(draft, float_precision=8)
+        _check(draft, task, run)
+        record = _record(task, run, finished, draft, path)
+    return Submission(path, run, len(ids), record)
+
+
+def _check(draft: Path, task: Task, run: Run) -> None:
+    """Read the file back as a scorer would."""
+    id_column = next(name for name, slot in task.header if slot < 0)
+    written = read_grid(draft, "predictions", id_column)
+    low, high = task.metric.bounds
+    faults = {
+        "its header differs from the sample's": list(written.header) != task.header,
+        "its ids differ from the sample's": written.ids.to_list() != task.submission_ids.to_list(),
+        f"it has values outside {low:g} to {high:g}": np.any(
+            (written.values < low) | (written.values > high)
+        ),
+    }
+    for fault, found in faults.items():
+        if found:
+            raise PrimetimeError(f"The submission of {run.name} was not written: {fault}.")
+
+
+def _record(task: Task, run: Run, finished: Sequence[Run], draft: Path, path: Path) -> Path:
+    """The same file from the same run is recorded once."""
+    content = digest_file(draft)
+    folder = task.home / "submissions" / f"{run.name}-{digest([content, run.digests])[:8]}"
+    made_it = [other for other in finished if other.name in (run.name, *run.origin.members)]
+    with locked(folder):
+        if not folder.exists():
+            with atomic_folder(folder) as kept:
+                shutil.copyfile(draft, kept / "submission.csv")
+                record = {
+                    "created": datetime.now(UTC).isoformat(timespec="seconds"),
+                    "file": path.name,
+                    "digest": content,
+                    "fingerprint": task.fingerprint,
+                    "simulated": task.simulated,
+                    "run": run.name,
+                    "scores": run.scores,
+                    "made_by": {
+                        r.name: {
+                            "settings": r.origin.settings,
+                            "details": r.origin.details,
+                            "digests": r.digests,
+                        }
+                        for r in made_it
+                    },
+                    "finished_runs": {other.name: other.score for other in finished},
+                }
+                write_record(kept / "submission.json", record)
+    return folder
