@@ -1,0 +1,24 @@
+"""One function a command, for notebooks: `from primetime import api`. See docs/api.md."""
+
+from primetime.api.exports import export
+from primetime.api.folders import init, simulate
+from primetime.api.modelling import add, ensemble, features, leaderboard, oof, tune
+from primetime.api.pipeline import run
+from primetime.api.submitting import score, submit
+from primetime.runtime.errors import PrimetimeError
+
+__all__ = [
+    "PrimetimeError",
+    "add",
+    "ensemble",
+    "export",
+    "features",
+    "init",
+    "leaderboard",
+    "oof",
+    "run",
+    "score",
+    "simulate",
+    "submit",
+    "tune",
+]

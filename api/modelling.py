@@ -1,0 +1,175 @@
+"""Features, models, studies, ensembles and the leaderboard."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from primetime.api.folders import Location, as_path, open_task
+from primetime.competition.spec import parse_duration
+from primetime.competition.task import Task
+from primetime.ensembles.crossfit import combine
+from primetime.features import registry
+from primetime.features.store import FeatureSet
+from primetime.models.recipe import Recipe
+from primetime.models.registry import model_class
+from primetime.models.runs import Run, all_runs, count_other_runs, find_run
+from primetime.models.training import free_name, train
+from primetime.reports.leaderboard import Entry, entries
+from primetime.runtime import plugins, progress
+from primetime.runtime.errors import PrimetimeError
+from primetime.submissions.outside import add_run
+
+ARTICLE_WEIGHTS = {"xgb": 0.4, "cnn": 0.3, "cnn_lstm": 0.3}
+
+Names = str | Sequence[str] | None
+
+
+def features(folder: Location, sets: Names = None, *, preset: str | None = None) -> dict[str, int]:
+    """Build feature sets, by default all that the data allows. Return each one's width."""
+    wanted = registry.for_preset(names(sets) or registry.usual(preset), preset)
+    task, built = open_task(folder), {}
+    chosen, notes = registry.possible(wanted, task.has)
+    for note in notes:
+        progress.say(note)
+    for found in (FeatureSet(task, reference) for reference in chosen):
+        for sample in (task.train, task.test):
+            columns = found.at(sample.week, task.train.week).columns
+            built[found.name] = sum(values[0].size for values in columns.values())
+        for line in found.builder.describe(found.state(task.train.week)):
+            progress.say(f"{found.name}: {line}")
+    return built
+
+
+def oof(
+    folder: Location,
+    model: str = "xgb",
+    *,
+    preset: str | None = None,
+    features: Names = None,
+    params: Mapping[str, Any] | None = None,
+    seeds: int = 1,
+    name: str | None = None,
+) -> Run:
+    """Out-of-fold and test predictions of a model, by name or from a .py file."""
+    _check_names(model, preset, features)
+    task = open_task(folder)
+    recipe = Recipe.of(
+        task.has, model, preset=preset, features=names(features), params=params, seeds=seeds
+    )
+    return train(task, recipe, name)
+
+
+def tune(
+    folder: Location,
+    model: str = "xgb",
+    *,
+    trials: int = 50,
+    budget: str | float | None = None,
+    preset: str | None = None,
+    features: Names = None,
+    params: Mapping[str, Any] | None = None,
+    name: str | None = None,
+) -> Run:
+    """Search until the study has `trials` trials or `budget` is spent, then run the winner.
+
+    `params` are held fixed. The run's score is on the label week, which the search never sees.
+    """
+    from primetime.models.tuning import search
+
+    limit = seconds(budget)
+    if trials < 1:
+        raise PrimetimeError(f"trials is {trials}. Expected 1 or more.")
+    _check_names(model, preset, features)
+    task = open_task(folder)
+    recipe = Recipe.of(task.has, model, preset=preset, features=names(features), params=params)
+    stem = free_name(name, f"{recipe.name}-tuned")
+    found = search(task, recipe, trials, limit)
+    first = (
+        "" if found.first_score is None else f", against {found.first_score:.4f} for the defaults"
+    )
+    progress.say(
+        f"Best of {progress.count(found.trials, 'trial')} on the week before the label week: "
+        f"{found.best_score:.4f}{first}."
+    )
+    changes = ", ".join(
+        f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}"
+        for k, v in found.best.changes.items()
+    )
+    progress.say(f"Its parameters: {changes or 'the defaults'}.")
+    progress.say(f"To browse the study: optuna-dashboard {shlex.quote(found.storage)}")
+    # A longer search may find another winner, which must not overwrite the earlier one.
+    spare = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    name = next(
+        n
+        for n in spare
+        if not (run := find_run(task, n)) or run.origin.settings == found.best.settings
+    )
+    return train(task, found.best, name, details={"study": found.study, "trials": found.trials})
+
+
+def ensemble(
+    folder: Location,
+    method: str = "weighted",
+    *,
+    weights: Mapping[str, float] | None = None,
+    runs: Names = None,
+    features: Names = None,
+    preset: str | None = None,
+    name: str | None = None,
+) -> Run:
+    """Blend or stack runs, by default all single ones, and score the result cross-fitted."""
+    task, runs, features = open_task(folder), names(runs), names(features)
+    if registry.is_article(preset):
+        if plugins.canonical(method) == "stack_features":
+            runs, features = runs or [_article_run(task, "per_slot")], features or ["slot_counts"]
+        elif not weights:
+            weights = {_article_run(task, model): share for model, share in ARTICLE_WEIGHTS.items()}
+    run = combine(task, method, runs=runs, weights=weights, features=features, name=name)
+    progress.say(describe_weights(run))
+    return run
+
+
+def add(folder: Location, name: str, *, oof: Location, test: Location) -> Run:
+    """Bring in predictions made elsewhere, on the folds of `export(folder, "folds")`."""
+    return add_run(open_task(folder), name, as_path(oof), as_path(test))
+
+
+def leaderboard(folder: Location) -> list[Entry]:
+    """Every run on this data and these folds, best first."""
+    task = open_task(folder)
+    if others := count_other_runs(task):
+        progress.say(f"Left out {progress.count(others, 'run')} made on other data or other folds.")
+    return entries(all_runs(task), task.metric)
+
+
+def describe_weights(run: Run) -> str:
+    weights = sorted(run.origin.details["weights"].items(), key=lambda pair: -pair[1])
+    listed = ", ".join(f"{member} {weight:.2f}" for member, weight in weights)
+    return f"Weights of {run.name}: {listed}."
+
+
+def names(given: Names) -> list[str]:
+    parts = given.split(",") if isinstance(given, str) else map(str, given or ())
+    return [part.strip() for part in parts if part.strip()]
+
+
+def seconds(budget: str | float | None) -> float | None:
+    try:
+        limit = parse_duration(budget) if isinstance(budget, str) else budget
+    except ValueError as error:
+        raise PrimetimeError(f'budget is "{budget}". {error}.') from None
+    if limit is not None and not limit > 0:
+        raise PrimetimeError(f'budget is "{budget}". Expected more than 0, such as 10m.')
+    return limit
+
+
+def _check_names(model: str, preset: str | None, features: Names) -> None:
+    """A misspelt name should not wait for the data to be read."""
+    model_class(model, preset)
+    registry.for_preset(names(features), preset)
+
+
+def _article_run(task: Task, model: str) -> str:
+    """The model's article run if there is one, and otherwise its default run."""
+    return f"{model}-article" if find_run(task, f"{model}-article") else model

@@ -1,0 +1,105 @@
+"""The whole job in one call, within a time budget if there is one."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from primetime.api.folders import Location, open_task
+from primetime.api.modelling import seconds
+from primetime.api.submitting import destination, submit_best
+from primetime.competition.task import Task
+from primetime.models.recipe import Recipe
+from primetime.models.runs import all_runs
+from primetime.models.training import finished, train
+from primetime.reports.leaderboard import score_line
+from primetime.runtime import progress
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.executor import OutOfTimeError
+from primetime.submissions.writing import Submission
+
+
+@dataclass(frozen=True)
+class _Step:
+    """Rough seconds on two cores: fixed, for a million cells of pretraining, and of train users."""
+
+    model: str
+    fixed: float
+    pretraining: float
+    label_week: float
+
+
+# In order of likely gain for the time.
+PLAN = (
+    _Step("lgbm", 3, 10, 100),
+    _Step("cnn", 30, 3, 100),
+    _Step("xgb", 3, 10, 100),
+    _Step("cnn_lstm", 45, 3, 150),
+    _Step("logistic", 3, 6, 20),
+)
+_QUICK = _Step("logistic", 3, 6, 20)
+
+
+def run(
+    folder: Location, *, out: Location | None = None, budget: str | float | None = None
+) -> Submission:
+    """Fit the models that are not done yet, blend them and write the submission.
+
+    A model that fails is reported and skipped. At the end of `budget` ("10m", or seconds) the
+    model at work is stopped, and keeps its finished folds. Reading the data and one naive model
+    are never cut short, so there is always a submission.
+    """
+    began, limit = time.monotonic(), seconds(budget)
+    task = open_task(folder)
+    path = destination(task, out)
+    # Models may run up to here. The blend gets a tenth more, and writing the file what is left.
+    deadline = None if limit is None else began + limit - min(_blend_seconds(task), limit / 3)
+    if deadline and not all_runs(task):
+        _fit(task, "decay", None)
+    for model in _in_order(task, deadline):
+        _fit(task, model, deadline)
+    if not all_runs(task):
+        train(task, Recipe.of(task.has, "decay"))
+    return submit_best(task, path, None if limit is None else began + 1.1 * limit)
+
+
+def _fit(task: Task, model: str, deadline: float | None) -> None:
+    try:
+        progress.say(score_line(train(task, Recipe.of(task.has, model), deadline=deadline)))
+    except OutOfTimeError:
+        progress.say(f"{model}: stopped at the end of the budget. The next run goes on with it.")
+    except PrimetimeError as error:
+        progress.say(f"{model} is left out. {error}")
+
+
+def _in_order(task: Task, deadline: float | None) -> Iterator[str]:
+    """Each time, the first model that should finish in time, or else the quickest that is left."""
+    pending = [
+        step for step in PLAN if not finished(task, Recipe.of(task.has, step.model), step.model)
+    ]
+    if deadline is None:
+        yield from (step.model for step in pending)
+        return
+    estimates = {step: _estimate(task, step) for step in pending}
+    slowness = 1.0
+    # The first estimate is not checked against this machine yet, so leave it room to be wrong.
+    if _QUICK in pending and estimates[pending[0]] > (deadline - time.monotonic()) / 2:
+        pending.insert(0, pending.pop(pending.index(_QUICK)))
+    while pending and (left := deadline - time.monotonic()) > 1:
+        fitting = (step for step in pending if estimates[step] * slowness < left)
+        step = next(fitting, min(pending, key=estimates.__getitem__))
+        pending.remove(step)
+        began = time.monotonic()
+        yield step.model
+        slowness = max((slowness + (time.monotonic() - began) / estimates[step]) / 2, 0.5)
+    if pending:
+        progress.say(f"The budget left no time for {', '.join(step.model for step in pending)}.")
+
+
+def _estimate(task: Task, step: _Step) -> float:
+    samples = task.earlier(Recipe.of(task.has, step.model).params["pretrain_rows"])
+    earlier = sum(len(sample.users) for sample in samples) * task.calendar.slots
+    return step.fixed + (step.pretraining * earlier + step.label_week * task.labels.size) / 1e6
+
+
+def _blend_seconds(task: Task) -> float:
+    return 3 + 6 * task.labels.size / 1e6

@@ -1,0 +1,61 @@
+"""Write and score submissions."""
+
+from pathlib import Path
+
+from primetime.api.folders import Location, as_path, open_task
+from primetime.api.modelling import describe_weights
+from primetime.competition.reading.tables import SUBMISSION
+from primetime.competition.task import Task
+from primetime.ensembles.choice import best
+from primetime.ensembles.crossfit import candidates, combine
+from primetime.models.recipe import Recipe
+from primetime.models.registry import MODELS
+from primetime.models.runs import all_runs, count_other_runs, find_run, named_run
+from primetime.models.training import train
+from primetime.runtime import progress
+from primetime.runtime.executor import JobError, OutOfTimeError
+from primetime.submissions.destination import check_destination
+from primetime.submissions.scoring import score_file
+from primetime.submissions.writing import Submission, write_submission
+
+
+def submit(folder: Location, *, out: Location | None = None, run: str | None = None) -> Submission:
+    """Write the best run's submission, or that of `run`, by default to submission.csv in `folder`.
+
+    With two or more runs the blend is refreshed first, and with none `xgb` is fitted.
+    """
+    task = open_task(folder)
+    path = destination(task, out)
+    if run is None:
+        if not all_runs(task):
+            stale = " on this data and these folds" if count_other_runs(task) else ""
+            progress.say(f"There is no run{stale} yet, so xgb is fitted first.")
+            train(task, Recipe.of(task.has, "xgb"))
+        return submit_best(task, path)
+    if run in MODELS and not find_run(task, run):
+        train(task, Recipe.of(task.has, run))
+    return write_submission(task, named_run(task, run), all_runs(task), path)
+
+
+def score(file: Location, answers: Location) -> float:
+    """Pooled AUC of a submission, joined to the answers by id."""
+    found = score_file(as_path(file), as_path(answers))
+    if as_path(answers).with_name("simulation.json").exists():
+        progress.say("These answers are simulated, so the score says nothing about real viewers.")
+    return found
+
+
+def destination(task: Task, out: Location | None) -> Path:
+    path = as_path(out) if out else task.folder / SUBMISSION
+    check_destination(task, path, (".csv",))
+    return path
+
+
+def submit_best(task: Task, path: Path, deadline: float | None = None) -> Submission:
+    if len(candidates(task)) > 1:
+        try:
+            progress.say(describe_weights(combine(task, deadline=deadline)))
+        except (JobError, OutOfTimeError) as error:
+            progress.say(f"The blend was not refreshed. {error}")
+    runs = all_runs(task)
+    return write_submission(task, best(runs, task.metric), runs, path)

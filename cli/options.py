@@ -1,0 +1,55 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from primetime.runtime.errors import PrimetimeError
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The competition's folder.")]
+ModelName = Annotated[
+    str,
+    Argument(
+        metavar="MODEL",
+        help="xgb, lgbm, cnn, cnn_lstm, logistic, per_slot, decay, last_week, or a .py file.",
+    ),
+]
+Preset = Annotated[str | None, Option(metavar="article", help="Do as the KKTV write-up did.")]
+FeatureSets = Annotated[
+    str | None,
+    Option(
+        "--features",
+        metavar="A,B",
+        help="Feature sets, by name or .py file, in place of the usual ones.",
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A model parameter. Repeat for more."),
+]
+Name = Annotated[str | None, Option(help="The run's name. Without it, the settings decide.")]
+Out = Annotated[
+    Path | None, Option(metavar="FILE", help="Where to write. Without it, DIR/submission.csv.")
+]
+
+
+def pairs(texts: Iterable[str] | None, flag: str, example: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in filter(str.strip, ",".join(texts or ()).split(",")):
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals and value) or key in found:
+            raise PrimetimeError(f'{flag} has "{text}". Expected each name once, as in {example}.')
+        found[key] = value
+    return found
+
+
+def weights(text: str | None) -> dict[str, float]:
+    example = "xgb=0.6,cnn=0.4"
+    try:
+        return {
+            run: float(share) for run, share in pairs([text or ""], "--weights", example).items()
+        }
+    except ValueError:
+        raise PrimetimeError(f'--weights is "{text}". Expected numbers, as in {example}.') from None
