@@ -1,0 +1,1 @@
+"""Long measurements behind `make bench`; docs/benchmarks.md gives the method."""

@@ -1,0 +1,154 @@
+"""`make bench [ONLY=name]`: measure what is not measured yet, and print the tables as Markdown."""
+
+import argparse
+import shutil
+from collections.abc import Iterator, Sequence
+from functools import partial
+from statistics import mean
+
+from benchmarks import accuracy, article, scale
+from benchmarks.accuracy import Case, ensemble, features, model
+from benchmarks.cuts import FROZEN, UNSEEN, WORK, Cut
+from benchmarks.results import measured
+from primetime.api.modelling import ARTICLE_WEIGHTS
+
+Rows = Iterator[list[str]]
+
+# For each part: a row's key on disk, its label, and how it is measured.
+CASES: dict[str, dict[str, tuple[str, Case]]] = {
+    "run": {
+        "budget": ("`run --budget 2m`", accuracy.run_with_budget),
+        "run": ("**`run`**", accuracy.run),
+    },
+    "models": {
+        **{
+            name: (f"`{name}`", model(name))
+            for name in (
+                "lgbm",
+                "xgb",
+                "cnn",
+                "cnn_lstm",
+                "logistic",
+                "per_slot",
+                "decay",
+                "last_week",
+            )
+        },
+        "xgb-article": ("`xgb --preset article`", model("xgb", "article")),
+    },
+    "ensembles": {
+        **{
+            method: (f"Ensemble `{method}`", ensemble(method))
+            for method in ("weighted", "rank", "greedy", "stack", "stack_features")
+        },
+        "given": (
+            "Weights xgb 0.4, cnn 0.3, cnn_lstm 0.3",
+            ensemble("weighted", weights=ARTICLE_WEIGHTS),
+        ),
+        "per_slot-stack": (
+            "`stack_features` on `per_slot`",
+            ensemble("stack_features", ("per_slot",)),
+        ),
+    },
+    "features": {
+        f"features-{sets}": (f"Features `{sets}`", features(sets))
+        for sets in (
+            "light",
+            "slot_counts",
+            "habits",
+            "habits,hours",
+            *(f"habits,hours,{more}" for more in ("totals", "sessions", "titles", "deepwalk")),
+        )
+    },
+    "autogluon": {
+        "autogluon-lags": ("AutoGluon on raw lags", accuracy.autogluon_on_lags),
+        "autogluon-features": ("AutoGluon on `habits,hours`", accuracy.autogluon_on_features),
+    },
+}
+PARTS = [*CASES, "article", "scale"]
+
+
+def accuracy_rows(parts: Sequence[str]) -> Rows:
+    def heading(cut: Cut) -> str:
+        return f"{'CJ' if cut.log == 'completejourney' else 'MT'} {cut.day[5:]}"
+
+    yield ["Test AUC", *map(heading, FROZEN), "Mean", "CV mean", *map(heading, UNSEEN), "Seconds"]
+    for part in parts:
+        for key, (label, case) in CASES[part].items():
+            # Feature sets are a choice about defaults, which the unseen cuts must stay out of.
+            cuts = FROZEN if part == "features" else FROZEN + UNSEEN
+            found = [measured(key, cut.name, partial(case, cut)) for cut in cuts]
+            yield _row(label, found, "test")
+            if key == "run":
+                yield _row("its cross-validated score", found, "cv")
+                yield _row("its best single model", found, "best_single")
+
+
+def _row(label: str, found: list[dict[str, float]], figure: str) -> list[str]:
+    frozen, unseen = found[: len(FROZEN)], found[len(FROZEN) :]
+
+    def average(name: str, form: str) -> str:
+        return format(mean(one[name] for one in frozen), form) if name in frozen[0] else ""
+
+    cv, seconds = (
+        (average("cv", ".4f"), average("seconds", ".0f")) if figure == "test" else ("", "")
+    )
+    later = [f"{one[figure]:.4f}" for one in unseen] or [""] * len(UNSEEN)
+    return [
+        label,
+        *(f"{one[figure]:.4f}" for one in frozen),
+        f"**{average(figure, '.4f')}**",
+        cv,
+        *later,
+        seconds,
+    ]
+
+
+def article_rows() -> Rows:
+    yield [f"Fold 0 of {article.CUT.name}", "AUC", "Seconds"]
+    for name in ("cnn", "cnn_lstm"):
+        for preset in ("article", None):
+            found = measured("article", f"{name}-{preset}", partial(article.one_fold, name, preset))
+            label = f"`{name} --preset {preset}`" if preset else f"`{name}`"
+            yield [label, f"{found['fold']:.4f}", f"{found['seconds']:.0f}"]
+
+
+def scale_rows() -> Rows:
+    yield ["Simulated, at NTU size", "Seconds", "Peak GB"]
+    steps = list(scale.ntu_size())
+    steps.append(
+        (
+            f"features deepwalk, {scale.TITLES:,} titles",
+            measured("scale", "titles", scale.many_titles),
+        )
+    )
+    for name, found in steps:
+        yield [name, f"{found['seconds']:.1f}", f"{found['gigabytes']:.2f}"]
+
+
+def markdown(rows: Rows) -> str:
+    header, *body = rows
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", choices=PARTS)
+    parser.add_argument("--fresh", action="store_true", help="forget what was measured before")
+    given = parser.parse_args()
+    if given.fresh:
+        for folder in ("results", "run", "features", "ntu"):
+            shutil.rmtree(WORK / folder, ignore_errors=True)
+    parts = [given.only] if given.only else PARTS
+    tables = []
+    if on_cuts := [part for part in parts if part in CASES]:
+        tables.append(markdown(accuracy_rows(on_cuts)))
+    if "article" in parts:
+        tables.append(markdown(article_rows()))
+    if "scale" in parts:
+        tables.append(markdown(scale_rows()))
+    print("", *tables, sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Test AUC on the real cuts: of `run`, and of each model, feature set, ensemble and peer."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks import autogluon
+from benchmarks.cuts import Cut
+from benchmarks.processes import PRIMETIME, timed
+from benchmarks.results import measured
+from primetime import api
+from primetime.api.pipeline import PLAN
+from primetime.competition.task import load_task
+from primetime.features.store import FeatureSet, joined
+from primetime.models import layout
+from primetime.models.runs import Run
+
+Figures = dict[str, float]
+Case = Callable[[Cut], Figures]
+
+# Feature sets are compared on LightGBM with fewer earlier rows, which keeps the table affordable.
+COMPARED = {"pretrain_rows": 30_000}
+
+
+def run_with_budget(cut: Cut) -> Figures:
+    return _whole(cut, "--budget", "2m")
+
+
+def run(cut: Cut) -> Figures:
+    """Goes on in the folder of the budgeted run, so the time is that of the fits, as stored."""
+    measured("budget", cut.name, lambda: run_with_budget(cut))
+    figures = _whole(cut)
+    singles = [api.oof(cut.folder("run"), step.model) for step in PLAN]
+    best_single = max(_scored(cut, "run", single)["test"] for single in singles)
+    seconds = sum(single.origin.seconds for single in singles)
+    return figures | {"seconds": seconds, "best_single": best_single}
+
+
+def model(name: str, preset: str | None = None) -> Case:
+    def case(cut: Cut) -> Figures:
+        return _scored(cut, "run", api.oof(_after_run(cut), name, preset=preset))
+
+    return case
+
+
+def ensemble(method: str, runs: tuple[str, ...] = (), weights: Figures | None = None) -> Case:
+    def case(cut: Cut) -> Figures:
+        folder, members = _after_run(cut), runs or [step.model for step in PLAN]
+        if "per_slot" in members:
+            api.oof(folder, "per_slot")
+        found = api.ensemble(folder, method, runs=None if weights else members, weights=weights)
+        return _scored(cut, "run", found)
+
+    return case
+
+
+def features(sets: str) -> Case:
+    def case(cut: Cut) -> Figures:
+        found = api.oof(cut.folder("features"), "lgbm", features=sets, params=COMPARED)
+        return _scored(cut, "features", found)
+
+    return case
+
+
+def autogluon_on_lags(cut: Cut) -> Figures:
+    return autogluon.fit(cut, autogluon.raw_lags(cut.folder("autogluon")))
+
+
+def autogluon_on_features(cut: Cut) -> Figures:
+    task = load_task(cut.folder("features"))
+    built = joined({name: FeatureSet(task, name).at(0, 0) for name in ("habits", "hours")})
+    matrix = layout.long(built, np.ones((len(built), task.calendar.slots), bool))
+    rows = pl.from_numpy(matrix, ["slot", *built.columns], orient="row").cast({"slot": pl.Int64})
+    ids = task.ids(built.users).cast(pl.Int64).to_numpy()
+    return autogluon.fit(cut, rows.with_columns(user_id=np.repeat(ids, task.calendar.slots)))
+
+
+def _after_run(cut: Cut) -> Path:
+    """`run` blends whatever runs it finds, so it is measured before any other is made."""
+    measured("run", cut.name, lambda: run(cut))
+    return cut.folder("run")
+
+
+def _whole(cut: Cut, *flags: str) -> Figures:
+    folder = cut.folder("run")
+    figures = timed(PRIMETIME, "run", folder, *flags)
+    chosen = next(entry for entry in api.leaderboard(folder) if entry.chosen)
+    return figures | {"cv": chosen.score, "test": api.score(folder / "submission.csv", cut.answers)}
+
+
+def _scored(cut: Cut, purpose: str, found: Run) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        written = api.submit(cut.folder(purpose), out=f"{scratch}/scored.csv", run=found.name)
+        test = api.score(written.path, cut.answers)
+    return {"cv": found.score, "test": test, "seconds": found.origin.seconds}

@@ -1,0 +1,53 @@
+"""Competitions with known answers, cut from two public logs."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "build" / "bench"
+SHARED = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
+
+
+@dataclass(frozen=True)
+class Cut:
+    log: str
+    day: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.log}-{self.day}"
+
+    @property
+    def answers(self) -> Path:
+        return WORK / "answers" / f"{self.name}.csv"
+
+    def folder(self, purpose: str) -> Path:
+        """Cut the competition if need be. Each purpose has its own folder, so its own cache."""
+        folder = WORK / purpose / self.name
+        if not (folder / "competition.toml").exists():
+            log = SHARED / "data" / "logs" / f"{self.log}.parquet"
+            if not log.exists():
+                sys.exit(f"{log} is missing. Set SHARED to the folder with the benchmark data.")
+            self.answers.parent.mkdir(parents=True, exist_ok=True)
+            tool = SHARED / "tools" / "cut_competition.py"
+            arguments = [tool, log, f"{self.day}T01:00", folder, self.answers]
+            subprocess.run([sys.executable, *map(str, arguments)], check=True)
+        return folder
+
+
+def _cuts(**days: tuple[str, ...]) -> tuple[Cut, ...]:
+    return tuple(Cut(log, day) for log, chosen in days.items() for day in chosen)
+
+
+# Defaults are chosen on DEVELOPMENT alone. FROZEN only confirms them, and UNSEEN checks that.
+DEVELOPMENT = _cuts(
+    completejourney=("2017-07-17", "2017-08-14"), movietweetings=("2013-07-22", "2013-08-19")
+)
+FROZEN = _cuts(
+    completejourney=("2017-09-11", "2017-10-09", "2017-11-06"),
+    movietweetings=("2013-09-02", "2013-09-30", "2013-10-28"),
+)
+UNSEEN = _cuts(completejourney=("2017-12-04",), movietweetings=("2013-10-14",))
