@@ -9,11 +9,13 @@ from typing import Any
 from filelock import FileLock
 
 from primetime.runtime import progress
-from primetime.runtime.digests import digest, remembered_digest
+from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_folder, read_record, write_record
 
 _MANIFEST = "manifest.json"
+# A larger file is read again only if its size or date is not as it was written.
+_ALWAYS_READ = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,20 @@ class Cache:
                     progress.say(f"Rebuilding {name}: {reason}.")
                 with atomic_folder(folder) as draft:
                     build(draft)
-                    manifest = {"inputs": parts, "files": self._contents(draft)}
-                    write_record(draft / _MANIFEST, manifest)
+                    files = {n: [_stamp(f), digest_file(f)] for n, f in _files(draft).items()}
+                    write_record(draft / _MANIFEST, {"inputs": parts, "files": files})
         return folder
 
-    def _contents(self, folder: Path) -> dict[str, str]:
-        files = (file for file in folder.rglob("*") if file.is_file() and file.name != _MANIFEST)
-        return {file.relative_to(folder).as_posix(): self.digest_file(file) for file in files}
-
     def _is_whole(self, folder: Path) -> bool:
-        return bool(_manifest(folder).get("files") == self._contents(folder))
+        written, files = _manifest(folder).get("files"), _files(folder)
+        if written is None or written.keys() != files.keys():
+            return False
+        return all(self._is_as_written(files[name], *facts) for name, facts in written.items())
+
+    def _is_as_written(self, file: Path, stamp: list[int], content: str) -> bool:
+        if stamp[0] < _ALWAYS_READ:
+            return digest_file(file) == content
+        return _stamp(file) == stamp or self.digest_file(file) == content
 
 
 @contextmanager
@@ -65,6 +71,16 @@ def locked(path: Path) -> Iterator[None]:
 
 def changed(before: Mapping[str, str], now: Mapping[str, str]) -> str:
     return " and ".join(part for part in now if before.get(part) != now[part]) + " changed"
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name != _MANIFEST)
+    return {file.relative_to(folder).as_posix(): file for file in files}
+
+
+def _stamp(file: Path) -> list[int]:
+    stat = file.stat()
+    return [stat.st_size, stat.st_mtime_ns]
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -82,11 +81,6 @@ def muted() -> AbstractContextManager[None]:
 
 def say(text: str) -> None:
     display().say(text)
-
-
-@cache
-def say_once(text: str) -> None:
-    say(text)
 
 
 @dataclass
