@@ -7,7 +7,8 @@ from typing import Any
 
 import tomli_w
 
-from primetime.competition.reading.tables import peek
+from primetime.competition.reading.finding import without_unpacked_archives
+from primetime.competition.reading.opening import peek
 from primetime.competition.sources import Sources
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
 from primetime.competition.task import cache_of
@@ -136,6 +137,8 @@ def _plain_log(files: _Files) -> tuple[str, dict[str, Any]]:
             f"{files.folder} holds no CSV or Parquet file. Unzip the data into it, "
             "or try `primetime simulate` on a new folder."
         )
+    paths = without_unpacked_archives([files.folder / name for name in names])
+    names = [path.relative_to(files.folder) for path in paths]
     for name in names:
         table = peek(files.folder / name, wanted)
         for column in wanted:
@@ -146,4 +149,6 @@ def _plain_log(files: _Files) -> tuple[str, dict[str, Any]]:
                 'timezone = "UTC"\n\n[columns]\n'
                 'user = "its column of users"\ntime = "its column of times"',
             )
+    if len(names) > 1:  # Shards, of which more may come.
+        names = sorted({name.with_name("*" + "".join(name.suffixes[-1:])) for name in names})
     return "a log without labels", {"events": [name.as_posix() for name in names]}

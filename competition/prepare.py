@@ -35,7 +35,7 @@ def prepare(sources: Sources, out: Path) -> None:
     edges = calendar.edges(-weeks, 0)
     stored = write_store(sources, edges, out)
     seen = stored.first_slot >= 0
-    test = _test_users(sources, seen, labelled)
+    test = _test_users(sources, stored.listed, labelled)
     for role, users, files in (("train", labelled, sources.labels), ("test", test, sources.sample)):
         if (
             files
@@ -88,12 +88,12 @@ def _weeks(sources: Sources, calendar: Calendar) -> int:
 
 
 def _test_users(
-    sources: Sources, seen: NDArray[np.bool_], labelled: NDArray[np.int32]
+    sources: Sources, listed: NDArray[np.bool_], labelled: NDArray[np.int32]
 ) -> NDArray[np.int32]:
-    """In the order of the submission: the sample's users, or all with a history but no labels."""
+    """In the order of the submission: the sample's users, or all who have no labels."""
     if sources.sample:
         return sources.numbering(sources.sample[0])["user"].to_numpy()
-    test = np.setdiff1d(np.flatnonzero(seen), labelled).astype(np.int32)
+    test = np.setdiff1d(np.flatnonzero(listed), labelled).astype(np.int32)
     if not len(test):
         raise PrimetimeError(
             f"{SPEC_FILE}: every user has labels, so none is left to predict. Name the test users' "

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from primetime.competition import limits, timeline
 from primetime.competition.calendar import Calendar
 from primetime.competition.reading import cells
+from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import Content, Grid, check_slots, read_eigens, read_grid
 from primetime.competition.reading.logs import Log, read_log
-from primetime.competition.reading.tables import find_files
 from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime import progress
 from primetime.runtime.cache import Cache

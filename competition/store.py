@@ -28,12 +28,14 @@ OPTIONAL = tuple(role for role in Columns.model_fields if role not in ("user", "
 class Stored:
     """Block `n` holds the users from `bounds[n]` up to `bounds[n + 1]`.
 
-    `first_slot` is (users,): where in the history each one's first event lies, or -1.
+    `first_slot` is (users,): where in the history each one's first event lies, or -1. `listed`
+    marks those who occur before the cutoff at all, if only before the history or as a row of zeros.
     """
 
     bounds: list[int]
     columns: list[str]
     first_slot: NDArray[np.int32]
+    listed: NDArray[np.bool_]
     notes: list[str]
     events: int
 
@@ -48,7 +50,12 @@ def write_store(sources: Sources, edges: NDArray[np.int64], out: Path) -> Stored
     tally: Counter[str] = Counter(bad=sum(log.bad_rows for log in sources.logs))
     sizes = _events_per_user(sources)
     bounds = _bounds(sizes, len(edges) - 1)
-    pieces = _cleaned(sources, edges, columns, tally) if sources.logs else _light(sources, edges)
+    listed = np.zeros(len(sizes), bool)
+    for grid in sources.light:
+        listed[sources.numbering(grid)["user"].to_numpy()] = True
+    pieces = (
+        _cleaned(sources, edges, columns, tally, listed) if sources.logs else _light(sources, edges)
+    )
     first_slot = np.full(len(sizes), -1, np.int32)
     filled: set[str] = set()
     with progress.step("Sorting the events by user", 2 * int(sizes.sum())):
@@ -65,7 +72,7 @@ def write_store(sources: Sources, edges: NDArray[np.int64], out: Path) -> Stored
             progress.advance(len(events))
     shutil.rmtree(out / "pieces")
     usable = [role for role in columns if role in filled] + (["clock"] if sources.logs else [])
-    return Stored(bounds, usable, first_slot, _notes(tally, sources), tally["kept"])
+    return Stored(bounds, usable, first_slot, listed, _notes(tally, sources), tally["kept"])
 
 
 def _events_per_user(sources: Sources) -> NDArray[np.int64]:
@@ -97,13 +104,18 @@ def _spread(pieces: Iterator[pl.DataFrame], bounds: list[int], folder: Path) -> 
 
 
 def _cleaned(
-    sources: Sources, edges: NDArray[np.int64], columns: list[str], tally: Counter[str]
+    sources: Sources,
+    edges: NDArray[np.int64],
+    columns: list[str],
+    tally: Counter[str],
+    listed: NDArray[np.bool_],
 ) -> Iterator[pl.DataFrame]:
     time, duration, longest = pl.col("time"), pl.col("duration"), sources.spec.max_duration
     titles = _title_keys(sources.logs)
     for log in sources.logs:
         for part in log.parts:
             events = sources.numbered(log, part).collect()
+            listed[events.filter(time < edges[-1])["user"].to_numpy()] = True
             tally["early"] += len(events.filter(time < edges[0]))
             tally["late"] += len(events.filter(time >= edges[-1]))
             events = events.filter(time >= edges[0], time < edges[-1]).with_columns(

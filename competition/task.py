@@ -104,6 +104,10 @@ class Task:
         """The submission's columns, with the slot that each holds: -1 for the id."""
         return [(name, slot) for name, slot in self._record["header"]]
 
+    @property
+    def id_column(self) -> str:
+        return next(name for name, slot in self.header if slot < 0)
+
     @cached_property
     def _arrays(self) -> dict[str, NDArray[Any]]:
         with np.load(self._stored / "users.npz") as arrays:

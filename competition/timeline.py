@@ -17,6 +17,8 @@ from primetime.runtime.errors import PrimetimeError
 _STRAY_SILENCE = 8 * WEEK
 _STRAY_SHARE = 0.01
 _ERA_SILENCE = 260 * WEEK
+_TRICKLE = 0.05
+_USUAL_DAYS = 120
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,22 @@ class Timeline:
             few = 0.5 if silence[gap] > _ERA_SILENCE else _STRAY_SHARE
             kept[: gap + 1] &= before[gap] >= few
             kept[gap + 1 :] &= 1 - before[gap] >= few
+        kept &= first < _end_of_traffic(count[kept], first[kept])
         return cls(count[kept], first[kept], last[kept])
 
     def between(self, start: int, end: int) -> int:
         return int(self.count[(self.first >= start) & (self.first < end)].sum())
+
+
+def _end_of_traffic(count: NDArray[np.int64], first: NDArray[np.int64]) -> int:
+    """After this only a trickle follows, as from devices whose clocks run days ahead."""
+    days, place = np.unique(first // DAY, return_inverse=True)
+    if not len(days):
+        return 0
+    daily = np.bincount(place, count)
+    with_day_before = daily + np.r_[0, daily[:-1] * (np.diff(days) == 1)]
+    usual = np.median(daily[-_USUAL_DAYS:])
+    return int(days[with_day_before >= _TRICKLE * usual][-1] + 1) * DAY
 
 
 def last_day(timeline: Timeline, spec: Spec) -> datetime:
@@ -86,8 +100,10 @@ def history_weeks(timeline: Timeline, calendar: Calendar, spec: Spec) -> int:
             f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} {spec.timezone}. "
             "Set cutoff to the start of the week to predict."
         )
-    span = max(round((calendar.cutoff - first) / timedelta(weeks=1)), 1)
-    return limited_weeks(span, spec)
+    span = (calendar.cutoff - first) / timedelta(weeks=1)
+    # Where the last week becomes the labels, even a part of a week before it is needed.
+    least = 2 if span > 1 and not spec.labels else 1
+    return limited_weeks(max(round(span), least), spec)
 
 
 def limited_weeks(span: int, spec: Spec) -> int:

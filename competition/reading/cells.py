@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-")
+_NOBODY = ("NULL", "null", "\\N", "NaN", "N/A", "n/a", "#N/A")
 _INTEGER = r"^\+?(-?)0*(\d+?)(?:[.,]0*)?$"
 _THOUSANDS_FIRST = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _POINTS_FIRST = r"^[-+]?[1-9]\d{0,2}((\.\d{3}){2,}(,\d*)?|(\.\d{3})+,\d*)$"
@@ -35,7 +36,13 @@ def as_text(cells: pl.Series) -> pl.Series:
     """Ids as text, whatever type a Parquet file gave them."""
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return cells.cast(pl.String)
+    return cells.bin.encode("hex") if cells.dtype == pl.Binary else cells.cast(pl.String)
+
+
+def without_nulls(ids: pl.Series) -> pl.Series:
+    """How databases and spreadsheets spell "nobody" must not become one very busy user."""
+    spelled = ids.is_in(_NOBODY).fill_null(False)
+    return ids.set(spelled, None) if spelled.any() else ids
 
 
 def id_keys(files: Sequence[pl.Series]) -> list[pl.Series]:

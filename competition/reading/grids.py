@@ -11,7 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.reading import cells
-from primetime.competition.reading.tables import ROW, Table, column_key, open_table
+from primetime.competition.reading.opening import open_table
+from primetime.competition.reading.tables import ROW, Table, column_key
 from primetime.runtime.errors import PrimetimeError
 
 Content = Literal["labels", "counts", "predictions", "ignored"]
@@ -146,6 +147,8 @@ def _checked_ids(table: Table, rows: pl.DataFrame, at: int) -> pl.Series:
     ids = rows["id"]
     if ids.has_nulls():
         raise table.bad_cell(rows.filter(ids.is_null())[0, ROW], at, None, "Expected a user id.")
+    if re.fullmatch(r"(grand )?totals?|sum|\W+", ids[-1], re.IGNORECASE):
+        raise table.bad_cell(rows[-1, ROW], at, ids[-1], "That is no user. Remove the row.")
     if len(again := rows.filter(~ids.is_first_distinct())):
         row, repeated = again.row(0)
         first = table.where(rows.filter(ids == repeated)[0, ROW]).rpartition(", ")[2]

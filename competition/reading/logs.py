@@ -9,7 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from primetime.competition.reading import cells, times
-from primetime.competition.reading.tables import ROW, Table, open_table
+from primetime.competition.reading.opening import open_table
+from primetime.competition.reading.tables import ROW, Table
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
 from primetime.runtime.cache import Cache
 from primetime.runtime.digests import digest_code
@@ -99,13 +100,17 @@ def _checked(
     read_times: times.TimeReader,
     tally: Counter[str],
 ) -> Iterator[pl.DataFrame]:
-    for batch in table.batches(columns):
+    dropped = (lambda rows: tally.update(bad=rows)) if spec.bad_rows == "drop" else None
+    for batch in table.batches(columns, dropped):
         # Files that were joined end to end repeat their header.
         repeated = batch["time"].dtype == pl.String and table.header[columns["time"]].strip()
         if repeated:
             batch = batch.filter(pl.col("time").ne_missing(repeated))
         texts = (role for role in columns if role not in ("time", "duration"))
         events = batch.with_columns(cells.as_text(batch[role]) for role in texts)
+        events = events.with_columns(
+            cells.without_nulls(events[role]) for role in columns.keys() & {"user", "item"}
+        )
         events = events.with_columns(time=read_times(batch["time"]))
         faults = {
             "user": (events["user"].is_null(), "Expected a user id."),
@@ -146,7 +151,7 @@ def _day_first(table: Table, at: int, spec: Spec) -> bool:
     if spec.day_first is not None:
         return spec.day_first
     orders, example = set(), None
-    for batch in table.batches({"time": at}):
+    for batch in table.batches({"time": at}, dropped=lambda rows: None):
         dates = batch.filter(pl.col("time").str.contains(times.DAY_AND_MONTH))
         groups = dates["time"].str.extract_groups(times.DAY_AND_MONTH)
         first, second = groups.struct.unnest().cast(pl.Int8).iter_columns()

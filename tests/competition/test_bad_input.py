@@ -50,6 +50,7 @@ def set_cell(path, line, field, value):
         ("labels.csv", 5, 3, "", "labels.csv, line 5: time_slot_2 is empty."),
         ("labels.csv", 1, 3, "other", 'labels.csv: no column "time_slot_2"'),
         ("labels.csv", 1, 28, "other", "labels.csv has 27 slot columns"),
+        ("sample.csv", 16, 0, "Total", 'sample.csv, line 16: user_id is "Total". That is no user.'),
         ("sample.csv", 3, 0, "45", 'sample.csv, line 3: user_id is "45".'),
     ],
 )

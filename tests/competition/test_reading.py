@@ -8,8 +8,19 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from primetime import api
 from primetime.competition.task import load_task
-from support import END, WEEK, as_clock, edit, random_events, stored_events, write_competition
+from support import (
+    DAY,
+    END,
+    WEEK,
+    as_clock,
+    edit,
+    random_events,
+    stored_events,
+    write_competition,
+    write_log,
+)
 
 
 def each_line(change):
@@ -115,3 +126,37 @@ def test_history_is_rounded_to_whole_weeks(tmp_path):
     assert (
         load_task(write_competition(tmp_path / "b", events, extra="history_weeks = 2")).weeks == 2
     )
+
+
+def test_a_zip_beside_its_unpacked_files_counts_once(tmp_path):
+    (tmp_path / "log").mkdir()
+    with zipfile.ZipFile(tmp_path / "log.zip", "w") as archive:
+        for offset, name in enumerate(["jan.csv", "feb.csv"]):
+            random_events().gather_every(3, offset).write_csv(tmp_path / "log" / name)
+            archive.write(tmp_path / "log" / name, name)
+    before = api.export(tmp_path, "totals")["views"].sum()
+    assert before < len(random_events()) * 2 / 3
+    random_events().gather_every(3, 2).write_csv(tmp_path / "log" / "mar.csv")
+    assert api.export(tmp_path, "totals")["views"].sum() > before * 1.4
+
+
+@pytest.mark.parametrize("days_ahead", [3, 20, 70, 28_000])
+def test_a_clock_that_runs_ahead_does_not_move_the_cutoff(tmp_path, days_ahead):
+    stray = pl.DataFrame({"user_id": [1], "event_time": [END + (7 + days_ahead) * DAY]})
+    events = pl.concat([random_events(), stray], how="diagonal_relaxed")
+    assert load_task(write_log(tmp_path, events)).calendar.cutoff == as_clock(END + 6 * DAY)
+
+
+def test_nobody_and_rows_with_too_many_fields_are_bad_rows(folder, clean):
+    with (folder / "log.csv").open("a") as log:
+        log.write("NULL,1,1663000000,1,1,1,1,1\n\\N,1,1663000000,1,1,1,1,1\n")
+        log.write("1,1,1663000000,5,1,1,1,1,1\n")
+    edit(folder / "competition.toml", "cutoff", 'bad_rows = "drop"\ncutoff')
+    assert "Dropped 3 rows that could not be read." in load_task(folder).describe()
+    assert_frame_equal(stored_events(folder), clean[0])
+
+
+def test_binary_ids_in_parquet(tmp_path):
+    ids = pl.Series([bytes([255, user]) for user in random_events()["user_id"]])
+    random_events().with_columns(user_id=ids).write_parquet(tmp_path / "log.parquet")
+    assert api.export(tmp_path, "folds")["user_id"][0] == "ff00"

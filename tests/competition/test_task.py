@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from primetime.competition.metrics import pooled_auc, resampled_auc
 from primetime.competition.task import load_task
-from support import CUTOFF, END, SLOTS, WEEK, labels_of, random_events, write_log
+from support import CUTOFF, END, SLOTS, WEEK, labels_of, random_events, write_competition, write_log
 
 
 def test_folds_part_the_train_users_evenly(folder):
@@ -85,3 +85,28 @@ def test_resampling_equals_drawing_users_one_by_one():
     rows = [draws.randint(300, size=300) for _ in range(10)]
     naive = [pooled_auc(truth[drawn], predicted[drawn]) for drawn in rows]
     assert resampled_auc(truth, predicted)[:10] == pytest.approx(naive, abs=3e-5)
+
+
+def test_users_from_before_the_history_are_still_predicted(tmp_path):
+    gone = pl.DataFrame({"user_id": [99], "event_time": [END - 5 * WEEK]})
+    events = pl.concat([random_events(), gone], how="diagonal_relaxed")
+    assert "99" in load_task(write_log(tmp_path, events, "history_weeks = 3")).submission_ids
+
+
+def test_a_log_of_ten_days_is_enough_to_cross_validate(tmp_path):
+    task = load_task(
+        write_log(tmp_path, random_events().filter(pl.col("event_time") > END - WEEK / 2))
+    )
+    assert task.validations == ["oof"]
+    assert "too short for a backtest" in task.describe()[2]
+
+
+def test_hindsight_marks_the_silences_that_only_a_return_has_kept(tmp_path):
+    back = pl.DataFrame({"user_id": 99, "event_time": [END - 6 * WEEK, END - 1]})
+    lapsed = pl.DataFrame({"user_id": range(100, 110), "event_time": END - 3 * WEEK})
+    events = pl.concat([random_events(), back, lapsed], how="diagonal_relaxed")
+    task = load_task(write_competition(tmp_path, events))
+    sample = task.known(-1)
+    marked = task.ids(sample.users).filter(task.hindsight(sample) > 0)
+    assert marked.to_list() == ["99"]
+    assert task.hindsight(sample).max() == 3
