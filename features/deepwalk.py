@@ -46,7 +46,7 @@ class DeepWalk(Builder):
         table = pl.from_numpy(vectors, self._names, orient="row")
         table = table.select(found.items, pl.Series("users", found.viewers), pl.all())
         return {
-            "vectors": table.filter(pl.Series(vectors.any(axis=1))),
+            "vectors": table.filter(pl.any_horizontal(pl.col(self._names) != 0)),
             "evidence": pl.DataFrame([facts]),
         }
 

@@ -11,6 +11,8 @@ from primetime.features.rates import ratio
 # A user's hours count everyone's as this many visits of their own.
 PRIOR_VISITS = 2
 GAPS = 4
+HALF_LIFE_WEEKS = 16
+POPULATION_WEEKS = 12
 
 
 class Hours(Builder):
@@ -21,13 +23,13 @@ class Hours(Builder):
     def fit(self, data: History, cutoff: datetime) -> State:
         total = np.ones(168)
         for block in data.blocks():
-            _, hour, weight = _visits(block, 16)
+            _, hour, weight = _visits(block, POPULATION_WEEKS)
             total += np.bincount(hour % 168, weight, 168)
         return {"profile": pl.DataFrame({"share": total / total.sum()})}
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         users, everyone = len(data.users), state["profile"]["share"].to_numpy()
-        row, hour, weight = _visits(data, 16)
+        row, hour, weight = _visits(data)
         week = np.bincount(row * 168 + hour % 168, weight, users * 168).reshape(users, 168)
         day, total = week.reshape(users, 7, 24).sum(axis=1), week.sum(axis=1, keepdims=True)
         usual_day = everyone.reshape(7, 24).sum(axis=0)
@@ -48,14 +50,14 @@ class Hours(Builder):
         return Features(data.users, columns | _days(data, row, hour))
 
 
-def _visits(data: History, half_life_weeks: float) -> tuple[Array, Array, Array]:
+def _visits(data: History, last_weeks: int | None = None) -> tuple[Array, Array, Array]:
     """Each visit's row, its hour counted from the history's start, and its decayed weight."""
-    events = data.events("row", "slot", "hour")
+    events = data.events("row", "slot", "hour", last_weeks=last_weeks)
     hour = events["slot"] // data.slots * 168 + events["hour"].clip(0, 167).cast(pl.Int32)
     hours = data.weeks * 168
     keys = (events["row"].cast(pl.Int64) * hours + hour).to_numpy()
     row, at = np.divmod(keys[np.diff(keys, prepend=-1) != 0], hours)
-    return row, at, 0.5 ** ((hours - at) / (168 * half_life_weeks))
+    return row, at, 0.5 ** ((hours - at) / (168 * HALF_LIFE_WEEKS))
 
 
 def _kernel(hours: int, width: float) -> Array:

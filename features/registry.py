@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from primetime.features.base import Builder
-from primetime.runtime import plugins
+from primetime.runtime import plugins, progress
 from primetime.runtime.errors import PrimetimeError, unknown
 
 BUILDERS = {
@@ -70,13 +70,13 @@ def lacking(reference: str, has: frozenset[str]) -> str | None:
     return _LACKS.get(missing[0], f"{missing[0]} column") if missing else None
 
 
-def possible(references: Iterable[str], has: frozenset[str]) -> tuple[list[str], list[str]]:
-    """The builders that can run, and notes on those that are left out."""
+def possible(references: Iterable[str], has: frozenset[str], tell: bool = True) -> list[str]:
+    """The builders that can run. The user is told of the others."""
     by_lack: dict[str | None, list[str]] = {}
     for reference in references:
         by_lack.setdefault(lacking(reference, has), []).append(reference)
     usable = by_lack.pop(None, [])
-    return usable, [
-        f"Left out {', '.join(map(plugins.short_name, names))}: the data has no {lack}."
-        for lack, names in by_lack.items()
-    ]
+    for lack, names in by_lack.items() if tell else ():
+        left_out = ", ".join(map(plugins.short_name, names))
+        progress.say(f"Left out {left_out}: the data has no {lack}.")
+    return usable

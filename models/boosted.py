@@ -13,6 +13,7 @@ from primetime.models.base import Array, Batch, Features, Model, Params
 from primetime.models.transfer import (
     Calibration,
     sampled_cells,
+    trust,
     week_effects,
     with_hindsight,
     without_hindsight,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 PATIENCE = 25
+_HELD_OUT = 0.2
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,17 @@ class Rows:
 class Boosted(Model):
     """What XGBoost and LightGBM share. A subclass supplies the library calls."""
 
-    features = ("habits", "hours")
+    features: ClassVar[tuple[str, ...]] = ("habits", "hours")
     defaults: ClassVar[Params] = {
         "pretrain_rows": 150_000,
-        "negatives": 4.0,
-        "rounds": 600,
-        "learning_rate": 0.06,
-        "max_depth": 5,
-        "min_child_weight": 30.0,
+        "negatives": 10.0,
+        "rounds": 500,
+        "learning_rate": 0.07,
+        "max_depth": 4,
+        "min_child_weight": 10.0,
         "subsample": 0.7,
         "colsample": 0.4,
-        "l2": 30.0,
+        "l2": 100.0,
         "correction_depth": 3,
     }
     suffix: ClassVar[str]
@@ -88,14 +90,18 @@ class Boosted(Model):
                 calibration(margin),
                 {**params, "max_depth": params["correction_depth"]},
             )
-        self.trees["label_week"] = self._grown(data, margin, params, 0.2)
+        self.trees["label_week"] = self._grown(data, margin, params, _HELD_OUT)
+        if "calibration" in self.facts:
+            held = data.held_out(_HELD_OUT, self.seed)
+            added = self._added("label_week", data.features.rows(held))
+            self.facts["trust"] = trust(margin[held], added, data.targets[held])
 
     def predict(self, features: Features) -> Array:
         margin, added = self.start(features), self._added("label_week", features)
         if margin is None:
             return sigmoid(self.facts["level"] + added)
         calibration = Calibration(np.array(self.facts["calibration"]))
-        return sigmoid(calibration(margin, self.facts["same_week"]) + added)
+        return sigmoid(calibration(margin, self.facts["same_week"]) + self.facts["trust"] * added)
 
     def start(self, features: Features) -> Array | None:
         """(users, slots): the log odds that the label week's trees correct, if there are any."""

@@ -4,4 +4,5 @@ from primetime.models.network import Network
 
 
 class Cnn(Network):
+    features = ("slot_counts", "habits", "hours")
     recurrent = False

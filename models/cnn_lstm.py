@@ -4,4 +4,6 @@ from primetime.models.network import Network
 
 
 class CnnLstm(Network):
+    # Without the habits it errs differently from the other models, which helps the blend.
+    features = ("slot_counts", "hours")
     recurrent = True

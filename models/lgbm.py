@@ -11,6 +11,7 @@ from primetime.runtime import progress
 
 
 class Lgbm(Boosted):
+    defaults = {**Boosted.defaults, "max_depth": 5, "min_child_weight": 40.0, "colsample": 0.3}
     suffix = ".txt"
 
     def grow(self, train: Rows, valid: Rows, params: Params) -> Any:
@@ -19,7 +20,7 @@ class Lgbm(Boosted):
         settings = {
             "objective": "binary",
             "learning_rate": params["learning_rate"],
-            "num_leaves": max(2 ** min(params["max_depth"], 12) * 3 // 4, 2),
+            "num_leaves": 2 ** min(max(params["max_depth"], 1), 12),
             "min_sum_hessian_in_leaf": params["min_child_weight"],
             "bagging_fraction": params["subsample"],
             "bagging_freq": 5,

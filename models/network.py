@@ -25,9 +25,8 @@ BATCH = 256
 class Network(Model):
     """Sequences go through the network's body. Other features join its head."""
 
-    features = ("slot_counts", "habits", "hours")
     defaults: ClassVar[Params] = {
-        "pretrain_rows": 150_000,
+        "pretrain_rows": 120_000,
         "pretrain_steps": 1000,
         "epochs": 3,
         "learning_rate": 0.006,
@@ -171,8 +170,4 @@ def _flat(features: Features) -> Features:
 
 def _at_least_one(values: Array) -> Array:
     """Keras takes no input without columns."""
-    return (
-        np.ascontiguousarray(values)
-        if values.shape[-1]
-        else np.zeros((*values.shape[:-1], 1), np.float16)
-    )
+    return values if values.shape[-1] else np.zeros((*values.shape[:-1], 1), np.float16)

@@ -9,7 +9,7 @@ from typing import Any
 from primetime.features.registry import for_preset, possible
 from primetime.models.base import Model, Params
 from primetime.models.registry import DEFAULT, MODELS, model_class
-from primetime.runtime import plugins, progress
+from primetime.runtime import plugins
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
 
@@ -38,18 +38,12 @@ class Recipe:
     ) -> "Recipe":
         model, preset = plugins.canonical(model), (preset or DEFAULT).lower()
         found = model_class(model, preset)
-        usual, notes = possible(for_preset(found.features, preset), has)
-        chosen = usual
-        if features:
-            chosen, notes = possible(for_preset(features, preset), has)
+        usual = possible(for_preset(found.features, preset), has, tell=not features)
+        chosen = possible(for_preset(features, preset), has) if features else usual
         if not chosen:
-            raise PrimetimeError(
-                f"{' '.join(notes)} Choose other feature sets with --features.".strip()
-            )
+            raise PrimetimeError("No feature set is left. Choose others with --features.")
         if seeds < 1:
             raise PrimetimeError(f"seeds is {seeds}. Expected 1 or more.")
-        for note in notes:
-            progress.say_once(note)
         typed = {key: _typed(key, value, found.defaults) for key, value in (params or {}).items()}
         changes = {key: value for key, value in typed.items() if value != found.defaults[key]}
         same = set(chosen) == set(usual)

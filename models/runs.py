@@ -79,8 +79,23 @@ def checked_name(name: str) -> str:
 
 
 def all_runs(task: Task) -> list[Run]:
-    """The runs on this data and these folds, by name."""
+    """The runs on this data and these folds, by name, but no ensemble of runs that have changed."""
+    runs = _stored_runs(task)
+    return [run for run in runs if not _is_outdated(run, runs)]
+
+
+def outdated_ensembles(task: Task) -> list[str]:
+    runs = _stored_runs(task)
+    return [run.name for run in runs if _is_outdated(run, runs)]
+
+
+def _stored_runs(task: Task) -> list[Run]:
     return [_read(file.parent) for file in sorted(_home(task).glob(f"[!.]*/{_RECORD}"))]
+
+
+def _is_outdated(run: Run, runs: list[Run]) -> bool:
+    now = {other.name: other.digests for other in runs}
+    return any(now.get(name) != run.origin.details["digests"][name] for name in run.origin.members)
 
 
 def count_other_runs(task: Task) -> int:
@@ -95,6 +110,10 @@ def find_run(task: Task, name: str) -> Run | None:
 
 def named_run(task: Task, name: str) -> Run:
     if run := find_run(task, name):
+        if run.origin.members and run.name in outdated_ensembles(task):
+            raise PrimetimeError(
+                f"The runs in {run.name} have changed. `primetime ensemble` makes it again."
+            )
         return run
     error = unknown("run", name, (run.name for run in all_runs(task)))
     raise PrimetimeError(f"{error} `primetime oof` makes one.")

@@ -8,6 +8,7 @@ import numpy as np
 from primetime.models.base import Array, Features
 
 _SAMPLE_USERS = 4000
+_CHUNK_USERS = 2048
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,16 @@ class Scaler:
         """(users, *shape, columns): the columns that have this many axes. Missing values are 0."""
         names = [name for name in self.moments if features.columns[name].ndim == axes]
         gappy = [name for name in names if name in self.gappy]
-        scaled = np.empty((len(names) + len(gappy), len(features), *shape), kind)
-        for at, name in enumerate(names):
-            knee, mean, deviation = self.moments[name]
-            squeezed = np.arcsinh(features.columns[name].astype(np.float32) / knee)
-            scaled[at] = np.nan_to_num((squeezed - mean) / deviation).clip(-6, 6)
-        for at, name in enumerate(gappy, len(names)):
-            scaled[at] = np.isnan(features.columns[name])
-        return np.moveaxis(scaled, 0, -1)
+        scaled = np.empty((len(features), *shape, len(names) + len(gappy)), kind)
+        for at in range(0, len(features) if names else 0, _CHUNK_USERS):
+            columns = features.rows(slice(at, at + _CHUNK_USERS)).columns
+            parts = [self._scaled(name, columns[name]) for name in names]
+            parts += [np.isnan(columns[name]) for name in gappy]
+            scaled[at : at + _CHUNK_USERS] = np.stack(parts, axis=-1)
+        return scaled
+
+    def _scaled(self, name: str, values: Array) -> Array:
+        knee, mean, deviation = self.moments[name]
+        squeezed = np.arcsinh(values.astype(np.float32) / knee)
+        scaled: Array = np.nan_to_num((squeezed - mean) / deviation).clip(-6, 6)
+        return scaled

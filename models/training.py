@@ -26,6 +26,7 @@ def train(
     if run := finished(task, recipe, name):
         return run
     if old := claim(task, name, recipe.settings):
+        _check_same_files(old, recipe)
         inputs = _inputs(task, recipe)
         reason = (
             "its files are damaged"
@@ -60,6 +61,27 @@ def free_name(given: str | None, own: str) -> str:
 def finished(task: Task, recipe: Recipe, name: str) -> Run | None:
     run = claim(task, name, recipe.settings)
     return run if run and run.origin.inputs == _inputs(task, recipe) and run.is_whole() else None
+
+
+def behind(task: Task, run: Run) -> str | None:
+    """What has changed since a model's run was made, if its code can still be found."""
+    if run.origin.kind != "model":
+        return None
+    try:
+        inputs = _inputs(task, Recipe(**run.origin.details["recipe"]))
+    except PrimetimeError:
+        return None
+    return None if inputs == run.origin.inputs else changed(run.origin.inputs, inputs)
+
+
+def _check_same_files(old: Run, recipe: Recipe) -> None:
+    """Settings hold only a file's name, so that folders can move. Two files may share a name."""
+    before = old.origin.details["recipe"]
+    for file in {before["model"], *before["features"]} - {recipe.model, *recipe.features}:
+        if plugins.is_file(file) and Path(file).exists():
+            raise PrimetimeError(
+                f'The run "{old.name}" was made with {file}. Choose another --name.'
+            )
 
 
 def reopened(folder: str, fingerprint: str) -> Task:

@@ -10,6 +10,8 @@ from primetime.models.base import Array, Batch, Features
 # A week's own slot rates count the usual ones as this many active cells.
 _PRIOR_CELLS = 20
 _STIFFNESS = 20
+# Past this, idle cells are thinned further, down to one for each active cell.
+_MOST_CELLS = 1_500_000
 
 
 def week_effects(data: Batch) -> Array:
@@ -49,9 +51,21 @@ def without_hindsight(
 def sampled_cells(targets: Array, negatives: float, seed: int) -> tuple[Array, float]:
     """A mask of all active cells and `negatives` times as many others; and the log odds it adds."""
     active = int(np.count_nonzero(targets))
-    share = min(max(negatives * active, 1000) / max(targets.size - active, 1), 1)
+    others = min(max(negatives * active, 1000), max(_MOST_CELLS - active, active))
+    share = min(others / max(targets.size - active, 1), 1)
     drawn = np.random.default_rng(seed).random(targets.shape, np.float32) < share
     return drawn | (targets > 0), -float(np.log(share))
+
+
+def trust(margin: Array, added: Array, targets: Array) -> float:
+    """How much of a correction to keep, from 0 to 1, by how surely it helps these held-out users.
+
+    Early stopping picks its best round, so a gain of one standard error is mostly luck.
+    """
+    sign = 1 - 2.0 * targets
+    gain = (np.logaddexp(0, sign * margin) - np.logaddexp(0, sign * (margin + added))).sum(axis=1)
+    sureness = max(gain.mean(), 0) ** 2 * len(gain) / (gain.var() + 1e-12)
+    return float(sureness / (sureness + 3))
 
 
 @dataclass(frozen=True)

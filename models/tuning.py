@@ -38,19 +38,25 @@ class Search:
     first_score: float | None
 
 
-def search(task: Task, recipe: Recipe, trials: int, seconds: float | None) -> Search:
-    """Go on with this recipe's study until it has `trials` trials, or `seconds` have passed."""
+def search(
+    task: Task, recipe: Recipe, fixed: list[str], trials: int, seconds: float | None
+) -> Search:
+    """Go on with this recipe's study until it has `trials` trials, or `seconds` have passed.
+
+    The parameters named in `fixed` keep the recipe's values.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     deadline = None if seconds is None else time.monotonic() + seconds
-    start = _starting_point(recipe)
+    start = _starting_point(recipe, fixed)
     inputs = {
         part: digest(value)
         for part, value in Runner(task.a_week_earlier(), recipe, "").inputs.items()
     }
-    inputs["the labels or folds"] = task.fingerprint
+    inputs |= {"the labels or folds": task.fingerprint, "the fixed parameters": digest(fixed)}
     name = f"{recipe.name}-{digest(inputs)[:8]}"
     with locked(task.home / "studies" / name):
         study = _open(task, recipe, name, inputs)
+        study.set_user_attr("fixed", {key: recipe.params[key] for key in fixed})
         _requeue(study, start)
         failures = 0
         while _finished(study) < trials:
@@ -81,9 +87,8 @@ def trial_here(folder: str, fingerprint: str, recipe_json: dict[str, Any], name:
     stored = optuna.load_study(study_name=name, storage=storage)
     tried = len({digest(trial.params) for trial in stored.trials if trial.state.is_finished()})
     sampler = optuna.samplers.TPESampler(seed=task.spec.seed + tried)
-    study = optuna.load_study(study_name=name, storage=storage, sampler=sampler, pruner=pruner)
-    for key, value in recipe.changes.items():
-        study.sampler = optuna.samplers.PartialFixedSampler({key: value}, study.sampler)
+    study = optuna.load_study(study_name=name, storage=storage, pruner=pruner)
+    study.sampler = optuna.samplers.PartialFixedSampler(study.user_attrs["fixed"], sampler)
 
     def objective(trial: optuna.Trial) -> float:
         recipe.model_class.search_space(trial)
@@ -104,7 +109,7 @@ def trial_here(folder: str, fingerprint: str, recipe_json: dict[str, Any], name:
         study.optimize(objective, n_trials=1)
 
 
-def _starting_point(recipe: Recipe) -> dict[str, Any]:
+def _starting_point(recipe: Recipe, fixed: list[str]) -> dict[str, Any]:
     """The recipe's own values of the parameters that are searched."""
     trial: Any = optuna.trial.FixedTrial(recipe.params)
     try:
@@ -114,7 +119,7 @@ def _starting_point(recipe: Recipe) -> dict[str, Any]:
         raise PrimetimeError(
             f"The search space of {recipe.name} does not fit its parameters: {error}"
         ) from None
-    if not set(trial.params) - set(recipe.changes):
+    if not set(trial.params) - set(fixed):
         raise PrimetimeError(
             f"{recipe.name} has no parameters to tune. Use `primetime oof` for it."
         )

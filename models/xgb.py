@@ -40,6 +40,7 @@ def read_booster(path: Path) -> Any:
 
 
 class Xgb(Boosted):
+    features = (*Boosted.features, "sessions", "simulcast", "platform", "connection")
     suffix = ".ubj"
 
     def grow(self, train: Rows, valid: Rows, params: Params) -> Any:

@@ -7,7 +7,7 @@ import pytest
 
 from primetime import api
 from primetime.competition.metrics import logit, sigmoid
-from primetime.models.transfer import Calibration
+from primetime.models.transfer import Calibration, trust
 from support import (
     CUTOFF,
     DAY,
@@ -149,3 +149,30 @@ def test_calibration_finds_a_weeks_shifts_and_a_forecast_drops_them():
     calibration = Calibration.fit(margin, random.random(margin.shape) < sigmoid(margin + shift))
     assert (calibration(margin) - margin).mean(axis=0) == pytest.approx(shift, abs=0.15)
     assert np.ptp(logit(sigmoid(calibration(margin, same_week=False)).mean(axis=0))) < 0.15
+
+
+def test_another_file_of_the_same_name_does_not_overwrite_a_run(folder, own_files, capsys):
+    _, model = own_files
+    api.oof(folder, str(model))
+    other = shutil.copy(model, folder / model.name)
+    for file in (model, other):
+        edit(file, "4.0", "5.0")
+    with pytest.raises(api.PrimetimeError, match="Choose another --name"):
+        api.oof(folder, str(other))
+    api.submit(folder)
+    assert "Since shrunk was made, the parameters and" in capsys.readouterr().err
+
+
+def test_the_docs_notebook_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "commands.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert float(capsys.readouterr().out.split()[-1]) > 0.7
+
+
+def test_a_correction_is_trusted_only_if_it_surely_helps():
+    random = np.random.default_rng(0)
+    margin, real, noise = random.normal(0, 1, (3, 500, 28))
+    targets = random.random(margin.shape) < sigmoid(margin + real / 2)
+    assert trust(margin, real / 2, targets) > 0.95
+    assert trust(margin, noise / 2, targets) == 0

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from primetime import api
-from support import END, PRIMETIME, SLOTS, random_events
+from support import END, PRIMETIME, SLOTS, edit, random_events
 
 SLOW_MODEL = """
 import pathlib, time
@@ -104,3 +104,13 @@ def test_a_time_limit_still_gives_a_run(folder):
 def test_a_model_without_parameters(folder):
     with pytest.raises(api.PrimetimeError, match="no parameters to tune"):
         api.tune(folder, "last_week")
+
+
+def test_set_holds_a_parameter_even_at_its_default(folder):
+    edit(folder / "competition.toml", "cutoff", "folds = 2\ncutoff")
+    run = api.tune(folder, "xgb", trials=2, features="habits", params={"max_depth": 4, "rounds": 5})
+    first, second = (params for params, _ in finished(studies(folder)[1][0]))
+    assert (
+        first["max_depth"] == second["max_depth"] == run.origin.details["params"]["max_depth"] == 4
+    )
+    assert first["l2"] != second["l2"]
