@@ -1,4 +1,4 @@
-"""One function a command, for notebooks: `from primetime import api`. See docs/api.md."""
+"""One function a command, for notebooks: `from primetime import api`. See docs/commands.md."""
 
 from primetime.api.exports import export
 from primetime.api.folders import init, simulate

@@ -29,12 +29,12 @@ def export(folder: Location, what: str, *, out: Location | None = None) -> pl.Da
         check_destination(task, path, (".csv", ".parquet"))
     table = _table(task, what.strip())
     if path:
-        _write(table, path)
+        _write(table, path, task.id_column)
     return table
 
 
 def _table(task: Task, what: str) -> pl.DataFrame:
-    id_column = next(name for name, slot in task.header if slot < 0)
+    id_column = task.id_column
     source, _, part = (
         (what, "", "") if plugins.is_file(what) or ":" not in what else what.rpartition(":")
     )
@@ -68,11 +68,15 @@ def _ids(ids: pl.Series) -> pl.Series:
     return numbers if numbers.cast(pl.String).eq_missing(ids).all() else ids
 
 
-def _write(table: pl.DataFrame, path: Path) -> None:
+def _write(table: pl.DataFrame, path: Path, id_column: str) -> None:
     with atomic_file(path) as draft:
         if path.suffix.lower() == ".parquet":
             table.write_parquet(draft)
         else:
-            # Exports get opened in spreadsheets, which would run a title or id such as =A1.
-            formula = r"^([=@\t\r]|[-+].*[^\d.])"
-            table.with_columns(pl.col(pl.String).str.replace(formula, "'${1}")).write_csv(draft)
+            # Exports get opened in spreadsheets, which would run a title such as =A1. User ids must
+            # still join, so they are escaped only if they could call something.
+            text, ids = pl.selectors.string(), pl.selectors.by_name(id_column, require_all=False)
+            table.with_columns(
+                (text - ids).str.replace(r"^([=@]|[-+].*[^\d.])", "'${1}"),
+                (text & ids).str.replace(r"^(=|[-+@].*[(|!])", "'${1}"),
+            ).write_csv(draft)

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from primetime.api.folders import Location, as_path, open_task
+from primetime.competition.folds import BACKTEST
 from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.crossfit import combine
@@ -13,7 +14,7 @@ from primetime.features import registry
 from primetime.features.store import FeatureSet
 from primetime.models.recipe import Recipe
 from primetime.models.registry import model_class
-from primetime.models.runs import Run, all_runs, count_other_runs, find_run
+from primetime.models.runs import Run, all_runs, count_other_runs, find_run, outdated_ensembles
 from primetime.models.training import free_name, train
 from primetime.reports.leaderboard import Entry, entries
 from primetime.runtime import plugins, progress
@@ -29,9 +30,7 @@ def features(folder: Location, sets: Names = None, *, preset: str | None = None)
     """Build feature sets, by default all that the data allows. Return each one's width."""
     wanted = registry.for_preset(names(sets) or registry.usual(preset), preset)
     task, built = open_task(folder), {}
-    chosen, notes = registry.possible(wanted, task.has)
-    for note in notes:
-        progress.say(note)
+    chosen = registry.possible(wanted, task.has)
     for found in (FeatureSet(task, reference) for reference in chosen):
         for sample in (task.train, task.test):
             columns = found.at(sample.week, task.train.week).columns
@@ -84,7 +83,7 @@ def tune(
     task = open_task(folder)
     recipe = Recipe.of(task.has, model, preset=preset, features=names(features), params=params)
     stem = free_name(name, f"{recipe.name}-tuned")
-    found = search(task, recipe, trials, limit)
+    found = search(task, recipe, sorted(params or ()), trials, limit)
     first = (
         "" if found.first_score is None else f", against {found.first_score:.4f} for the defaults"
     )
@@ -123,7 +122,7 @@ def ensemble(
     if registry.is_article(preset):
         if plugins.canonical(method) == "stack_features":
             runs, features = runs or [_article_run(task, "per_slot")], features or ["slot_counts"]
-        elif not weights:
+        elif plugins.canonical(method) in ("weighted", "rank") and not (weights or runs):
             weights = {_article_run(task, model): share for model, share in ARTICLE_WEIGHTS.items()}
     run = combine(task, method, runs=runs, weights=weights, features=features, name=name)
     progress.say(describe_weights(run))
@@ -132,15 +131,27 @@ def ensemble(
 
 def add(folder: Location, name: str, *, oof: Location, test: Location) -> Run:
     """Bring in predictions made elsewhere, on the folds of `export(folder, "folds")`."""
-    return add_run(open_task(folder), name, as_path(oof), as_path(test))
+    task = open_task(folder)
+    if BACKTEST in task.validations:
+        progress.say(
+            f"{as_path(oof).name} is ranked as a forward backtest. That is fair only if its model "
+            "saw nothing of the label week."
+        )
+    return add_run(task, name, as_path(oof), as_path(test))
 
 
 def leaderboard(folder: Location) -> list[Entry]:
     """Every run on this data and these folds, best first."""
     task = open_task(folder)
+    say_what_is_left_out(task)
+    return entries(all_runs(task), task.metric)
+
+
+def say_what_is_left_out(task: Task) -> None:
     if others := count_other_runs(task):
         progress.say(f"Left out {progress.count(others, 'run')} made on other data or other folds.")
-    return entries(all_runs(task), task.metric)
+    for name in outdated_ensembles(task):
+        progress.say(f"Left out {name}: its runs have changed since `primetime ensemble` made it.")
 
 
 def describe_weights(run: Run) -> str:

@@ -30,13 +30,13 @@ class _Step:
 
 # In order of likely gain for the time.
 PLAN = (
-    _Step("lgbm", 3, 10, 100),
-    _Step("cnn", 30, 3, 100),
-    _Step("xgb", 3, 10, 100),
-    _Step("cnn_lstm", 45, 3, 150),
-    _Step("logistic", 3, 6, 20),
+    _Step("lgbm", 10, 5, 130),
+    _Step("cnn_lstm", 40, 1, 70),
+    _Step("xgb", 10, 6, 170),
+    _Step("cnn", 35, 1, 80),
+    _Step("logistic", 4, 6, 30),
 )
-_QUICK = _Step("logistic", 3, 6, 20)
+_QUICK = PLAN[-1]
 
 
 def run(
@@ -51,36 +51,33 @@ def run(
     began, limit = time.monotonic(), seconds(budget)
     task = open_task(folder)
     path = destination(task, out)
-    # Models may run up to here. The blend gets a tenth more, and writing the file what is left.
+    # Models must leave time for the blend, which may overrun the budget by a tenth.
     deadline = None if limit is None else began + limit - min(_blend_seconds(task), limit / 3)
+    recipes = {step: Recipe.of(task.has, step.model) for step in PLAN}
+    pending = {step: r for step, r in recipes.items() if not finished(task, r, r.name)}
+    naive = Recipe.of(task.has, "decay")
     if deadline and not all_runs(task):
-        _fit(task, "decay", None)
-    for model in _in_order(task, deadline):
-        _fit(task, model, deadline)
+        _fit(task, naive, None)
+    for recipe in pending.values() if deadline is None else _in_time(task, pending, deadline):
+        _fit(task, recipe, deadline)
     if not all_runs(task):
-        train(task, Recipe.of(task.has, "decay"))
+        train(task, naive)
     return submit_best(task, path, None if limit is None else began + 1.1 * limit)
 
 
-def _fit(task: Task, model: str, deadline: float | None) -> None:
+def _fit(task: Task, recipe: Recipe, deadline: float | None) -> None:
     try:
-        progress.say(score_line(train(task, Recipe.of(task.has, model), deadline=deadline)))
+        progress.say(score_line(train(task, recipe, deadline=deadline)))
     except OutOfTimeError:
-        progress.say(f"{model}: stopped at the end of the budget. The next run goes on with it.")
+        progress.say(f"{recipe.name}: stopped by the budget. The next run goes on with it.")
     except PrimetimeError as error:
-        progress.say(f"{model} is left out. {error}")
+        progress.say(f"{error} The run goes on without {recipe.name}.")
 
 
-def _in_order(task: Task, deadline: float | None) -> Iterator[str]:
+def _in_time(task: Task, recipes: dict[_Step, Recipe], deadline: float) -> Iterator[Recipe]:
     """Each time, the first model that should finish in time, or else the quickest that is left."""
-    pending = [
-        step for step in PLAN if not finished(task, Recipe.of(task.has, step.model), step.model)
-    ]
-    if deadline is None:
-        yield from (step.model for step in pending)
-        return
-    estimates = {step: _estimate(task, step) for step in pending}
-    slowness = 1.0
+    estimates = {step: _estimate(task, step, recipe) for step, recipe in recipes.items()}
+    pending, slowness = list(recipes), 1.0
     # The first estimate is not checked against this machine yet, so leave it room to be wrong.
     if _QUICK in pending and estimates[pending[0]] > (deadline - time.monotonic()) / 2:
         pending.insert(0, pending.pop(pending.index(_QUICK)))
@@ -89,14 +86,14 @@ def _in_order(task: Task, deadline: float | None) -> Iterator[str]:
         step = next(fitting, min(pending, key=estimates.__getitem__))
         pending.remove(step)
         began = time.monotonic()
-        yield step.model
+        yield recipes[step]
         slowness = max((slowness + (time.monotonic() - began) / estimates[step]) / 2, 0.5)
     if pending:
         progress.say(f"The budget left no time for {', '.join(step.model for step in pending)}.")
 
 
-def _estimate(task: Task, step: _Step) -> float:
-    samples = task.earlier(Recipe.of(task.has, step.model).params["pretrain_rows"])
+def _estimate(task: Task, step: _Step, recipe: Recipe) -> float:
+    samples = task.earlier(recipe.params["pretrain_rows"])
     earlier = sum(len(sample.users) for sample in samples) * task.calendar.slots
     return step.fixed + (step.pretraining * earlier + step.label_week * task.labels.size) / 1e6
 

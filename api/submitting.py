@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from primetime.api.folders import Location, as_path, open_task
-from primetime.api.modelling import describe_weights
-from primetime.competition.reading.tables import SUBMISSION
+from primetime.api.modelling import describe_weights, say_what_is_left_out
+from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
 from primetime.ensembles.crossfit import candidates, combine
 from primetime.models.recipe import Recipe
 from primetime.models.registry import MODELS
 from primetime.models.runs import all_runs, count_other_runs, find_run, named_run
-from primetime.models.training import train
+from primetime.models.training import behind, train
 from primetime.runtime import progress
 from primetime.runtime.executor import JobError, OutOfTimeError
 from primetime.submissions.destination import check_destination
@@ -57,5 +57,10 @@ def submit_best(task: Task, path: Path, deadline: float | None = None) -> Submis
             progress.say(describe_weights(combine(task, deadline=deadline)))
         except (JobError, OutOfTimeError) as error:
             progress.say(f"The blend was not refreshed. {error}")
+    say_what_is_left_out(task)
     runs = all_runs(task)
-    return write_submission(task, best(runs, task.metric), runs, path)
+    chosen = best(runs, task.metric)
+    for run in runs:
+        if run.name in (chosen.name, *chosen.origin.members) and (why := behind(task, run)):
+            progress.say(f"Since {run.name} was made, {why}. `primetime oof` makes it again.")
+    return write_submission(task, chosen, runs, path)

@@ -13,7 +13,7 @@ from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.ensembles.base import Ensembler, Members, Setting
 from primetime.features.base import Features
-from primetime.features.registry import possible
+from primetime.features.registry import for_preset, possible
 from primetime.features.store import FeatureSet, joined
 from primetime.models.runs import BLEND, Origin, Run, all_runs, claim, named_run, save_run
 from primetime.models.training import free_name, reopened
@@ -59,7 +59,7 @@ def combine(
         raise PrimetimeError(
             f"An ensemble needs two runs, and has {len(members)}. `primetime oof` makes one."
         )
-    sets, _ = possible(map(plugins.canonical, features or kind.features), task.has)
+    sets = possible(for_preset(features or kind.features, None), task.has)
     settings = {
         "method": method,
         "runs": sorted(chosen) or None,

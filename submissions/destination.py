@@ -1,10 +1,11 @@
 """Keep output away from the input files."""
 
 import glob
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from primetime.competition.reading.tables import SUBMISSION
+from primetime.competition.reading.finding import SUBMISSION_STEM, matching
 from primetime.competition.task import Task
 from primetime.runtime.errors import PrimetimeError
 
@@ -15,20 +16,13 @@ def check_destination(task: Task, path: Path, suffixes: Sequence[str]) -> None:
         raise PrimetimeError(
             f"Cannot write {path}. Name a file that ends in {' or '.join(suffixes)}."
         )
-    spec, real = task.spec, path.resolve()
-    patterns = [
-        *spec.events,
-        *spec.history,
-        *spec.labels,
-        *spec.target_events,
-        *filter(None, [spec.sample]),
-    ]
-    for pattern in patterns + ["answers.csv"] * task.simulated:
-        named = (task.folder / Path(pattern).expanduser()).resolve()
-        globbed = real.name != SUBMISSION and real.match(
-            str(Path(glob.escape(str(task.folder.resolve()))) / pattern)
-        )
-        if real == named or globbed or (real.exists() and named.exists() and real.samefile(named)):
+    spec, real, folder = task.spec, path.resolve(), task.folder.resolve()
+    patterns = [*spec.events, *spec.history, *spec.labels, *spec.target_events]
+    patterns += filter(None, [spec.sample, "answers.csv" if task.simulated else None])
+    for pattern in patterns:
+        wanted = os.path.normpath(Path(glob.escape(str(folder))) / Path(pattern).expanduser())
+        would_match = real.match(wanted) and not real.name.startswith(SUBMISSION_STEM)
+        if would_match or (real.exists() and any(map(real.samefile, matching(folder, pattern)))):
             raise PrimetimeError(
                 f'{path} is among the input files ("{pattern}"). Choose another --out.'
             )

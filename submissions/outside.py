@@ -26,7 +26,7 @@ def add_run(task: Task, name: str, oof: Path, test: Path) -> Run:
 
 
 def _read(task: Task, path: Path, sample: Sample, whose: str) -> Predictions:
-    grid, ids = read_grid(path, "predictions", task.spec.columns.user), task.ids(sample.users)
+    grid, ids = read_grid(path, "predictions", task.id_column), task.ids(sample.users)
     check_slots(grid, task.calendar.slots, "a week has")
     values = grid.values[positions(ids, grid, whose)]
     low, high = task.metric.bounds

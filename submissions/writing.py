@@ -10,13 +10,15 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.folds import TEST
+from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.reading.grids import read_grid
 from primetime.competition.task import Task
 from primetime.models.runs import Run
+from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.files import atomic_file, atomic_folder, write_record
+from primetime.runtime.files import atomic_file, atomic_folder, read_record, write_record
 from primetime.submissions.destination import check_destination
 
 
@@ -44,13 +46,26 @@ def write_submission(task: Task, run: Run, finished: Sequence[Run], path: Path) 
         table.write_csv(draft, float_precision=8)
         _check(draft, task, run)
         record = _record(task, run, finished, draft, path)
+        _keep_foreign_file(task, path)
     return Submission(path, run, len(ids), record)
+
+
+def _keep_foreign_file(task: Task, path: Path) -> None:
+    """A competitor's folder may hold a submission.csv of their own, which must not be lost."""
+    if path.name != SUBMISSION or not path.exists():
+        return
+    content, records = digest_file(path), task.home / "submissions"
+    if all(
+        read_record(file)["digest"] != content for file in records.glob("[!.]*/submission.json")
+    ):
+        with atomic_file(kept := records / f"replaced-{content[:8]}.csv") as draft:
+            shutil.copyfile(path, draft)
+        progress.say(f"{path} was not written by Primetime, so a copy is kept as {kept}.")
 
 
 def _check(draft: Path, task: Task, run: Run) -> None:
     """Read the file back as a scorer would."""
-    id_column = next(name for name, slot in task.header if slot < 0)
-    written = read_grid(draft, "predictions", id_column)
+    written = read_grid(draft, "predictions", task.id_column)
     low, high = task.metric.bounds
     faults = {
         "its header differs from the sample's": list(written.header) != task.header,

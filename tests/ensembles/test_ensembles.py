@@ -102,3 +102,12 @@ def test_outside_predictions_must_be_whole_probabilities(folder):
         api.PrimetimeError, match=r'sample\.csv lacks 45 of the ids of the train users, such as "0"'
     ):
         api.add(folder, "swapped", oof=folder / "sample.csv", test=folder / "sample.csv")
+
+
+def test_an_ensemble_of_runs_that_have_changed_is_not_submitted(folder):
+    teammates(folder)
+    api.ensemble(folder, "rank")
+    shutil.rmtree(next(folder.glob(".primetime/runs/*/cnn-article")))
+    assert "rank" not in [entry.name for entry in api.leaderboard(folder)]
+    with pytest.raises(api.PrimetimeError, match="The runs in rank have changed"):
+        api.submit(folder, run="rank")

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from primetime import api
-from support import SLOTS, edit, labels_of, random_events
+from support import SLOTS, edit, labels_of, random_events, write_log
 
 
 def test_the_file_has_the_samples_header_ids_and_order(folder):
@@ -49,6 +49,28 @@ def test_nothing_is_written_among_the_inputs(folder, name):
     ):
         with pytest.raises(api.PrimetimeError, match="among the input files"):
             write(folder / name)
+
+
+def test_an_input_behind_a_recursive_glob_is_not_overwritten(folder):
+    (folder.parent / "logs").mkdir()
+    log = (folder / "log.csv").rename(folder.parent / "logs" / "jan.csv")
+    edit(folder / "competition.toml", "log.csv", "../logs/**/*.csv")
+    with pytest.raises(api.PrimetimeError, match="among the input files"):
+        api.export(folder, "folds", out=log)
+
+
+def test_a_submission_from_elsewhere_is_kept(folder):
+    (folder / "submission.csv").write_text("mine")
+    for _ in range(2):
+        api.submit(folder, run="decay")
+    assert [file.read_text() for file in folder.glob(".primetime/submissions/*.csv")] == ["mine"]
+
+
+def test_exported_ids_still_join(tmp_path):
+    ids = pl.format("-N{}", "user_id").replace("-N0", "=1+1")
+    folder = write_log(tmp_path / "log", random_events().with_columns(user_id=ids))
+    api.export(folder, "folds", out=tmp_path / "folds.csv")
+    assert {"-N1", "'=1+1"} < set(pl.read_csv(tmp_path / "folds.csv")["user_id"])
 
 
 def test_score_joins_by_id(tmp_path):
