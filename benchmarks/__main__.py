@@ -65,6 +65,10 @@ CASES: dict[str, dict[str, tuple[str, Case]]] = {
         "autogluon-features": ("AutoGluon on `habits,hours`", accuracy.autogluon_on_features),
     },
 }
+DETAILS = {
+    "budget": {"seconds": "its seconds, from cold"},
+    "run": {"cv": "its cross-validated score", "best_single": "its best single model's test AUC"},
+}
 PARTS = [*CASES, "article", "scale"]
 
 
@@ -72,45 +76,38 @@ def accuracy_rows(parts: Sequence[str]) -> Rows:
     def heading(cut: Cut) -> str:
         return f"{'CJ' if cut.log == 'completejourney' else 'MT'} {cut.day[5:]}"
 
-    yield ["Test AUC", *map(heading, FROZEN), "Mean", "CV mean", *map(heading, UNSEEN), "Seconds"]
+    yield ["Test AUC", *map(heading, FROZEN), "Mean", "CV mean", *map(heading, UNSEEN)]
     for part in parts:
         for key, (label, case) in CASES[part].items():
             # Feature sets are a choice about defaults, which the unseen cuts must stay out of.
             cuts = FROZEN if part == "features" else FROZEN + UNSEEN
             found = [measured(key, cut.name, partial(case, cut)) for cut in cuts]
             yield _row(label, found, "test")
-            if key == "run":
-                yield _row("its cross-validated score", found, "cv")
-                yield _row("its best single model", found, "best_single")
+            for figure, caption in DETAILS.get(key, {}).items():
+                yield _row(caption, found, figure)
 
 
 def _row(label: str, found: list[dict[str, float]], figure: str) -> list[str]:
-    frozen, unseen = found[: len(FROZEN)], found[len(FROZEN) :]
-
-    def average(name: str, form: str) -> str:
-        return format(mean(one[name] for one in frozen), form) if name in frozen[0] else ""
-
-    cv, seconds = (
-        (average("cv", ".4f"), average("seconds", ".0f")) if figure == "test" else ("", "")
-    )
-    later = [f"{one[figure]:.4f}" for one in unseen] or [""] * len(UNSEEN)
+    form, frozen = ".0f" if figure == "seconds" else ".4f", found[: len(FROZEN)]
+    cells = [format(one[figure], form) for one in found] + [""] * len(UNSEEN)
+    average = format(mean(one[figure] for one in frozen), form)
+    cv = f"{mean(one['cv'] for one in frozen):.4f}" if figure == "test" and "cv" in found[0] else ""
     return [
         label,
-        *(f"{one[figure]:.4f}" for one in frozen),
-        f"**{average(figure, '.4f')}**",
+        *cells[: len(FROZEN)],
+        f"**{average}**",
         cv,
-        *later,
-        seconds,
+        *cells[len(FROZEN) :][: len(UNSEEN)],
     ]
 
 
 def article_rows() -> Rows:
-    yield [f"Fold 0 of {article.CUT.name}", "AUC", "Seconds"]
+    yield [f"Fold 0 of {article.CUT.name}", "AUC"]
     for name in ("cnn", "cnn_lstm"):
         for preset in ("article", None):
             found = measured("article", f"{name}-{preset}", partial(article.one_fold, name, preset))
             label = f"`{name} --preset {preset}`" if preset else f"`{name}`"
-            yield [label, f"{found['fold']:.4f}", f"{found['seconds']:.0f}"]
+            yield [label, f"{found['fold']:.4f}"]
 
 
 def scale_rows() -> Rows:

@@ -30,13 +30,12 @@ def run_with_budget(cut: Cut) -> Figures:
 
 
 def run(cut: Cut) -> Figures:
-    """Goes on in the folder of the budgeted run, so the time is that of the fits, as stored."""
+    """Goes on in the folder of the budgeted run, which changes its time but not its result."""
     measured("budget", cut.name, lambda: run_with_budget(cut))
     figures = _whole(cut)
     singles = [api.oof(cut.folder("run"), step.model) for step in PLAN]
     best_single = max(_scored(cut, "run", single)["test"] for single in singles)
-    seconds = sum(single.origin.seconds for single in singles)
-    return figures | {"seconds": seconds, "best_single": best_single}
+    return figures | {"best_single": best_single}
 
 
 def model(name: str, preset: str | None = None) -> Case:
@@ -95,4 +94,4 @@ def _scored(cut: Cut, purpose: str, found: Run) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         written = api.submit(cut.folder(purpose), out=f"{scratch}/scored.csv", run=found.name)
         test = api.score(written.path, cut.answers)
-    return {"cv": found.score, "test": test, "seconds": found.origin.seconds}
+    return {"cv": found.score, "test": test}
