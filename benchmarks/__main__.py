@@ -8,7 +8,7 @@ from statistics import mean
 
 from benchmarks import accuracy, article, scale
 from benchmarks.accuracy import Case, ensemble, features, model
-from benchmarks.cuts import FROZEN, UNSEEN, WORK, Cut
+from benchmarks.cuts import FIRST_OF_EACH_LOG, FROZEN, UNSEEN, WORK, Cut
 from benchmarks.results import measured
 from primetime.api.modelling import ARTICLE_WEIGHTS
 
@@ -79,26 +79,24 @@ def accuracy_rows(parts: Sequence[str]) -> Rows:
     yield ["Test AUC", *map(heading, FROZEN), "Mean", "CV mean", *map(heading, UNSEEN)]
     for part in parts:
         for key, (label, case) in CASES[part].items():
-            # Feature sets are a choice about defaults, which the unseen cuts must stay out of.
-            cuts = FROZEN if part == "features" else FROZEN + UNSEEN
-            found = [measured(key, cut.name, partial(case, cut)) for cut in cuts]
+            cuts = FIRST_OF_EACH_LOG if part == "features" else FROZEN + UNSEEN
+            found = {cut: measured(key, cut.name, partial(case, cut)) for cut in cuts}
             yield _row(label, found, "test")
             for figure, caption in DETAILS.get(key, {}).items():
                 yield _row(caption, found, figure)
 
 
-def _row(label: str, found: list[dict[str, float]], figure: str) -> list[str]:
-    form, frozen = ".0f" if figure == "seconds" else ".4f", found[: len(FROZEN)]
-    cells = [format(one[figure], form) for one in found] + [""] * len(UNSEEN)
-    average = format(mean(one[figure] for one in frozen), form)
-    cv = f"{mean(one['cv'] for one in frozen):.4f}" if figure == "test" and "cv" in found[0] else ""
-    return [
-        label,
-        *cells[: len(FROZEN)],
-        f"**{average}**",
-        cv,
-        *cells[len(FROZEN) :][: len(UNSEEN)],
-    ]
+def _row(label: str, found: dict[Cut, dict[str, float]], figure: str) -> list[str]:
+    form = ".0f" if figure == "seconds" else ".4f"
+
+    def cells(cuts: Sequence[Cut]) -> list[str]:
+        return [format(found[cut][figure], form) if cut in found else "" for cut in cuts]
+
+    def average(name: str) -> str:
+        return format(mean(found[cut][name] for cut in FROZEN if cut in found), form)
+
+    cv = average("cv") if figure == "test" and "cv" in found[FROZEN[0]] else ""
+    return [label, *cells(FROZEN), f"**{average(figure)}**", cv, *cells(UNSEEN)]
 
 
 def article_rows() -> Rows:

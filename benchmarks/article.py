@@ -8,16 +8,13 @@ from primetime.models.runner import Runner
 
 CUT = FROZEN[0]
 # With 1,024 rows a batch, this cut would give the optimiser two steps an epoch.
-SHORTENED = {"epochs": 10, "batch_size": 32}
+SHORTENED = {"cnn": {"epochs": 10, "batch_size": 32}, "cnn_lstm": {"epochs": 4, "batch_size": 32}}
 
 
 def one_fold(model: str, preset: str | None) -> dict[str, float]:
     task = load_task(CUT.folder("run"))
-    params = SHORTENED if preset and "cnn" in model else {}
+    params = SHORTENED[model] if preset else {}
     recipe = Recipe.of(task.has, model, preset=preset, params=params)
     outcome = Runner(task, recipe, recipe.name).run(task.splits[:1])
     truth = task.targets(task.splits[0].predicts["oof"])
-    return {
-        "fold": pooled_auc(truth, outcome.predictions["oof"].values),
-        "seconds": outcome.seconds,
-    }
+    return {"fold": pooled_auc(truth, outcome.predictions["oof"].values)}

@@ -50,4 +50,5 @@ FROZEN = _cuts(
     completejourney=("2017-09-11", "2017-10-09", "2017-11-06"),
     movietweetings=("2013-09-02", "2013-09-30", "2013-10-28"),
 )
+FIRST_OF_EACH_LOG = FROZEN[::3]
 UNSEEN = _cuts(completejourney=("2017-12-04",), movietweetings=("2013-10-14",))

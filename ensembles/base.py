@@ -24,11 +24,10 @@ class Members:
 
 @dataclass(frozen=True)
 class Setting:
-    """`weights` are the user's own, if any. `forecast` is as in a model's `Batch`."""
+    """`weights` are the user's own, if any."""
 
     metric: Metric
     seed: int
-    forecast: bool
     weights: list[float] | None
 
 

@@ -106,7 +106,7 @@ def combine_here(
         for output, sample in samples.items()
     }
     weights = [settings["weights"][member] for member in names] if settings["weights"] else None
-    setting = Setting(task.metric, task.spec.seed, task.test.week > task.train.week, weights)
+    setting = Setting(task.metric, task.spec.seed, weights)
 
     values = {output: np.zeros(members.predictions.shape[1:]) for output, members in given.items()}
     folds, fitted = task.spec.folds, []

@@ -24,8 +24,8 @@ class StackFeatures(Stack):
     def fit(self, members: Members, truth: Array) -> None:
         super().fit(members, truth)
         self.trees = _Corrector(_Corrector.defaults, self.setting.seed)
-        period = np.zeros(len(truth))
-        self.trees.fit(Batch(self._widened(members), truth, period, self.setting.forecast))
+        # The members know the label week's slot rates already, so they must not be added again.
+        self.trees.fit(Batch(self._widened(members), truth, np.zeros(len(truth)), forecast=True))
 
     def predict(self, members: Members) -> Array:
         return self.trees.predict(self._widened(members))

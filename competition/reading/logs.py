@@ -50,7 +50,9 @@ def read_log(path: Path, spec: Spec, cache: Cache) -> Log:
         SPEC_FILE: [settings, sorted(spec.columns.model_fields_set)],
         "the code": digest_code(__file__),
     }
-    folder = cache.entry(f"logs/{path.name}", inputs, lambda out: _convert(path, spec, out))
+    folder = cache.entry(
+        f"logs/{path.name}", inputs, lambda out: _convert(path, spec, out), explain=False
+    )
     record = read_record(folder / "log.json")
     return Log(
         path.name, folder, tuple(record["columns"]), record["bad_rows"], record["local_times"]

@@ -50,8 +50,10 @@ def test_bad_input_leaves_earlier_results_untouched(folder):
     before = results()
     edit(folder / "log.csv", "event_time", "when")
     failed = primetime("run", folder, ok=False)
-    assert failed.stderr.startswith('Error: log.csv: no column "event_time"')
-    assert (failed.stderr.count("\n"), results()) == (1, before)
+    why, error = failed.stderr.splitlines()
+    assert why == "Rebuilding data: the events files changed."
+    assert error.startswith('Error: log.csv: no column "event_time"')
+    assert results() == before
 
 
 def test_a_terminal_gets_bars(folder):

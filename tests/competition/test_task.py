@@ -107,6 +107,6 @@ def test_hindsight_marks_the_silences_that_only_a_return_has_kept(tmp_path):
     events = pl.concat([random_events(), back, lapsed], how="diagonal_relaxed")
     task = load_task(write_competition(tmp_path, events))
     sample = task.known(-1)
-    marked = task.ids(sample.users).filter(task.hindsight(sample) > 0)
-    assert marked.to_list() == ["99"]
-    assert task.hindsight(sample).max() == 3
+    marks = dict(zip(task.ids(sample.users), task.hindsight(sample), strict=True))
+    # Three silent weeks are the most that is kept, and user 99 would have had six.
+    assert (marks["99"], marks["100"], marks["0"]) == (3, 0, 0)

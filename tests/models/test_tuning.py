@@ -30,6 +30,11 @@ ONLY_THE_DEFAULT_WORKS = """
 """
 
 
+def hear_ctrl_c():
+    """A shell's background jobs inherit the order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def studies(folder):
     storage = f"sqlite:///{folder}/.primetime/studies/studies.db"
     names = optuna.get_all_study_names(storage)
@@ -73,7 +78,9 @@ def test_a_stopped_study_resumes_as_if_unbroken(folder, tmp_path, stop):
     (model := tmp_path / "slow.py").write_text(SLOW_MODEL)
     (flag := tmp_path / "hang").touch()
     with subprocess.Popen(
-        [PRIMETIME, "tune", folder, model, "--trials", "3"], stderr=subprocess.PIPE
+        [PRIMETIME, "tune", folder, model, "--trials", "3"],
+        stderr=subprocess.PIPE,
+        preexec_fn=hear_ctrl_c,
     ) as command:
         while flag.exists():
             assert command.poll() is None, command.stderr.read()
