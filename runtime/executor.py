@@ -74,11 +74,13 @@ def _relay(messages: IO[str], deadline: float | None) -> tuple[str, Any]:
     display, unfinished = progress.display(), []
     try:
         while True:
-            left = None if deadline is None else max(deadline - time.monotonic(), 0)
+            if deadline is not None and time.monotonic() > deadline:
+                raise OutOfTimeError("The time is up.")
             try:
-                kind, *values = inbox.get(timeout=left)
+                # Under Polars' signal handler, Ctrl-C does not wake a wait that has no end.
+                kind, *values = inbox.get(timeout=0.1)
             except queue.Empty:
-                raise OutOfTimeError("The time is up.") from None
+                continue
             if kind not in ("say", "begin", "advance", "end"):
                 return kind, values[0]
             if kind == "begin":
