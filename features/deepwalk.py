@@ -66,6 +66,8 @@ class DeepWalk(Builder):
             min_count=1,
             sample=0,
             epochs=1,
+            # At gensim's own rate, a title that is met only a few times would stay where it began.
+            alpha=min(max(0.5 / count, 0.025), 0.15),
             seed=self.seed,
             workers=1,  # More would race, and the vectors would not repeat.
         )
