@@ -11,6 +11,9 @@ from support import ROOT
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_works_outside_the_checkout(tmp_path, folder, source):
+    if source == "git" and not shutil.which("git"):
+        pytest.skip("git is not installed")
+
     def run(*command, cwd=tmp_path, **options):
         return subprocess.run(
             command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True, **options

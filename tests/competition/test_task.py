@@ -104,7 +104,9 @@ def test_a_log_of_ten_days_is_enough_to_cross_validate(tmp_path):
 def test_hindsight_marks_the_silences_that_only_a_return_has_kept(tmp_path):
     back = pl.DataFrame({"user_id": 99, "event_time": [END - 6 * WEEK, END - 1]})
     lapsed = pl.DataFrame({"user_id": range(100, 110), "event_time": END - 3 * WEEK})
-    events = pl.concat([random_events(), back, lapsed], how="diagonal_relaxed")
+    weekly = [(user, END - week * WEEK) for user in range(60) for week in range(7)]
+    regulars = pl.DataFrame(weekly, ["user_id", "event_time"], orient="row")
+    events = pl.concat([regulars, back, lapsed], how="diagonal_relaxed")
     task = load_task(write_competition(tmp_path, events))
     sample = task.known(-1)
     marks = dict(zip(task.ids(sample.users), task.hindsight(sample), strict=True))

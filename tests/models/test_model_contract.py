@@ -13,7 +13,7 @@ from primetime.features.store import FeatureSet, joined
 from primetime.models.recipe import Recipe
 from primetime.models.registry import ARTICLE, MODELS
 from primetime.models.runner import Runner
-from support import FEW_TREES, SLOTS, random_events, write_competition
+from support import END, FEW_TREES, SLOTS, WEEK, random_events, write_competition, write_log
 
 QUICK = {**FEW_TREES, "pretrain_steps": 40, "epochs": 2, "units": 16}
 # The article's networks are too slow to learn anything here, and have their own tests.
@@ -104,3 +104,11 @@ def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path)
     fold(other, quick(other, "cnn"), 2)
     ours, theirs = (fold(t, quick(t, "cnn")).predictions["test"] for t in (task, other))
     assert np.array_equal(ours.values, theirs.values)
+
+
+@pytest.mark.parametrize("model", ["lgbm", "logistic", "cnn_lstm"])
+def test_one_week_of_history_and_two_slots_a_day(tmp_path, model):
+    recent = random_events().filter(pl.col("event_time") >= END - WEEK)
+    task = load_task(write_log(tmp_path, recent, 'slot_starts = ["01:00", "13:00"]'))
+    assert task.earlier(1000) == []
+    assert fold(task, quick(task, model)).predictions["test"].values.shape[1] == 14

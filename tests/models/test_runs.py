@@ -7,6 +7,9 @@ import pytest
 
 from primetime import api
 from primetime.competition.metrics import logit, sigmoid
+from primetime.competition.task import load_task
+from primetime.models.recipe import Recipe
+from primetime.models.runner import Runner
 from primetime.models.transfer import Calibration, trust
 from support import (
     CUTOFF,
@@ -176,3 +179,16 @@ def test_a_correction_is_trusted_only_if_it_surely_helps():
     targets = random.random(margin.shape) < sigmoid(margin + real / 2)
     assert trust(margin, real / 2, targets) > 0.95
     assert trust(margin, noise / 2, targets) == 0
+
+
+def test_seeds_are_averaged(folder):
+    edit(folder / "competition.toml", "cutoff", "folds = 2\ncutoff")
+    task = load_task(folder)
+    recipes = (Recipe.of(task.has, "lgbm", params=FEW_TREES, seeds=seeds) for seeds in (1, 2))
+    one, two = (Runner(task, recipe, "test").run(task.splits) for recipe in recipes)
+    fits = [
+        np.load(model.parent / "test.npy") for name, model in two.folders.items() if "seed" in name
+    ]
+    assert len(fits) == 4
+    np.testing.assert_allclose(two.predictions["test"].values, np.mean(fits, axis=0), atol=1e-6)
+    assert not np.allclose(one.predictions["test"].values, two.predictions["test"].values)
