@@ -81,10 +81,11 @@ bench: $(READY) ## Measure accuracy, time and memory: all of it, or ONLY=name
 	$(BIN)/python -m benchmarks $(ONLY) $(ARGS)
 
 # node2vec is added by hand, since it pins an old NumPy that it does not need.
-lock: $(READY) ## Pin the dependencies again
+lock: $(READY) ## Pin new dependencies, or with ARGS=--upgrade all of them again
 	$(BIN)/python -m pip install -q uv
-	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
-		--no-header --no-annotate > requirements.lock.new
+	cp requirements.lock requirements.lock.new
+	$(BIN)/uv pip compile -q pyproject.toml cpu-builds.txt --override cpu-builds.txt --extra dev \
+		--universal --python-version 3.11 --no-header --no-annotate -o requirements.lock.new $(ARGS)
 	echo 'node2vec==0.5.0' >> requirements.lock.new && mv requirements.lock.new requirements.lock
 
 say-data:
