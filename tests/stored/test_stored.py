@@ -1,0 +1,74 @@
+"""Folders that released versions wrote must open whole, and give what they gave then."""
+
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from primetime import api
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
+FOLDERS = ("slots", "own_log", "views", "velocity", "dislikes")
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name.partition(".")[0])
+def stored(request, tmp_path_factory):
+    root = tmp_path_factory.mktemp("stored")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(root, filter="data")
+    return root
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_the_leaderboard_and_the_predictions_are_the_same(stored, name):
+    expected = stored / "expected" / name
+    entries = json.loads((expected / "leaderboard.json").read_text())
+    assert [asdict(entry) for entry in api.leaderboard(stored / name)] == entries
+    for entry in entries:
+        for output in ("oof", "test"):
+            assert_frame_equal(
+                api.export(stored / name, f"{output}:{entry['name']}"),
+                pl.read_parquet(expected / f"{entry['name']}.{output}.parquet"),
+            )
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_every_saved_model_predicts_the_same(stored, name):
+    newer = stored / name / ("log.csv" if name == "slots" else "newer.csv")
+    files = sorted((stored / "expected" / name).glob("*.predict.parquet"))
+    assert len(files) >= 3
+    for file in files:
+        found = api.predict(stored / name, newer, run=file.name.removesuffix(".predict.parquet"))
+        assert_frame_equal(found, pl.read_parquet(file), rel_tol=1e-3, abs_tol=1e-4)
+
+
+def test_the_submission_its_public_score_and_the_study_are_kept(stored, tmp_path):
+    folder = stored / "slots"
+    again = api.submit(folder, run="blend", out=tmp_path / "again.csv")
+    assert again.path.read_bytes() == (folder / "submission.csv").read_bytes()
+    assert json.loads((again.record / "submission.json").read_text())["public_score"] == 0.75
+    page = api.report(folder, out=tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "0.7500" in page
+    assert "The best of 4 trials" in page
+
+
+def test_collected_counts_are_all_read(stored):
+    with closing(sqlite3.connect(stored / "collected" / "collected.sqlite")) as connection:
+        counts = dict(connection.execute("SELECT video_id, view_count FROM snapshots"))
+    found = api.audit(stored / "collected", reference=stored / "audit" / "reference.json").videos
+    assert len(counts) == 120
+    assert dict(found.select("video_id", "views").rows()) == counts
+
+
+def test_an_audit_reference_gives_the_same_verdicts(stored):
+    folder = stored / "audit"
+    found = api.audit(folder / "snapshots.csv", reference=folder / "reference.json").videos
+    expected = pl.read_parquet(stored / "expected" / "audit.parquet")
+    assert expected["flagged"].any()
+    assert_frame_equal(found.select(expected.columns), expected, rel_tol=1e-3, abs_tol=1e-3)
