@@ -14,6 +14,8 @@ from primetime.api.folders import Location, as_path, as_paths, opened
 from primetime.api.submitting import best_run
 from primetime.competition.newer import newer_history, write_newer
 from primetime.competition.predictions import Predictions
+from primetime.competition.reading.cells import plain_ids
+from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.slots import SlotTask
 from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
@@ -22,7 +24,7 @@ from primetime.competition.videos.newer import Plan
 from primetime.competition.videos.task import VideoTask
 from primetime.ensembles.applying import apply, outside_members
 from primetime.ensembles.choice import best
-from primetime.models.runs import Run, all_runs, count_other_runs, named_run
+from primetime.models.runs import Run, all_runs, count_other_runs, named_run, with_folds_of
 from primetime.reports.explanation import Explanation, explain_user
 from primetime.reports.video_explanation import VideoExplanation, explain_videos, rows_of
 from primetime.runtime import progress
@@ -31,7 +33,7 @@ from primetime.submissions.destination import check_destination
 from primetime.submissions.forecasts import forecasts
 from primetime.submissions.push_times import Quiet
 from primetime.submissions.schedule import Rules, Schedule, make_schedule
-from primetime.submissions.tables import SUFFIXES, plain_ids, write_table
+from primetime.submissions.tables import SUFFIXES, write_table
 from primetime.submissions.writing import keep_foreign_file
 
 
@@ -58,7 +60,8 @@ def predict(
         raise PrimetimeError(
             "Name files, or a --video, or a planned one with --title and --channel."
         )
-    with opened(folder) as task, tempfile.TemporaryDirectory(dir=task.cache.root) as place:
+    with opened(folder) as today, tempfile.TemporaryDirectory(dir=today.cache.root) as place:
+        task = with_folds_of(today, run)
         path, scratch = _destination(task, out, paths), Path(place)
         if isinstance(task, VideoTask):
             if cutoff or (ages and not task.daily):
@@ -81,7 +84,7 @@ def predict(
         else:
             table = _predict_slots(_slots(task, "predict"), paths, cutoff, run, scratch)
         if path:
-            write_table(table, path, task.id_column, task.digits)
+            write_table(table, path, task.id_column, task.digits, path.name == SUBMISSION)
         return table
 
 

@@ -17,8 +17,7 @@ from primetime.competition.videos.task import video_files
 from primetime.features.registry import is_article
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError, disk_faults, unknown
-from primetime.runtime.files import atomic_file
-from primetime.submissions.destination import check_suffix
+from primetime.submissions.destination import check_suffix, output_file
 from primetime.submissions.tables import SUFFIXES, write_table
 
 # The readers advise keys of competition.toml, which an audit has as flags.
@@ -90,7 +89,8 @@ def audit(
                 others = _read(*_inputs([as_path(reference)], keys)) if reference else snapshots
                 curves = Reference.fit(others)
             if save_reference:
-                curves.save(as_path(save_reference))
+                with output_file(as_path(save_reference)) as draft:
+                    curves.save(draft)
             found = audit_fitted(snapshots, curves)
         for note in found.notes:
             progress.say(note)
@@ -101,9 +101,9 @@ def audit(
                 write_table(table(), as_path(path), "video_id")
         if page:
             from primetime.reports.audit import audit_report
+            from primetime.reports.html import write_page
 
-            with atomic_file(page) as draft:
-                draft.write_text(audit_report(given[0].resolve().name, found), encoding="utf-8")
+            write_page(audit_report(given[0].resolve().name, found), page)
             progress.say(f"The report is {page}.")
     return found
 

@@ -5,6 +5,8 @@ import polars as pl
 
 from primetime.api.folders import Location, as_path, opened
 from primetime.competition.folds import BACKTEST, OOF, TEST, Sample
+from primetime.competition.outages import missing_slots
+from primetime.competition.reading.cells import plain_ids
 from primetime.competition.slots import SlotTask
 from primetime.competition.task import Task
 from primetime.competition.videos.task import VideoTask
@@ -16,7 +18,7 @@ from primetime.runtime import machine, plugins
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.executor import executor
 from primetime.submissions.destination import check_destination
-from primetime.submissions.tables import SUFFIXES, plain_ids, write_table
+from primetime.submissions.tables import SUFFIXES, write_table
 
 
 def export(folder: Location, what: str, *, out: Location | None = None) -> pl.DataFrame:
@@ -53,6 +55,12 @@ def _users(task: Task, row_bytes: int) -> Array:
 
 
 def _frame(task: Task, features: Features) -> pl.DataFrame:
+    if isinstance(task, SlotTask) and task.outages:
+        # What fills an outage is an estimate for the models, and must not pass for data.
+        missing = missing_slots(task.outages, task.weeks, task.calendar.slots)
+        sequences = features.with_axes(3).items()
+        blanked = {name: np.where(missing, np.float32("nan"), values) for name, values in sequences}
+        features = Features(features.users, {**features.columns, **blanked})
     return pl.DataFrame(
         {**_keys(task, task.ids(features.users)), **features.flat()}, nan_to_null=True
     )

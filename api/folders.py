@@ -13,7 +13,7 @@ from primetime.competition.layouts import check_folder, write_spec
 from primetime.competition.loading import load_task
 from primetime.competition.spec import KINDS, SPEC_FILE, read_spec
 from primetime.competition.task import HOME, Task
-from primetime.runtime import progress
+from primetime.runtime import plugins, progress
 from primetime.runtime.cache import locked
 from primetime.runtime.errors import PrimetimeError, disk_faults, unknown
 from primetime.runtime.files import read_record, write_record
@@ -43,7 +43,7 @@ def init(folder: Location) -> Path:
     else:
         with disk_faults():
             _recognise(path.parent, whole=True)
-    return path
+    return path.absolute()
 
 
 def simulate(
@@ -67,7 +67,7 @@ def simulate(
     if (path / "simulation.json").exists() and wanted.items() <= read_record(
         path / "simulation.json"
     ).items():
-        return path
+        return path.absolute()
     if path.exists() and (not path.is_dir() or any(path.glob("[!.]*"))):
         raise PrimetimeError(
             f"{path} is not empty. Simulate into a new folder, so that nothing is lost."
@@ -87,7 +87,7 @@ def simulate(
                 write_record(Path(draft) / "simulation.json", wanted)
         for file in sorted(Path(draft).glob("[!.]*")):
             shutil.move(file, path)
-    return path
+    return path.absolute()
 
 
 @contextmanager
@@ -107,6 +107,7 @@ def opened(folder: Location, scheduler: str | None = None, whole: bool = True) -
             held.enter_context(connected(scheduler.strip(), path / HOME / _AT_WORK))
         if not (path / SPEC_FILE).exists():
             _recognise(path, whole)
+        plugins.forget()
         task = load_task(path, whole)
         for line in task.describe(scored=whole):
             progress.say(line)

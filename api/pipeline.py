@@ -61,11 +61,15 @@ def run(
     began, limit = time.monotonic(), seconds(budget)
     with opened(folder, scheduler) as task:
         path = destination(task, out)
-        _fit_all(task, began, limit)
-        return submit_best(task, path, None if limit is None else began + 1.1 * limit)
+        lost = _fit_all(task, began, limit)
+        submission = submit_best(task, path, None if limit is None else began + 1.1 * limit, lost)
+        for model, reason in lost.items():
+            progress.say(f"This submission was made without {model}. {reason}")
+        return submission
 
 
-def _fit_all(task: Task, began: float, limit: float | None) -> None:
+def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
+    """Fit the default models, and return why each that is missing afterwards is."""
     # Models must leave time for the blend, which may overrun the budget by a tenth.
     deadline = None if limit is None else began + limit - min(_blend_seconds(task), limit / 3)
     slots = task.spec.kind == "slots"
@@ -76,21 +80,27 @@ def _fit_all(task: Task, began: float, limit: float | None) -> None:
     naive = Recipe.of(task.has, "decay" if slots else "baseline")
     if deadline and not all_runs(task):
         _fit(task, naive, None)
+    lost = {recipe.name: "The budget left no time for it." for recipe in pending.values()}
     for recipe in pending.values() if deadline is None else _in_time(task, pending, deadline):
-        _fit(task, recipe, deadline)
+        lost[recipe.name] = _fit(task, recipe, deadline)
     if not all_runs(task):
         train(task, naive)
+    return {model: reason for model, reason in lost.items() if reason}
 
 
-def _fit(task: Task, recipe: Recipe, deadline: float | None) -> None:
+def _fit(task: Task, recipe: Recipe, deadline: float | None) -> str:
+    """Fit one model, and return why it failed, if it did."""
     try:
         progress.say(score_line(train(task, recipe, deadline=deadline)))
     except OutOfTimeError:
         progress.say(f"{recipe.name}: stopped by the budget. The next run goes on with it.")
+        return "The budget stopped it."
     except FatalError:
         raise
     except PrimetimeError as error:
         progress.say(f"{error} The run goes on without {recipe.name}.")
+        return str(error)
+    return ""
 
 
 def _in_time(task: Task, recipes: dict[_Step, Recipe], deadline: float) -> Iterator[Recipe]:

@@ -17,4 +17,4 @@ def report(folder: Location, *, out: Location | None = None) -> Path:
         if not out:
             check_replaceable(path, "--out")
         write_report(task, best_run(task) if all_runs(task) else None, path)
-        return path
+        return path.absolute()

@@ -12,16 +12,16 @@ from primetime.ensembles.crossfit import candidates, combine
 from primetime.models.recipe import Recipe
 from primetime.models.registry import models_of
 from primetime.models.runs import Run, all_runs, count_other_runs, find_run, named_run
-from primetime.models.training import behind, train
+from primetime.models.saved import behind
+from primetime.models.training import train
 from primetime.reports.leaderboard import score_line
 from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
 from primetime.submissions import kaggle as site
-from primetime.submissions.destination import check_destination
 from primetime.submissions.records import Recorded, record_public_score
 from primetime.submissions.scoring import Scored, score_file
-from primetime.submissions.writing import Submission, write_submission
+from primetime.submissions.writing import Submission, check_submission_path, write_submission
 
 
 def submit(
@@ -96,13 +96,15 @@ def scores(file: Location, answers: Location) -> Scored:
 
 def destination(task: Task, out: Location | None) -> Path:
     path = as_path(out) if out else task.folder / SUBMISSION
-    check_destination(task, path, (".csv",))
+    check_submission_path(task, path)
     return path
 
 
-def submit_best(task: Task, path: Path, deadline: float | None = None) -> Submission:
+def submit_best(
+    task: Task, path: Path, deadline: float | None = None, lost: dict[str, str] | None = None
+) -> Submission:
     with locked(task.home / "blend", "the blend"):
-        return write_submission(task, best_run(task, deadline), all_runs(task), path)
+        return write_submission(task, best_run(task, deadline), all_runs(task), path, lost)
 
 
 def best_run(task: Task, deadline: float | None = None) -> Run:

@@ -7,7 +7,7 @@ import numpy as np
 
 from primetime.checks.base import Check, Finding, some
 from primetime.competition.folds import Sample
-from primetime.competition.history import changes
+from primetime.competition.outages import IF_REAL
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import positions, read_grid
 from primetime.competition.slots import SlotTask
@@ -18,7 +18,6 @@ from primetime.runtime.progress import count
 _USERS = 5000
 # Real logs repeat a few rows, and lack a few users' events.
 _REPEATED, _WITHOUT_HISTORY, _UNREAD = 0.2, 0.05, 0.01
-_BUSY_DAY, _SILENT_DAYS = 50, 2
 
 
 def check_files(task: SlotTask) -> Check:
@@ -96,27 +95,12 @@ def _distinct_files(task: SlotTask) -> set[str]:
 
 
 def _silences(task: SlotTask) -> Iterator[Finding]:
-    """Train and test users apart, since a file that is cut short may hold only one kind."""
-    days = 7 * task.weeks
-    groups = {"train users' ": task.train, "test users' ": task.test}
-    for whose, sample in groups.items() if task.spec.labels else [("", task.test)]:
-        daily = np.zeros(days)
-        for block in task.history(sample).blocks():
-            daily += np.bincount(block.column("slot") // task.calendar.slots_a_day, minlength=days)
-        usual = np.median(daily[daily > 0]) if daily.any() else 0
-        # Weekdays on which nothing ever happens are no gap, and neither is the time before launch.
-        weekday = np.tile(np.median(daily.reshape(-1, 7), axis=0), task.weeks)
-        silent = (daily < usual / 50) & (weekday > usual / 5) & ((daily >= usual / 2).cumsum() > 0)
-        starts = np.flatnonzero(changes(silent))
-        lengths = np.diff(starts, append=days) * silent[starts]
-        if usual >= _BUSY_DAY and lengths.max() >= _SILENT_DAYS:
-            first = task.calendar.day_start(int(starts[lengths.argmax()]) - days)
-            yield Finding(
-                f"The {whose}log is almost silent for {lengths.max()} days from {first:%Y-%m-%d}; "
-                f"a usual day has {usual:,.0f} events.",
-                "Add the missing export. If the silence is at the end, check cutoff in "
-                f"{SPEC_FILE}; if it was an outage, history_weeks can start after it.",
-            )
+    for outage in task.outages:
+        yield Finding(
+            f"The log is silent {outage.span(task.calendar, -task.weeks)}, which is taken as "
+            "missing data.",
+            f"Add the missing export, if there is one. {IF_REAL}",
+        )
 
 
 def _light(task: SlotTask) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """The leak test: change everything after the cutoff, and no feature may move."""
 
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,6 +18,7 @@ from primetime.features.calls import fitted, transformed
 from primetime.features.registry import builder_class
 from primetime.runtime import plugins, progress
 from primetime.runtime.progress import count
+from primetime.runtime.side_files import side_files
 
 _USERS = 400
 ONLY_DATA = (
@@ -79,10 +79,9 @@ def _faults(task: SlotTask, reference: str, worlds: Worlds) -> Iterator[Finding]
 
 def names_a_file(task: Task, reference: str) -> Finding | None:
     """What is read past `data` and is not by user, such as titles' totals, moves in no world."""
-    source = Path(reference).read_text(encoding="utf-8") if plugins.is_file(reference) else ""
-    code = "\n".join(line.partition("#")[0] for line in source.splitlines())
+    named = side_files(Path(reference), task.folder) if plugins.is_file(reference) else []
     for file in (file for pattern in task.spec.inputs for file in matching(task.folder, pattern)):
-        if re.search(rf"""["'/\\]{re.escape(file.name)}["']""", code):
+        if file.resolve() in named:
             what = (
                 f"{plugins.short_name(reference)} opens {file.name}, where no cutoff protects it."
             )

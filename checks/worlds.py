@@ -48,6 +48,9 @@ def make_worlds(task: SlotTask, sample: Sample, scratch: Path) -> Worlds:
 
     def history(name: str, part: Part) -> History:
         store = _written(task, part, edges, scratch / f"{name}{sample.week}")
+        if part is renumbered:  # An id goes with its events.
+            ids = task.store.ids.clone().scatter(users, task.store.ids.gather(users[sources]))
+            ids.to_frame().write_parquet(store.folder / "ids.parquet")
         return History(store, task.calendar, task.weeks, sample.week, users)
 
     worlds = {"real": events, "other": other, "renumbered": renumbered}
@@ -64,5 +67,6 @@ def _written(task: SlotTask, events: Part, edges: Array, folder: Path) -> Store:
     save_arrays(
         folder / "block-0", block | {"slot": slot_of(block["time"], edges).astype(np.int32)}
     )
-    write_record(folder / "store.json", {"bounds": [0, everyone], "has": sorted(task.has)})
+    record = {"bounds": [0, everyone], "has": sorted(task.has), "outages": task.outages}
+    write_record(folder / "store.json", record)
     return Store(folder)

@@ -351,6 +351,8 @@ def _print_run(run: "Run") -> None:
 def _print_submission(submission: "Submission") -> None:
     print(f"Wrote {submission.path}: {count(submission.users, submission.unit)}, checked.")
     _print_run(submission.run)
+    if submission.lost:
+        print(f"It was made without {', '.join(submission.lost)}. The notes above say why.")
     if submission.public_score is not None:
         print(f"Uploaded to {submission.uploaded_to}. Public score: {submission.public_score:g}")
     elif submission.uploaded_to:

@@ -1,37 +1,56 @@
 """The history's events as they come: clipped, counted, and in no order."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from primetime.competition.calendar import slot_of
+from primetime.competition.outages import Outage, filling, find_outages
 from primetime.competition.reading.logs import Log, Part
 from primetime.competition.sources import Sources
 from primetime.runtime.ahead import ahead
 from primetime.runtime.progress import count
 
+# Viewers are told apart by their number modulo this, which is enough to tell many from few.
+_VIEWER_BUCKETS = 256
+
 
 @dataclass(frozen=True)
 class Census:
-    """Each array is (users,). `first_slot` is where in the history their first event lies, or -1.
+    """What the history holds, for each user and for each slot.
 
-    `listed` marks those who occur before the cutoff at all, if only before the history or as a
-    row of zeros. `notes` say what was dropped or clipped.
+    `events`, `first_slot` and `listed` are (users,). `first_slot` is where in the history a user's
+    first event lies, or -1. `listed` marks those who occur before the cutoff at all, if only before
+    the history or as a row of zeros. `slot_events` and `slot_viewers` are (2, slots of the
+    history), for the users without labels and those with them. The second stops growing at a few
+    hundred. `notes` say what was dropped or clipped.
     """
 
     events: NDArray[np.int64]
     first_slot: NDArray[np.int32]
     listed: NDArray[np.bool_]
+    slot_events: NDArray[np.int64]
+    slot_viewers: NDArray[np.int64]
     notes: list[str]
 
+    def outages(self, edges: NDArray[np.int64], slots: int) -> list[Outage]:
+        """Return the stretches in which all users' events are missing."""
+        return find_outages(self.slot_events.sum(0), self.slot_viewers.sum(0), edges, slots)
 
-def take_census(sources: Sources, edges: NDArray[np.int64]) -> Census:
-    users, never = len(sources.users), np.iinfo(np.int64).max
-    events, first = np.zeros(users, np.int64), np.full(users, never)
-    listed = np.zeros(users, bool)
+
+def take_census(
+    sources: Sources, edges: NDArray[np.int64], labelled: NDArray[np.int32] | None = None
+) -> Census:
+    users, slots = len(sources.users), len(edges) - 1
+    # The labelled users are counted in a second row of slots.
+    row_start = np.zeros(users, np.int32)
+    row_start[[] if labelled is None else labelled] = slots
+    events, first_slot = np.zeros(users, np.int64), np.full(users, slots)
+    listed, slot_events = np.zeros(users, bool), np.zeros(2 * slots, np.int64)
+    viewers = np.zeros(2 * slots * _VIEWER_BUCKETS, bool)
     tally = Counter(bad=sum(log.bad_rows for log in sources.logs))
     for grid in sources.light:
         listed[sources.numbering(grid)["user"].to_numpy()] = True
@@ -40,8 +59,12 @@ def take_census(sources: Sources, edges: NDArray[np.int64]) -> Census:
         listed[early] = True
         kept = _within(part, edges)
         tally.update(early=len(early), late=len(part["time"]) - len(kept["time"]) - len(early))
+        slot = slot_of(kept["time"], edges)
         np.add.at(events, kept["user"], 1)
-        np.minimum.at(first, kept["user"], kept["time"])
+        np.minimum.at(first_slot, kept["user"], slot)
+        slot += row_start.take(kept["user"])
+        slot_events += np.bincount(slot, minlength=2 * slots)
+        viewers[slot * _VIEWER_BUCKETS + (kept["user"] & (_VIEWER_BUCKETS - 1))] = True
         if "duration" in kept:
             tally.update(
                 negative=int(np.count_nonzero(kept["duration"] < 0)),
@@ -49,17 +72,30 @@ def take_census(sources: Sources, edges: NDArray[np.int64]) -> Census:
                 unknown=int(np.count_nonzero(np.isnan(kept["duration"]))),
             )
     seen = events > 0
-    first_slot = np.full(users, -1, np.int32)
-    first_slot[seen] = slot_of(first[seen], edges)
-    return Census(events, first_slot, listed | seen, _notes(tally, sources))
+    return Census(
+        events,
+        np.where(seen, first_slot, -1).astype(np.int32),
+        listed | seen,
+        slot_events.reshape(2, slots),
+        viewers.reshape(2, slots, -1).sum(axis=2),
+        _notes(tally, sources),
+    )
 
 
-def kept_events(sources: Sources, edges: NDArray[np.int64]) -> Iterator[tuple[Log | None, Part]]:
-    """The events from `edges[0]` up to `edges[-1]`, each part with its log. All have a duration."""
+def kept_events(
+    sources: Sources, edges: NDArray[np.int64], outages: Sequence[Outage] = ()
+) -> Iterator[tuple[Log | None, Part]]:
+    """Yield the events from `edges[0]` up to `edges[-1]` in parts, each with its log.
+
+    All have a duration. The copies that fill the `outages` are among them.
+    """
     for log, part in _parts(sources, edges):
         part = _within(part, edges)
         seconds = part.get("duration", np.zeros(len(part["time"]))).astype(np.float64)
-        yield log, part | {"duration": np.minimum(np.fmax(seconds, 0), sources.spec.max_duration)}
+        part = part | {"duration": np.minimum(np.fmax(seconds, 0), sources.spec.max_duration)}
+        yield log, part
+        for copies in filling(part, outages, edges, 7 * len(sources.spec.slot_starts)):
+            yield log, copies
 
 
 def _parts(sources: Sources, edges: NDArray[np.int64]) -> Iterator[tuple[Log | None, Part]]:

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.calendar import HOUR, SECOND, Calendar
+from primetime.competition.outages import Outage, missing_slots
 from primetime.competition.reading.logs import CODED, Part
 from primetime.competition.store import Store
 from primetime.runtime.errors import PrimetimeError, unknown
@@ -49,6 +50,22 @@ class History:
     def has(self) -> frozenset[str]:
         """The optional columns that exist, and "clock" unless the data knows slots but no times."""
         return self._store.has
+
+    @property
+    def ids(self) -> pl.Series:
+        """The users' own ids, in the order of `users`, which are only Primetime's numbers for them.
+
+        They are integers if all of the log's ids are, and otherwise text.
+        """
+        return self._store.ids.gather(self.users)
+
+    @cached_property
+    def missing(self) -> NDArray[np.bool_]:
+        """(weeks, slots): True where logging was down, and an earlier week's events stand in."""
+        shifted = [
+            Outage(*(slot + self.first_slot for slot in span)) for span in self._store.outages
+        ]
+        return missing_slots(shifted, self.weeks, self.slots)
 
     @property
     def cutoff(self) -> datetime:

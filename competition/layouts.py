@@ -8,11 +8,13 @@ from typing import Any
 
 import tomli_w
 
+from primetime.competition.agreement import check_labels
 from primetime.competition.reading.finding import without_unpacked_archives
 from primetime.competition.reading.opening import peek
 from primetime.competition.sources import Sources
 from primetime.competition.spec import SPEC_FILE, Columns, Spec, VideoColumns
 from primetime.competition.task import cache_of
+from primetime.competition.timeline import UnsureCutoffError
 from primetime.competition.videos import headers
 from primetime.competition.videos.collected import COLLECTED
 from primetime.runtime.errors import PrimetimeError
@@ -40,7 +42,10 @@ def write_spec(folder: Path, whole: bool = True) -> str:
     if keys.get("events") and keys.get("labels"):
         # Course editions differ in their calendar, so the events say where the cutoff is.
         sources = Sources.read(folder, Spec.model_validate(keys), cache_of(folder), whole)
-        keys["cutoff"] = sources.calendar().cutoff
+        # A guess that the labels do not confirm is not written down. Opening the folder says why.
+        with suppress(UnsureCutoffError):
+            check_labels(sources, calendar := sources.calendar())
+            keys["cutoff"] = calendar.cutoff
     if keys["kind"] == "slots":
         starts = Spec.model_fields["slot_starts"].default
         keys |= {"timezone": "UTC", "slot_starts": [f"{start:%H:%M}" for start in starts]}

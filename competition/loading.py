@@ -5,7 +5,7 @@ from pathlib import Path
 
 from primetime.competition.spec import Spec, read_spec
 from primetime.competition.task import Task
-from primetime.runtime.digests import digest_package
+from primetime.runtime.code import digest_package
 from primetime.runtime.errors import FatalError
 
 
@@ -21,14 +21,16 @@ def load_task(folder: Path, whole: bool = True) -> Task:
 
 
 @lru_cache(maxsize=2)
-def reopened(folder: str, code: str, fingerprint: str, rehearsal: bool) -> Task:
+def reopened(
+    folder: str, code: str, fingerprint: str, rehearsal: bool, seed: int, folds: int
+) -> Task:
     """The task at a `Task.address`, in a worker."""
     if code != digest_package():
         raise FatalError(
             "A worker has another version of Primetime's code than this command began with. "
             "Run it again; in a notebook, restart the kernel."
         )
-    task = load_task(Path(folder))
+    task = load_task(Path(folder)).with_folds(seed, folds)
     task = task.rehearsed() if rehearsal else task
     if task.fingerprint != fingerprint:
         raise FatalError(f"The files in {folder} changed while this command ran. Run it again.")

@@ -10,8 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.calendar import DAY, WEEK, Calendar, clock
-from primetime.competition.census import take_census
+from primetime.competition.census import Census, take_census
 from primetime.competition.history import History
+from primetime.competition.outages import Outage, is_silent, outage_note
 from primetime.competition.reading.finding import without_unpacked_archives
 from primetime.competition.reading.grids import Grid
 from primetime.competition.reading.logs import Log, Part, read_log
@@ -69,13 +70,12 @@ def write_newer(
             users = np.r_[test, np.setdiff1d(users, test)]
     for note in census.notes if sources is given else ():
         progress.say(note)
-    write_store(sources, edges, census.events, out)
+    outages = _outages(task, census, week) if task.spec.silent_days == "missing" else []
+    write_store(sources, edges, census.events, outages, out)
     lacking = [role for role in OPTIONAL if any(role not in log.columns for log in given.logs)]
     write_record(
         out / "newer.json", {"week": week, "users": np.sort(users).tolist(), "lacking": lacking}
     )
-    ids = sources.users["spelled"].gather(np.sort(users))
-    ids.to_frame().write_parquet(out / "ids.parquet")
     return sources.users["spelled"].gather(users)
 
 
@@ -84,7 +84,7 @@ def newer_history(task: SlotTask, folder: Path) -> tuple[History, pl.Series]:
     record = read_record(folder / "newer.json")
     store = Store(folder, record["week"], task.has, frozenset(record["lacking"]))
     users = np.array(record["users"], np.int32)
-    ids = pl.read_parquet(folder / "ids.parquet", glob=False).to_series()
+    ids = store.ids.gather(users).cast(pl.String)
     return History(store, task.calendar, task.weeks, record["week"], users), ids
 
 
@@ -122,15 +122,37 @@ def _read(task: SlotTask, files: Sequence[Path], cache: Cache) -> Sources:
 
 def _latest_week(calendar: Calendar, given: Sources) -> int:
     """The last aligned cutoff that the events reach to within a day, but none before training's."""
-    last = clock(given.timeline.last[-1], calendar.timezone)
-    return max((last + _STRADDLE - calendar.cutoff) // timedelta(weeks=1), 0)
+
+    def reached(times: Timeline) -> datetime:
+        last = clock(times.last[-1], calendar.timezone)
+        return calendar.week_start(
+            max((last + _STRADDLE - calendar.cutoff) // timedelta(weeks=1), 0)
+        )
+
+    return aligned_week(calendar, given.timeline.guess_cutoff(reached, "add --cutoff {}"))
+
+
+def _outages(task: SlotTask, census: Census, week: int) -> list[Outage]:
+    """Return the competition's outages that the files share, and those since its cutoff."""
+    slots, edges = task.calendar.slots, task.calendar.edges(week - task.weeks, week)
+    moved = (
+        Outage(*np.clip(np.subtract(o, week * slots), 0, len(edges) - 1).tolist())
+        for o in task.outages
+    )
+    known = [o for o in moved if o.first < o.end and is_silent(census.slot_events[0], o, slots)]
+    trained = (task.weeks - week) * slots
+    found = census.outages(edges, slots)
+    later = [Outage(max(first, trained), end) for first, end in found if end > trained]
+    for outage in later:
+        progress.say(outage_note(outage, task.calendar, week - task.weeks))
+    return known + later
 
 
 def _with_earlier(task: SlotTask, given: Sources, edges: NDArray[np.int64]) -> Sources:
     """Files that hold only the latest events must not make everyone look new."""
     first, last = given.timeline.first[0], given.timeline.last[-1]
     if (silent := (edges[-1] - last) / DAY) > 1:
-        progress.say(f"The files end {silent:.1f} days before the cutoff: those count as silent.")
+        progress.say(f"The files end {silent:.1f} days before the cutoff.")
     if last >= edges[-1] and (late := given.timeline.between(edges[-1], last + 1)):
         progress.say(f"The week to predict has begun: {count(late, 'event')} in it go unused.")
     recent = [log for log in given.logs if _begins_late(log, edges)]
@@ -148,7 +170,7 @@ def _with_earlier(task: SlotTask, given: Sources, edges: NDArray[np.int64]) -> S
     if taken := sum(int((p["time"] >= edges[0]).sum()) for log in earlier for p in log.parts()):
         progress.say(f"Took {count(taken, 'earlier event')} of theirs from the competition's log.")
         if (gap := (first - own.timeline.last[-1]) / DAY) > 1:
-            progress.say(f"{gap:.1f} days lie between it and the files, and count as silent.")
+            progress.say(f"{gap:.1f} days lie between it and the files.")
     return replace(given, logs=[*given.logs, *earlier]) if taken else given
 
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from primetime.competition import timeline
 from primetime.competition.agreement import check_labels
-from primetime.competition.calendar import DAY, Calendar, slot_names
-from primetime.competition.census import take_census
+from primetime.competition.calendar import Calendar, slot_names
+from primetime.competition.census import Census, take_census
+from primetime.competition.outages import IF_REAL, Outage, find_outages, outage_note
 from primetime.competition.sources import Sources
 from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.digests import digest
@@ -28,12 +29,19 @@ def prepare(sources: Sources, out: Path) -> None:
     arrays: dict[str, NDArray[np.generic]] = {}
     labelled, labels = sources.stacked(sources.labels) if sources.labels else _NOBODY
     order = labelled.argsort()
+    weeks = _weeks(sources, calendar)
+    edges = calendar.edges(-weeks, 0)
     with ThreadPoolExecutor(1) as thread:
-        agreement = thread.submit(check_labels, sources, calendar, labelled[order], labels[order])
-        weeks = _weeks(sources, calendar)
-        edges = calendar.edges(-weeks, 0)
-        census = take_census(sources, edges)
+        agreement = thread.submit(check_labels, sources, calendar)
+        census = take_census(sources, edges, labelled)
         notes = [agreement.result()]
+    outages = []
+    if sources.spec.silent_days == "missing":
+        outages = census.outages(edges, calendar.slots)
+        notes += [outage_note(outage, calendar, -weeks) for outage in outages]
+        if sources.labels:
+            _refuse_one_silent_side(calendar, census, outages)
+            _refuse_silent_labels(sources, calendar, census, labels)
     if sources.labels:
         arrays = {"labelled": labelled[order], "labels": labels[order]}
     seen = census.first_slot >= 0
@@ -50,11 +58,6 @@ def prepare(sources: Sources, out: Path) -> None:
             )
         if unseen := int(np.count_nonzero(~seen[users])):
             notes.append(f"Found no history for {count(unseen, f'{role} user')}.")
-    if sources.logs and (silent := (edges[-1] - sources.timeline.last[-1]) / DAY) > 1:
-        notes.append(
-            f"The log ends {silent:.1f} days before the cutoff: those days count as silent."
-        )
-
     sources.users.select("spelled").write_parquet(out / "users.parquet")
     arrays |= {
         "first_slot": census.first_slot,
@@ -70,6 +73,7 @@ def prepare(sources: Sources, out: Path) -> None:
     record = {
         "cutoff": calendar.cutoff.isoformat(),
         "weeks": weeks,
+        "outages": outages,
         "users": digest(sources.users["key"].to_list()),
         "header": sources.sample[0].header if sources.sample else default_header,
         "notes": census.notes + [note for note in notes if note],
@@ -88,6 +92,38 @@ def _weeks(sources: Sources, calendar: Calendar) -> int:
             f"Expected whole weeks of {calendar.slots}, up to the cutoff."
         )
     return timeline.limited_weeks(weeks, sources.spec)
+
+
+def _refuse_one_silent_side(calendar: Calendar, census: Census, shared: list[Outage]) -> None:
+    """Stop if the train or the test users alone have an outage, which would set the two apart."""
+    weeks = census.slot_events.shape[1] // calendar.slots
+    sides = zip(("test", "train"), census.slot_events, census.slot_viewers, strict=True)
+    for whose, events, viewers in sides:
+        for outage in find_outages(events, viewers, calendar.edges(-weeks, 0), calendar.slots):
+            apart = np.setdiff1d(range(*outage), [slot for span in shared for slot in range(*span)])
+            others = census.slot_viewers[int(whose == "test"), apart]
+            if len(apart) >= calendar.slots_a_day and np.median(others) > 0:
+                raise PrimetimeError(
+                    f"The {whose} users' log is silent {outage.span(calendar, -weeks)}, but the "
+                    f"others' is not, so its file looks cut short. Get it again. {IF_REAL}"
+                )
+
+
+def _refuse_silent_labels(
+    sources: Sources, calendar: Calendar, census: Census, labels: NDArray[np.uint8]
+) -> None:
+    """Stop if the label week has an outage, since only the user knows if the answers share it."""
+    weeks = census.slot_viewers.shape[1] // calendar.slots
+    viewers = np.r_[census.slot_viewers[1], labels.sum(axis=0)]
+    for outage in find_outages(viewers, viewers, calendar.edges(-weeks, 1), calendar.slots):
+        if outage.end - weeks * calendar.slots >= calendar.slots_a_day / 2:
+            raise PrimetimeError(
+                f"{sources.labels[0].name}: next to nobody is active "
+                f"{outage.span(calendar, -weeks)}, so logging seems to have been down, and a model "
+                "would learn that nobody watches then. If the test answers lack those days too, "
+                f'set silent_days = "real" in {SPEC_FILE}. Otherwise remove labels there, to learn '
+                "from whole weeks of the log."
+            )
 
 
 def _test_users(

@@ -26,6 +26,7 @@ from primetime.competition.folds import (
 )
 from primetime.competition.history import History, changes
 from primetime.competition.metrics import AUC, Array, Metric
+from primetime.competition.outages import IF_REAL, Outage, missing_slots
 from primetime.competition.reading.cells import plain_integers
 from primetime.competition.reading.grids import check_slots, positions, read_grid
 from primetime.competition.reading.logs import Part
@@ -34,7 +35,7 @@ from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.competition.store import Store, write_store
 from primetime.competition.task import Task, cache_of
 from primetime.runtime import machine
-from primetime.runtime.digests import digest, digest_code
+from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record
 from primetime.runtime.progress import count
@@ -52,11 +53,11 @@ def load_slots(folder: Path, spec: Spec, whole: bool) -> "SlotTask":
         key: sorted(map(cache.digest_file, paths))
         for key, paths in input_files(folder, spec).items()
     }
-    settings = spec.model_dump(mode="json", exclude={*files, "folds", "seed"})
+    settings = spec.model_dump(mode="json", exclude={*files, "folds", "seed", "device"})
     inputs = {f"the {key} files": digests for key, digests in files.items()}
     stored = cache.entry(
         "data",
-        {**inputs, SPEC_FILE: settings, "the code": digest_code(prepare.__file__)},
+        {**inputs, SPEC_FILE: settings, "the code": cache.digest_code(prepare.__file__)},
         lambda out: prepare.prepare(sources(whole), out),
     )
     record = read_record(stored / "competition.json")
@@ -65,7 +66,9 @@ def load_slots(folder: Path, spec: Spec, whole: bool) -> "SlotTask":
     columns = spec.columns.model_dump(exclude_defaults=True)
     shape = [record[key] for key in ("cutoff", "weeks", "users")]
     events = digest([files["events"], files["history"], meaning, columns, shape])
-    task = SlotTask(folder, spec, events, False, sources, stored, record, 0 if spec.labels else -1)
+    task = SlotTask(folder, spec, events, False, sources, stored, record, 0)
+    if not spec.labels:
+        task = replace(task, label_week=task.week_before(0))
     if whole:
         task.store  # noqa: B018
         sources.cache_clear()
@@ -75,7 +78,7 @@ def load_slots(folder: Path, spec: Spec, whole: bool) -> "SlotTask":
 
 @dataclass(frozen=True)
 class SlotTask(Task):
-    """`label_week` is -1 where labels come from the events."""
+    """Where labels come from the events, `label_week` is the last week that was fully logged."""
 
     spec: Spec
     _sources: Callable[[bool], Sources]
@@ -100,6 +103,20 @@ class SlotTask(Task):
     def events(self) -> int:
         return int(self._arrays["events"].sum())
 
+    @property
+    def outages(self) -> list[Outage]:
+        return [Outage(*span) for span in self._record["outages"]]
+
+    @property
+    def data_key(self) -> str:
+        return digest([self.events_key, self.outages]) if self.outages else self.events_key
+
+    def week_before(self, week: int) -> int:
+        """Return the latest week before `week` that has no outage, and so can give labels."""
+        missing = missing_slots(self.outages, self.weeks, self.calendar.slots).sum(axis=1)
+        logged = (earlier for earlier in range(week - 1, -self.weeks, -1) if not missing[earlier])
+        return next(logged, min(week - 1, -self.weeks))
+
     def require_memory(self) -> None:
         largest = int(np.add.reduceat(self._arrays["events"], self.store.bounds[:-1]).max())
         weekly, fix = (
@@ -116,9 +133,9 @@ class SlotTask(Task):
     def store(self) -> Store:
         def build(out: Path) -> None:
             edges = self.calendar.edges(-self.weeks, 0)
-            write_store(self.sources(), edges, self._arrays["events"], out)
+            write_store(self.sources(), edges, self._arrays["events"], self.outages, out)
 
-        inputs = {"the data": self.events_key, "the code": digest_code(store.__file__)}
+        inputs = {"the data": self.data_key, "the code": self.cache.digest_code(store.__file__)}
         return Store(self.cache.entry("events", inputs, build, explain=False))
 
     def sources(self) -> Sources:
@@ -201,7 +218,9 @@ class SlotTask(Task):
         if self.rehearsal:
             return fold_splits(self.train, self.folds, {})
         splits = fold_splits(self.train, self.folds, {TEST: self.test})
-        if self.label_week and self._can_train(earlier := self.known(self.label_week - 1)):
+        if self.label_week and self._can_train(
+            earlier := self.known(self.week_before(self.label_week))
+        ):
             splits.append(Split(BACKTEST, earlier, {BACKTEST: self.train}))
         return splits
 
@@ -213,7 +232,8 @@ class SlotTask(Task):
     def earlier(self, rows: int) -> list[Sample]:
         """About `rows` user-weeks from before every split's training week, to pretrain on."""
         samples: list[Sample] = []
-        for week in range(self._first_week - 1, -self.weeks, -1)[: _EARLIER_WEEKS[1]]:
+        week = self._first_week
+        while (week := self.week_before(week)) > -self.weeks and len(samples) < _EARLIER_WEEKS[1]:
             if len(samples) >= _EARLIER_WEEKS[0] and sum(len(s.users) for s in samples) >= rows:
                 break
             samples.append(self.known(week))
@@ -255,7 +275,7 @@ class SlotTask(Task):
 
     def rehearsed(self) -> Self:
         """The same job on the week before the label week, which a search can score freely."""
-        task = replace(self, label_week=self.label_week - 1, rehearsal=True)
+        task = replace(self, label_week=self.week_before(self.label_week), rehearsal=True)
         task.check()
         return task
 
@@ -317,6 +337,8 @@ class SlotTask(Task):
             raise PrimetimeError(
                 f"The week from {start} cannot be learned from: the log before it has {found} in "
                 f"that week. {expected} Bring a longer log, or check cutoff in {SPEC_FILE}."
+                + f" Weeks in which the log falls silent give no labels. {IF_REAL}"
+                * bool(self.outages)
             )
         raise PrimetimeError(f"{self.spec.labels[0]} has {found}. {expected}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ from primetime.runtime.errors import PrimetimeError
 
 # Light data has no dates, so any day can stand in for a cutoff that is not given.
 _ANY_DAY = datetime(2022, 9, 17)
+_SET_CUTOFF = f"set cutoff = {{}} in {SPEC_FILE}"
 
 
 def input_files(folder: Path, spec: Spec) -> dict[str, list[Path]]:
@@ -149,7 +150,9 @@ class Sources:
         if not self.logs:
             return datetime.combine(_ANY_DAY, self.spec.slot_starts[0])
         if not self.labels:
-            return timeline.last_day(self.timeline, self.spec)
+            return self.timeline.guess_cutoff(
+                partial(timeline.last_day, spec=self.spec), _SET_CUTOFF
+            )
         # Train users' events may go on into the label week; test users' never do.
         unlabelled = np.ones(len(self.users), bool)
         unlabelled[self.stacked(self.labels)[0]] = False
@@ -158,4 +161,5 @@ class Sources:
         )
         parts = (part for log in logs for part in self.numbered(log))
         others = timeline.Timeline.of(part["time"][unlabelled.take(part["user"])] for part in parts)
-        return timeline.day_after(others if len(others.count) else self.timeline, self.spec)
+        rule = partial(timeline.day_after, spec=self.spec)
+        return (others if len(others.count) else self.timeline).guess_cutoff(rule, _SET_CUTOFF)

@@ -83,6 +83,7 @@ class Common(BaseModel):
     seed: int = Field(0, ge=0, lt=2**30)
     bad_rows: Literal["stop", "drop"] = "stop"
     day_first: bool | None = None
+    device: Literal["auto", "cpu", "gpu"] = "auto"
 
     @property
     def inputs(self) -> list[str]:
@@ -105,6 +106,7 @@ class Spec(Common):
     slot_starts: tuple[Annotated[time, BeforeValidator(_clock)], ...] = Field(
         (time(1), time(9), time(17), time(21)), min_length=1, max_length=limits.SLOTS_A_DAY
     )
+    silent_days: Literal["missing", "real"] = "missing"
     history_weeks: int | None = Field(None, ge=1, le=limits.WEEKS)
     max_duration: Annotated[float, BeforeValidator(_seconds)] = Field(86400, gt=0, le=7 * 86400)
     columns: Columns = Columns()

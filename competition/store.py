@@ -1,7 +1,7 @@
 """The history as blocks of users, in an order that the input's order cannot change."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from primetime.competition import limits
 from primetime.competition.calendar import slot_of
 from primetime.competition.census import kept_events
+from primetime.competition.outages import Outage
 from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.logs import CODED, Log, Part
@@ -55,6 +56,15 @@ class Store:
         """The optional columns that hold anything, and "clock" unless this is light data."""
         return frozenset(read_record(self.folder / "store.json")["has"])
 
+    @cached_property
+    def ids(self) -> pl.Series:
+        """Each user's own id, by their number."""
+        return pl.read_parquet(self.folder / "ids.parquet", glob=False).to_series().alias("id")
+
+    @cached_property
+    def outages(self) -> list[Outage]:
+        return [Outage(*span) for span in read_record(self.folder / "store.json")["outages"]]
+
     def block(self, number: int) -> Part:
         """Events in order of user and time. `starts` is where each user's begin, then the end."""
         return load_arrays(self.folder / f"block-{number}")
@@ -80,9 +90,16 @@ class Store:
 
 
 def write_store(
-    sources: Sources, edges: NDArray[np.int64], sizes: NDArray[np.int64], out: Path
+    sources: Sources,
+    edges: NDArray[np.int64],
+    sizes: NDArray[np.int64],
+    outages: Sequence[Outage],
+    out: Path,
 ) -> None:
-    """`sizes` is each user's number of events from `edges[0]` up to `edges[-1]`."""
+    """`sizes` is each user's number of logged events from `edges[0]` up to `edges[-1]`."""
+    if outages:
+        filled_in = (part["user"] for _, part in kept_events(sources, edges, outages))
+        sizes = np.sum([np.bincount(users, minlength=len(sizes)) for users in filled_in], axis=0)
     columns = [role for role in OPTIONAL if any(role in log.columns for log in sources.logs)]
     bounds = _bounds(sizes, len(edges) - 1)
     labels = {role: _labels(sources.logs, role) for role in columns if role in CODED}
@@ -93,7 +110,7 @@ def write_store(
     starts, filled = np.r_[0, sizes.cumsum()], set()
 
     def parts() -> Iterator[Part]:
-        for part in ahead(_recoded(sources, edges, columns, labels)):
+        for part in ahead(_recoded(kept_events(sources, edges, outages), columns, labels)):
             filled.update([role for role in columns if role not in filled and part[role].any()])
             yield part
             progress.advance(len(part["time"]))
@@ -116,7 +133,8 @@ def write_store(
         for written in writing:
             progress.advance(written.result())
     has = sorted(filled) + ["clock"] * bool(sources.logs)
-    write_record(out / "store.json", {"bounds": bounds, "has": has})
+    cells.plain_ids(sources.users["spelled"]).to_frame().write_parquet(out / "ids.parquet")
+    write_record(out / "store.json", {"bounds": bounds, "has": has, "outages": outages})
 
 
 def _bounds(sizes: NDArray[np.int64], slots: int) -> list[int]:
@@ -137,7 +155,7 @@ def _labels(logs: list[Log], role: str) -> pl.DataFrame:
 
 
 def _recoded(
-    sources: Sources, edges: NDArray[np.int64], columns: list[str], labels: dict[str, pl.DataFrame]
+    parts: Iterable[tuple[Log | None, Part]], columns: list[str], labels: dict[str, pl.DataFrame]
 ) -> Iterator[Part]:
     """The kept events, with the same columns and codes whichever file they are from."""
     kinds = {role: np.min_scalar_type(len(found)) for role, found in labels.items()}
@@ -147,7 +165,7 @@ def _recoded(
         codes = recoding(log.codes(role), labels[role]["label"], labels[role]["code"])
         return codes.clip(0).astype(kinds[role])
 
-    for log, part in kept_events(sources, edges):
+    for log, part in parts:
         recoded = {"user": part["user"], "time": part["time"]}
         for role in columns:
             if role not in part:

@@ -4,9 +4,10 @@
 video or one day of it, and each fold has a period.
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,8 @@ from primetime.competition.folds import BACKTEST, OOF, Blending, Sample, Split
 from primetime.competition.metrics import Array, Metric
 from primetime.competition.spec import Common
 from primetime.runtime.cache import Cache
-from primetime.runtime.digests import digest, digest_bytes, digest_package
+from primetime.runtime.code import digest_package
+from primetime.runtime.digests import digest, digest_bytes
 
 HOME = ".primetime"
 
@@ -34,6 +36,9 @@ class Data(Protocol):
 
     @property
     def users(self) -> NDArray[np.int32]: ...
+
+    @property
+    def ids(self) -> pl.Series: ...
 
     @property
     def week(self) -> int: ...
@@ -154,6 +159,17 @@ class Task(ABC):
         """Refuse to build features that cannot fit."""
 
     @property
+    def data_key(self) -> str:
+        """A fingerprint of all the data that features are built from, as it is after cleaning."""
+        return self.events_key
+
+    @cached_property
+    def code(self) -> str:
+        """A fingerprint of the code that makes this task's rows, histories and targets."""
+        files = (inspect.getfile(kind) for kind in type(self).__mro__ if issubclass(kind, Task))
+        return self.cache.digest_code(*files)
+
+    @property
     def home(self) -> Path:
         return self.folder / HOME
 
@@ -166,9 +182,15 @@ class Task(ABC):
         return (self.folder / "simulation.json").exists()
 
     @property
-    def address(self) -> tuple[str, str, str, bool]:
+    def address(self) -> tuple[str, str, str, bool, int, int]:
         """What a job needs to find this task again."""
-        return str(self.folder.resolve()), digest_package(), self.fingerprint, self.rehearsal
+        place = str(self.folder.resolve()), digest_package(), self.fingerprint
+        return *place, self.rehearsal, self.spec.seed, self.spec.folds
+
+    def with_folds(self, seed: int, folds: int) -> Self:
+        if (seed, folds) == (self.spec.seed, self.spec.folds):
+            return self
+        return replace(self, spec=self.spec.model_copy(update={"seed": seed, "folds": folds}))
 
     @property
     def validations(self) -> list[str]:

@@ -1,8 +1,9 @@
 """Where a log begins and ends, and the calendar that follows from it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,40 +14,77 @@ from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime.ahead import side_by_side
 from primetime.runtime.errors import PrimetimeError
 
-# Events are strays if a silence this long parts them from the rest, and they are this few.
+# The first events are strays if they are this few, and a silence this long follows them.
 _STRAY_SILENCE = 8 * WEEK
 _STRAY_SHARE = 0.01
+# Past a silence this long, the smaller part has wrong dates, whatever its size.
 _ERA_SILENCE = 260 * WEEK
-_TRICKLE = 0.05
-_USUAL_DAYS = 120
+# Shares of a usual day's events: a day under the first is a trickle, and one over the second busy.
+_TRICKLE, _BUSY = 0.05, 0.25
+_USUAL_DAYS = 28
+# This many events are no accident, whether they are there or missing.
+_TELLING_EVENTS = 20
 _DENSE_QUARTERS = 200_000
+
+
+class UnsureCutoffError(PrimetimeError):
+    """The cutoff was not given, and the data does not settle it."""
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The events of each quarter of an hour that has any: how many, the first and the last."""
+    """The events of each quarter of an hour that has any: how many, the first and the last.
+
+    `earlier_end` is set where the log's last events may be real or may have wrong dates. It is the
+    time at which the log would end without them.
+    """
 
     count: NDArray[np.int64]
     first: NDArray[np.int64]
     last: NDArray[np.int64]
+    earlier_end: int | None = None
 
     @classmethod
     def of(cls, parts: Iterable[NDArray[np.int64]]) -> "Timeline":
-        """The timeline of these times, without strays such as a date in 1970 or 2099."""
+        """Return the timeline of these times, without strays such as a date in 1970 or 2099."""
         count, first, last = np.zeros((3, 0), np.int64)
         for part in side_by_side(lambda times: _by_quarter(1, times, times), filter(len, parts)):
             count, first, last = _by_quarter(*np.hstack([[count, first, last], part]))
         kept = np.ones(len(count), bool)
         silence, before = first[1:] - last[:-1], count.cumsum()[:-1] / max(count.sum(), 1)
         for gap in np.flatnonzero(silence > _STRAY_SILENCE):
-            few = 0.5 if silence[gap] > _ERA_SILENCE else _STRAY_SHARE
-            kept[: gap + 1] &= before[gap] >= few
-            kept[gap + 1 :] &= 1 - before[gap] >= few
-        kept &= first < _end_of_traffic(count[kept], first[kept])
-        return cls(count[kept], first[kept], last[kept])
+            other_era = silence[gap] > _ERA_SILENCE
+            kept[: gap + 1] &= before[gap] >= (0.5 if other_era else _STRAY_SHARE)
+            kept[gap + 1 :] &= not other_era or before[gap] <= 0.5
+        days, place = np.unique(first[kept] // DAY, return_inverse=True)
+        sure, possible = _days_of_traffic(days, np.bincount(place, count[kept]))
+        kept &= np.isin(first // DAY, days[:possible])
+        earlier_end = int(last[first // DAY == days[sure - 1]][-1]) if sure < possible else None
+        return cls(count[kept], first[kept], last[kept], earlier_end)
 
     def between(self, start: int, end: int) -> int:
         return int(self.count[(self.first >= start) & (self.first < end)].sum())
+
+    def until(self, end: int) -> "Timeline":
+        kept = self.last <= end
+        return Timeline(self.count[kept], self.first[kept], self.last[kept])
+
+    def guess_cutoff(self, rule: Callable[["Timeline"], datetime], setting: str) -> datetime:
+        """Return the cutoff that `rule` takes from the log's end, or stop if that end is unsure.
+
+        `setting` says how the user gives a cutoff, with {} in place of the time.
+        """
+        cutoff = rule(self)
+        if self.earlier_end is None or (earlier := rule(self.until(self.earlier_end))) == cutoff:
+            return cutoff
+        late = self.between(self.earlier_end + 1, self.last[-1] + 1)
+        raise UnsureCutoffError(
+            f"It is unclear where the log ends, which sets the cutoff. Its usual traffic stops "
+            f"on {clock(self.earlier_end, 'UTC'):%Y-%m-%d}, and {late:,} more events follow, up to "
+            f"{clock(self.last[-1], 'UTC'):%Y-%m-%d}. If their dates are wrong, "
+            f"{setting.format(earlier.isoformat())}. If they are real, as in a new season, "
+            f"{setting.format(cutoff.isoformat())}."
+        )
 
 
 def _by_quarter(
@@ -65,15 +103,54 @@ def _by_quarter(
     return quarters[:, quarters[0] > 0]
 
 
-def _end_of_traffic(count: NDArray[np.int64], first: NDArray[np.int64]) -> int:
-    """After this only a trickle follows, as from devices whose clocks run days ahead."""
-    days, place = np.unique(first // DAY, return_inverse=True)
-    if not len(days):
-        return 0
-    daily = np.bincount(place, count)
-    with_day_before = daily + np.r_[0, daily[:-1] * (np.diff(days) == 1)]
-    usual = np.median(daily[-_USUAL_DAYS:])
-    return int(days[with_day_before >= _TRICKLE * usual][-1] + 1) * DAY
+def _days_of_traffic(days: NDArray[np.int64], events: NDArray[Any]) -> tuple[int, int]:
+    """Return how many of the log's days are surely real traffic, and how many may be.
+
+    `days` are the days that have events, and `events` their counts. What follows the second number
+    is strays, as from devices whose clocks run ahead.
+    """
+    breaks = list(_breaks(days, events))
+    possible = next((at for at, usual in breaks if _are_strays(days, events, at, usual)), len(days))
+    days, events = days[:possible], events[:possible]
+    unsure = (at for at, usual in _breaks(days, events) if not _resumes(days, events, at, usual))
+    return next(unsure, possible), possible
+
+
+def _breaks(days: NDArray[np.int64], events: NDArray[Any]) -> Iterator[tuple[int, float]]:
+    """Yield each place where the traffic stops or dwindles, with a usual day's events before it."""
+    gaps, total = np.diff(days), events.cumsum()
+    # A log's last day may have only just begun, so each day is counted with the one before it.
+    two_days = events + np.r_[0, events[:-1] * (gaps == 1)][: len(days)]
+    busiest_to_come = np.maximum.accumulate(two_days[::-1])[::-1]
+    for at in range(1, len(days)):
+        # A wrong date is the exception, so the later part must be the smaller one.
+        if total[at - 1] < total[-1] / 2:
+            continue
+        since = max(at - _USUAL_DAYS, 0)
+        usual = float(np.median(events[since:at]))
+        daily = events[since:at].sum() / (days[at - 1] - days[since] + 1)
+        longest_pause = np.quantile(gaps[since : at - 1], 0.9) if at > 1 else 1
+        stops = gaps[at - 1] > longest_pause + 1 and (gaps[at - 1] - 1) * daily >= _TELLING_EVENTS
+        if stops or busiest_to_come[at] < _TRICKLE * usual:
+            yield at, usual
+
+
+def _are_strays(days: NDArray[np.int64], events: NDArray[Any], at: int, usual: float) -> bool:
+    """Tell whether the events from day number `at` on are too few and scattered to be real."""
+    if events[at:].sum() > max(_BUSY * usual, 1):
+        return False
+    # A season may open quietly, but its events come together, after a silence.
+    openings = days[at:][np.diff(days[at - 1 :]) > 7]
+    first_weeks = (events[(days >= day) & (days < day + 7)].sum() for day in openings)
+    return all(seen < _TELLING_EVENTS for seen in first_weeks)
+
+
+def _resumes(days: NDArray[np.int64], events: NDArray[Any], at: int, usual: float) -> bool:
+    """Tell whether real traffic surely goes on from day number `at`."""
+    busy_days = np.count_nonzero(events[at:] >= _BUSY * usual)
+    needed = 1 if days[at] - days[at - 1] <= 14 else 5
+    lasts = len(days) - at >= 2 * _USUAL_DAYS and events[at:].sum() >= usual
+    return bool(lasts or (busy_days >= needed and events[at:].sum() >= _TELLING_EVENTS))
 
 
 def last_day(timeline: Timeline, spec: Spec) -> datetime:

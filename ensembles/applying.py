@@ -5,18 +5,20 @@ from pathlib import Path
 import numpy as np
 
 from primetime.competition import newer
+from primetime.competition.folds import TEST, Sample
 from primetime.competition.loading import reopened
 from primetime.competition.slots import SlotTask
 from primetime.competition.task import Data, Task
 from primetime.competition.videos import newer as newer_videos
 from primetime.competition.videos.task import VideoTask
 from primetime.ensembles.base import Members, Setting
-from primetime.ensembles.crossfit import method_class
+from primetime.ensembles.crossfit import features_digest, method_class
 from primetime.features.base import Array
 from primetime.features.store import stacked
 from primetime.models import own_files
+from primetime.models.runner import CHUNK_ROWS
 from primetime.models.runs import Run, named_run
-from primetime.models.saved import Saved, SavedFeatures
+from primetime.models.saved import Saved, SavedFeatures, require_same
 from primetime.runtime import progress
 from primetime.runtime.executor import Job, in_process
 
@@ -45,9 +47,13 @@ def _apply_here(address: Job, name: str, place: str) -> None:
     task, folder = reopened(*address), Path(place)
     run = named_run(task, name)
     if run.origin.members:
-        values = _combined(task, run, folder)
+        _check_features(task, run)
+        members = {member: np.load(folder / f"{member}.npy") for member in run.origin.members}
+        values = _combined(task, run, members, _data(task, folder))
     else:
-        values = Saved(task, run).predict(_data(task, folder))
+        saved = Saved(task, run)
+        saved.check_features()
+        values = saved.predict(_data(task, folder))
     np.save(folder / f"{name}.npy", values)
 
 
@@ -58,10 +64,20 @@ def _data(task: Task, folder: Path) -> Data:
     return newer.newer_history(task, folder)[0]
 
 
-def _combined(task: Task, run: Run, folder: Path) -> Array:
+def _check_features(task: Task, run: Run) -> None:
+    """Stop if an ensemble's features have changed so that it no longer predicts as it did."""
+    sets = own_files.located(task, run, run.origin.details["features"], unchanged=True)
+    if sets and features_digest(task, sets) != run.origin.inputs["the features"]:
+        sample = Sample(task.test.week, task.test.users[:CHUNK_ROWS])
+        ids = task.ids(sample.users)
+        members = {n: named_run(task, n).predictions(TEST).at(ids) for n in run.origin.members}
+        found = _combined(task, run, members, task.history(sample))
+        require_same(task, run, sample, found, "the features changed")
+
+
+def _combined(task: Task, run: Run, used: dict[str, Array], data: Data) -> Array:
     run.check_models()
-    kind, data = method_class(task, run.origin.settings["method"]), _data(task, folder)
-    used = {name: np.load(folder / f"{name}.npy") for name in run.origin.members}
+    kind = method_class(task, run.origin.settings["method"])
     # A run that got no weight was never applied, and any values will do for it.
     spare = next(iter(used.values()))
     predictions = np.stack([used.get(n, spare) for n in run.origin.details["weights"]], dtype=float)
@@ -71,7 +87,7 @@ def _combined(task: Task, run: Run, folder: Path) -> Array:
     )
     members, total = Members(kind.prepare(predictions), features), np.zeros(spare.shape)
     for saved in (folds := sorted((run.folder / "models").iterdir())):
-        ensembler = kind(Setting(task.metric, task.spec.seed, None))
+        ensembler = kind(Setting(task.metric, run.seed, None))
         ensembler.load(saved)
         total += ensembler.predict(members) / len(folds)
     return total.clip(*task.metric.bounds).astype(np.float32)

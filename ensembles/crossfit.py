@@ -21,7 +21,7 @@ from primetime.models import own_files
 from primetime.models.runs import BLEND, Origin, Run, all_runs, claim, named_run, save_run
 from primetime.models.training import free_name
 from primetime.runtime import machine, plugins, progress
-from primetime.runtime.digests import digest, digest_code
+from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.executor import Job, executor, in_process
 
@@ -80,8 +80,8 @@ def combine(
     name = free_name(task, name, own)
     inputs = {
         "the runs": digest([(run.name, run.digests) for run in members]),
-        "the code": digest_code(__file__, plugins.source_file(kind)),
-        "the features": digest([FeatureSet(task, reference).code for reference in sets]),
+        "the code": task.cache.digest_code(__file__, plugins.source_file(kind)),
+        "the features": features_digest(task, sets),
     }
     old = claim(task, name, settings)
     if not (old and old.origin.inputs == inputs and old.is_whole(models=True)):
@@ -146,6 +146,7 @@ def combine_here(
             "weights": mean,
             "digests": {run.name: run.digests for run in runs},
             "features": sets,
+            "seed": task.spec.seed,
             "files": own_files.noted(task, sets),
         }
         origin = Origin("ensemble", settings, inputs, [run.name for run in used], seconds, details)
@@ -158,6 +159,10 @@ def combine_here(
         week, built = task.train.week, [FeatureSet(task, reference) for reference in sets]
         states = {f"states/{found.name}/week{week}": found.state_folder(week) for found in built}
         save_run(task, name, origin, predictions, {"models": Path(scratch), **states})
+
+
+def features_digest(task: Task, sets: Sequence[str]) -> str:
+    return digest([(task.data_key, task.code, FeatureSet(task, name).code) for name in sets])
 
 
 def _check_memory(task: Task, members: list[Run], kind: type[Ensembler]) -> None:

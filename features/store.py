@@ -16,7 +16,7 @@ from primetime.features.calls import fitted, transformed
 from primetime.features.registry import builder_class
 from primetime.runtime import plugins
 from primetime.runtime.arrays import load_arrays, save_arrays
-from primetime.runtime.digests import digest_bytes, digest_code
+from primetime.runtime.digests import digest_bytes
 from primetime.runtime.errors import PrimetimeError
 
 _FILE = "columns"
@@ -48,7 +48,7 @@ class FeatureSet:
 
     @cached_property
     def code(self) -> str:
-        return digest_code(__file__, plugins.source_file(type(self.builder)))
+        return self.task.cache.digest_code(__file__, plugins.source_file(type(self.builder)))
 
     def state_entry(self, week: int) -> Entry:
         return self._entry(f"state{week}")
@@ -122,7 +122,8 @@ class FeatureSet:
 
     def _entry(self, part: str, users: str = "") -> Entry:
         inputs = {
-            "the data": self.task.events_key,
+            "the data": self.task.data_key,
+            "the task's code": self.task.code,
             "the seed": self.task.spec.seed if self.builder.seeded else None,
             "its code": self.code,
             "the users sampled": users,
@@ -130,7 +131,7 @@ class FeatureSet:
         return Entry(f"features/{self.name}/{part}", inputs)
 
     def _built(self, entry: Entry, build: Callable[[Path], None]) -> Path:
-        with plugins.blamed(self.reference):
+        with plugins.blamed(self.reference), self.task.cache.watching(self.reference):
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from primetime.features.base import Array, Features
+from primetime.models.attributes import load_attributes, save_attributes
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -108,15 +109,16 @@ class Model(ABC):
         raise NotImplementedError
 
     def save(self, folder: Path) -> None:
-        """Keeps the attributes that are NumPy arrays. Override this and `load` to keep more."""
-        arrays = {
-            n: v for n, v in vars(self).items() if isinstance(v, np.ndarray) and v.dtype != object
-        }
-        np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+        """Save the model's attributes, without pickle.
+
+        Arrays, numbers, containers, frames and scikit-learn estimators are kept. Override this and
+        `load` to keep anything else, such as a Keras network.
+        """
+        given = ("params", "seed", "kind")
+        save_attributes({n: value for n, value in vars(self).items() if n not in given}, folder)
 
     def load(self, folder: Path) -> None:
-        with np.load(folder / "arrays.npz") as arrays:
-            vars(self).update(arrays)
+        vars(self).update(load_attributes(folder))
 
     @classmethod
     def search_space(cls, trial: "Trial") -> None:

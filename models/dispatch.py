@@ -1,6 +1,7 @@
 """Have an executor do the features, pretrainings and fits that runners lack."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from primetime.competition.folds import Sample, Split
@@ -11,7 +12,7 @@ from primetime.models.base import Model
 from primetime.models.recipe import Recipe
 from primetime.models.runner import CHUNK_ROWS, Runner
 from primetime.runtime import machine, progress
-from primetime.runtime.executor import Executor, Job
+from primetime.runtime.executor import Executor, Job, in_process
 from primetime.runtime.progress import count
 
 
@@ -122,3 +123,13 @@ def _split_here(address: Job, name: str) -> None:
     with progress.step("The fits", quiet=True):
         for seed in runner.seeds:
             runner.fitted(seed, split)
+
+
+def check_saved(runner: Runner, log: Path) -> None:
+    """Try a user's saved model in a new process, where nothing is left over from its fit."""
+    in_process(_check_saved_here, _address(runner), log=log)
+
+
+def _check_saved_here(address: Job) -> None:
+    runner = _runner(address)
+    runner.check_saved(runner.seeds[0], runner.task.splits[-1])

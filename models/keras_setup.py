@@ -4,6 +4,8 @@ import os
 from functools import cache
 from typing import Any
 
+from primetime.models import devices
+
 
 @cache
 def libraries() -> tuple[Any, Any]:
@@ -13,6 +15,7 @@ def libraries() -> tuple[Any, Any]:
     import tensorflow
 
     tensorflow.config.experimental.enable_op_determinism()
+    devices.require_if_chosen(bool(tensorflow.config.list_physical_devices("GPU")), "TensorFlow")
     import keras
 
     return keras, tensorflow

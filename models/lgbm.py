@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from primetime.models import curves
+from primetime.models import curves, devices
 from primetime.models.base import Array, Params
 from primetime.models.boosted import PATIENCE, Boosted, Rows
 from primetime.runtime import progress
@@ -29,6 +29,7 @@ class Lgbm(Boosted):
             "lambda_l2": params["l2"],
             "max_bin": 63,
             "seed": self.seed,
+            "device_type": devices.for_lightgbm(),
             # Left alone, LightGBM times both layouts and takes the faster, so results would vary.
             "force_col_wise": True,
             "deterministic": True,
@@ -55,4 +56,5 @@ class Lgbm(Boosted):
     def read(self, path: Path) -> Any:
         import lightgbm
 
-        return lightgbm.Booster(model_file=path)
+        # On Windows, LightGBM cannot open a path that is not ASCII.
+        return lightgbm.Booster(model_str=path.read_bytes().decode())

@@ -13,15 +13,25 @@ from primetime.competition.folds import Sample, Split
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.features.store import Entry, FeatureSet, joined
-from primetime.models import curves
+from primetime.models import curves, devices
 from primetime.models.base import PRIOR, Array, Batch, Features, Model
 from primetime.models.recipe import Recipe
 from primetime.runtime import plugins
-from primetime.runtime.digests import digest_code
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
 
 CHUNK_ROWS = 20_000
+# Predictions may differ this much from one processor or library version to the next.
+ROUNDING = 1e-3
+
+
+def largest_difference(values: Array, expected: Array) -> float:
+    """Return how far predictions lie from those expected: relatively, where those exceed 1."""
+    if values.shape != expected.shape:
+        return np.inf
+    return float(
+        np.nan_to_num(np.abs(values - expected) / np.abs(expected).clip(1), nan=np.inf).max()
+    )
 
 
 @dataclass(frozen=True)
@@ -49,11 +59,15 @@ class Runner:
     def inputs(self) -> dict[str, Any]:
         """All that the result depends on, apart from the labels and the folds."""
         return {
-            "the data": self.task.events_key,
+            "the data": self.task.data_key,
+            "the task's code": self.task.code,
+            "the device": self.task.spec.device,
             "the seed": self.task.spec.seed,
             "the parameters": self.recipe.params,
             "the features": [(found.name, found.code) for found in self.sets],
-            "the model's code": digest_code(__file__, plugins.source_file(self.recipe.model_class)),
+            "the model's code": self.task.cache.digest_code(
+                __file__, plugins.source_file(self.recipe.model_class)
+            ),
         }
 
     @cached_property
@@ -73,6 +87,7 @@ class Runner:
         return Outcome({output: self._merged(output, fits) for output in outputs}, folders, seconds)
 
     def model(self, seed: int) -> Model:
+        devices.choose(self.task.spec.device)
         return self.recipe.model_class(self.recipe.params, seed, self.recipe.kind)
 
     def learned_from(self, seed: int, split: Split) -> Sample:
@@ -142,6 +157,32 @@ class Runner:
 
         return self._built(self.fitted_entry(seed, split), work)
 
+    def check_saved(self, seed: int, split: Split) -> None:
+        """Stop unless the model, once loaded, predicts what it did when it had just been fitted."""
+        folder, (output, sample) = self.fitted(seed, split), [*split.predicts.items()][-1]
+        rows = next(self._chunks(sample, split.train.week))
+        rows = self._with_prior(rows, seed, sample.week, split.train.week)
+        advice = (
+            "Keep all that it learns in attributes of `self`, and draw no chance in `predict`. For "
+            "an attribute that cannot be saved, such as a function, define `save` and `load`."
+        )
+        try:
+            with plugins.blamed(self.recipe.model), self.task.cache.watching(self.recipe.model):
+                model = self.model(seed)
+                model.load(folder / "model")
+                again = np.asarray(model.predict(rows), np.float32)
+        except PrimetimeError as error:
+            raise PrimetimeError(
+                f"{self.label} fails once it is saved and loaded: {error}. {advice}"
+            ) from None
+        if (
+            drift := largest_difference(again, np.load(folder / f"{output}.npy")[: len(rows)])
+        ) > ROUNDING:
+            raise PrimetimeError(
+                f"{self.label} predicts something else once it is saved and loaded, by up to "
+                f"{drift:.3g}. {advice}"
+            )
+
     def _loaded(self, seed: int) -> Model:
         model = self.model(seed)
         if pretrained := self.pretrained(seed):
@@ -175,7 +216,7 @@ class Runner:
             work(out)
             write_record(out / "time.json", {"seconds": time.monotonic() - began})
 
-        with plugins.blamed(self.recipe.model):
+        with plugins.blamed(self.recipe.model), self.task.cache.watching(self.recipe.model):
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
 
     def _check(self, predicted: Array, shape: tuple[int, ...]) -> None:

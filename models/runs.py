@@ -55,6 +55,14 @@ class Run:
     def score(self) -> float:
         return next(iter(self.scores.values()))
 
+    @property
+    def seed(self) -> int:
+        """The seed that the run was made with, which may not be today's."""
+        stored = (
+            int(path.name.removeprefix("seed-")) for path in self.folder.glob("models/seed-*")
+        )
+        return int(self.origin.details.get("seed", min(stored, default=0)))
+
     def __repr__(self) -> str:
         return f"Run({self.name!r}, score={self.score:.4f})"
 
@@ -112,6 +120,22 @@ def _is_outdated(run: Run, runs: list[Run]) -> bool:
 def count_other_runs(task: Task) -> int:
     everything = _home(task).parent.glob(f"*/[!.]*/{_RECORD}")
     return sum(file.parent.parent != _home(task) for file in everything)
+
+
+def with_folds_of(task: Task, name: str | None) -> Task:
+    """Return the task with the seed and folds of its stored runs, or of the one with this name.
+
+    Saved models predict new data whatever the folds are today, as long as the data is the same.
+    """
+    if find_run(task, name) if name else all_runs(task):
+        return task
+    files = _home(task).parent.glob(f"*/{checked_name(name) if name else '[!.]*'}/{_RECORD}")
+    for run in sorted((_read(file.parent) for file in files), key=lambda run: run.created)[::-1]:
+        folds = {path.name for path in run.folder.glob("models/**/fold-*")}
+        earlier = task.with_folds(run.seed, len(folds) or task.spec.folds)
+        if earlier.fingerprint == run.fingerprint:
+            return earlier
+    return task
 
 
 def find_run(task: Task, name: str) -> Run | None:
@@ -192,4 +216,4 @@ def _home(task: Task) -> Path:
 
 def _read(folder: Path) -> Run:
     record = read_record(folder / _RECORD)
-    return Run(folder.name, folder, Origin(**record.pop("origin")), **record)
+    return Run(folder.name, folder.absolute(), Origin(**record.pop("origin")), **record)

@@ -5,17 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from primetime.competition.folds import TEST
+from primetime.competition.folds import TEST, Sample
 from primetime.competition.task import Data, Task
 from primetime.features.base import State
 from primetime.features.calls import transformed
 from primetime.features.registry import builder_class
 from primetime.features.store import joined, read_state
-from primetime.models import own_files
+from primetime.models import devices, own_files
 from primetime.models.base import PRIOR, Array, Features, Model
 from primetime.models.recipe import Recipe
+from primetime.models.runner import CHUNK_ROWS, ROUNDING, Runner, largest_difference
 from primetime.models.runs import Run
 from primetime.runtime import plugins
+from primetime.runtime.cache import changed
+from primetime.runtime.digests import digest
+from primetime.runtime.errors import PrimetimeError
 
 
 def recipe_of(task: Task, run: Run, unchanged: bool = False) -> Recipe:
@@ -23,6 +27,31 @@ def recipe_of(task: Task, run: Run, unchanged: bool = False) -> Recipe:
     recipe = Recipe(**run.origin.details["recipe"])
     model, *features = own_files.located(task, run, [recipe.model, *recipe.features], unchanged)
     return replace(recipe, model=model, features=features)
+
+
+def run_inputs(task: Task, recipe: Recipe) -> dict[str, str]:
+    return {part: digest(value) for part, value in Runner(task, recipe, "").inputs.items()}
+
+
+def behind(task: Task, run: Run) -> str | None:
+    """Return what has changed since a model's run was made, if its code can still be found."""
+    if run.origin.kind != "model":
+        return None
+    try:
+        inputs = run_inputs(task, recipe_of(task, run))
+    except PrimetimeError:
+        return None
+    return None if inputs == run.origin.inputs else changed(run.origin.inputs, inputs)
+
+
+def require_same(task: Task, run: Run, sample: Sample, found: Array, changes: str) -> None:
+    """Stop unless what was `found` for these test rows is what the run predicted for them."""
+    if largest_difference(found, run.predictions(TEST).at(task.ids(sample.users))) > ROUNDING:
+        command = "ensemble" if run.origin.members else "oof"
+        raise PrimetimeError(
+            f"Since {run.name} was made, {changes}, and its saved models no longer give its own "
+            f"test predictions. Undo the change, or make the run again with `primetime {command}`."
+        )
 
 
 @dataclass(frozen=True)
@@ -39,7 +68,7 @@ class SavedFeatures:
         for reference, state in zip(self.references, self._states, strict=True):
             name, builder = plugins.short_name(reference), builder_class(reference)
             with plugins.blamed(reference):
-                built[name] = transformed(builder(self.task.spec.seed), state, block, name)
+                built[name] = transformed(builder(self.run.seed), state, block, name)
         return joined(built) if built else Features(block.users, {})
 
     @cached_property
@@ -56,6 +85,7 @@ class Saved:
     def __init__(self, task: Task, run: Run, splits: list[str] | None = None) -> None:
         """The models of these splits: by default, of those that predict the test."""
         run.check_models()
+        devices.choose(task.spec.device)
         self.task, self.run, self.recipe = task, run, recipe_of(task, run, unchanged=True)
         self.splits = [
             s for s in task.splits if (s.name in splits if splits else TEST in s.predicts)
@@ -64,7 +94,7 @@ class Saved:
 
     def models(self) -> list[list[Model]]:
         """For each seed, those of the splits."""
-        seeds = range(self.task.spec.seed, self.task.spec.seed + self.recipe.seeds)
+        seeds = range(self.run.seed, self.run.seed + self.recipe.seeds)
         return [[self._model(seed, split.name) for split in self.splits] for seed in seeds]
 
     def predict(self, data: Data) -> Array:
@@ -79,6 +109,17 @@ class Saved:
                     each += [np.asarray(model.predict(rows), np.float32) for model in folds]
                 parts.append(np.mean(each, axis=0, dtype=np.float64).astype(np.float32))
         return np.concatenate(parts)
+
+    def check_features(self) -> None:
+        """Stop if today's code, side files or cleaning no longer give the stored predictions."""
+        if changes := behind(self.task, self.run):
+            sample = Sample(self.task.test.week, self.task.test.users[:CHUNK_ROWS])
+            tested = self if TEST in self.splits[0].predicts else Saved(self.task, self.run)
+            try:
+                found = tested.predict(self.task.history(sample))
+            except (KeyError, ValueError):  # A column has come or gone.
+                found = np.zeros(0)
+            require_same(self.task, self.run, sample, found, changes)
 
     def _with_prior(self, model: Model, features: Features) -> Features:
         if not self.run.origin.details["pretrained"] or type(model).prior is Model.prior:

@@ -90,6 +90,7 @@ def _attribute_here(
 ) -> dict[str, list[list[list[float]]]]:
     task, chosen = reopened(*address), np.array(users, np.int32)
     saved = Saved(task, named_run(task, name), splits)
+    saved.check_features()
     rows = stacked(map(saved.features, task.history(Sample(week, chosen)).blocks()), chosen)
     each = [model.effects(rows) for folds in saved.models() for model in folds]
     columns, found = without_sequences(rows).columns, {}

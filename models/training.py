@@ -9,10 +9,9 @@ from primetime.models.recipe import Recipe
 from primetime.models.registry import models_of
 from primetime.models.runner import Runner
 from primetime.models.runs import BLEND, Origin, Run, checked_name, claim, save_run
-from primetime.models.saved import recipe_of
+from primetime.models.saved import run_inputs
 from primetime.runtime import plugins, progress
 from primetime.runtime.cache import changed
-from primetime.runtime.digests import digest
 from primetime.runtime.errors import JobError, PrimetimeError
 from primetime.runtime.executor import executor
 
@@ -27,7 +26,7 @@ def train(
     name = free_name(task, name, recipe.name)
     if run := finished(task, recipe, name):
         return run
-    inputs = _inputs(task, recipe)
+    inputs = run_inputs(task, recipe)
     if old := claim(task, name, recipe.settings):
         _check_same_files(old, recipe)
         reason = (
@@ -40,15 +39,18 @@ def train(
     try:
         with executor(task.home / "logs" / f"{name}.log", deadline) as work:
             dispatch.complete(runner, task.splits, work)
+        if plugins.is_file(recipe.model):
+            dispatch.check_saved(runner, work.log)
     except JobError as error:
         raise JobError(f"{plugins.short_name(recipe.model)} failed. {error}") from None
-    if inputs != _inputs(task, recipe):
+    if inputs != run_inputs(task, recipe):
         raise PrimetimeError(f"The code of {name} changed while it ran. Run it again.")
     outcome = runner.run(task.splits)
     details = {
         **(details or {}),
         "recipe": recipe.as_json(),
         "params": recipe.params,
+        "seed": task.spec.seed,
         "pretrained": bool(runner.earlier),
         "files": own_files.noted(task, [recipe.model, *recipe.features]),
     }
@@ -68,20 +70,9 @@ def finished(task: Task, recipe: Recipe, name: str) -> Run | None:
     run = claim(task, name, recipe.settings)
     return (
         run
-        if run and run.origin.inputs == _inputs(task, recipe) and run.is_whole(models=True)
+        if run and run.origin.inputs == run_inputs(task, recipe) and run.is_whole(models=True)
         else None
     )
-
-
-def behind(task: Task, run: Run) -> str | None:
-    """What has changed since a model's run was made, if its code can still be found."""
-    if run.origin.kind != "model":
-        return None
-    try:
-        inputs = _inputs(task, recipe_of(task, run))
-    except PrimetimeError:
-        return None
-    return None if inputs == run.origin.inputs else changed(run.origin.inputs, inputs)
 
 
 def _check_same_files(old: Run, recipe: Recipe) -> None:
@@ -92,7 +83,3 @@ def _check_same_files(old: Run, recipe: Recipe) -> None:
             raise PrimetimeError(
                 f'The run "{old.name}" was made with {file}. Choose another --name.'
             )
-
-
-def _inputs(task: Task, recipe: Recipe) -> dict[str, str]:
-    return {part: digest(value) for part, value in Runner(task, recipe, "").inputs.items()}

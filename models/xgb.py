@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from primetime.models import curves
+from primetime.models import curves, devices
 from primetime.models.base import Array, Params
 from primetime.models.boosted import PATIENCE, Boosted, Rows
 from primetime.runtime import progress
@@ -26,7 +26,7 @@ def boost(
     stop = xgboost.callback.EarlyStopping(rounds=patience, save_best=True)
     common = {"objective": "binary:logistic", "eval_metric": "logloss", "tree_method": "hist"}
     return xgboost.train(
-        {**common, **settings},
+        {**common, **settings, "device": devices.for_xgboost()},
         train,
         rounds,
         evals=[(valid, "valid")],
@@ -49,7 +49,7 @@ def save_booster(trees: Any, path: Path) -> None:
 def read_booster(path: Path) -> Any:
     import xgboost
 
-    return xgboost.Booster(model_file=path)
+    return xgboost.Booster(model_file=bytearray(path.read_bytes()))
 
 
 class Xgb(Boosted):

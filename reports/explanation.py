@@ -37,7 +37,9 @@ class Explanation:
                 f"{row['slot']:4}  {row['start']:%a %H:%M}  {row['history']:{len(title)}}  "
                 f"{row['prediction']:6.1%}{outcome}  {bar}".rstrip()
             )
-        return "\n".join([*lines, "In the history, # is a week with an event.", "", *self.reasons])
+        outages = self.slots["history"].str.contains("?", literal=True).any()
+        key = f"In the history, # is a week with an event{', and ? was not logged' * outages}."
+        return "\n".join([*lines, key, "", *self.reasons])
 
 
 def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
@@ -45,12 +47,14 @@ def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
     users, tested = np.array([user], np.int32), user in task.test.users
     sample, ids = Sample(0 if tested else task.train.week, users), task.ids(users)
     predicted = run.predictions(TEST if tested else OOF).at(ids)[0]
-    counts = task.history(sample).counts[0]
+    data = task.history(sample)
+    counts = data.counts[0] * ~data.missing
+    marks = np.where(data.missing, "?", np.where(counts > 0, "#", "."))
     starts = [task.calendar.slot_start(slot, sample.week) for slot in range(len(predicted))]
     columns = {
         "slot": range(len(predicted)),
         "start": starts,
-        "history": ["".join(np.where(weeks > 0, "#", ".")) for weeks in counts[-_WEEKS:].T],
+        "history": ["".join(weeks) for weeks in marks[-_WEEKS:].T],
         "prediction": predicted,
         **({} if tested else {"active": task.targets(sample)[0] > 0}),
     }

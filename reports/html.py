@@ -21,7 +21,7 @@ from primetime.reports.weaknesses import weaknesses
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.executor import executor
-from primetime.runtime.files import atomic_file
+from primetime.submissions.destination import output_file
 
 _MARK = ": Primetime report</title>"
 _PAGE = Path(__file__).with_name("page")
@@ -29,7 +29,7 @@ _PAGE = Path(__file__).with_name("page")
 
 def check_replaceable(path: Path, flag: str) -> None:
     """Where the user named no file, only an earlier report may be written over."""
-    if path.exists() and _MARK not in path.read_text("utf-8", "replace"):
+    if path.exists() and not _is_a_report(path):
         raise PrimetimeError(f"{path} is not a report of Primetime's. Name another with {flag}.")
 
 
@@ -41,8 +41,16 @@ def write_report(task: Task, chosen: Run | None, path: Path) -> None:
     ]
     if task.simulated:
         summary.insert(0, "This data is simulated: its scores say nothing about real viewers.")
-    with atomic_file(path) as draft:
-        draft.write_text(render(task.folder.resolve().name, summary, sections), encoding="utf-8")
+    write_page(render(task.folder.resolve().name, summary, sections), path)
+
+
+def write_page(page: str, path: Path) -> None:
+    with output_file(path, _is_a_report(path)) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _is_a_report(path: Path) -> bool:
+    return path.exists() and _MARK in path.read_text("utf-8", "replace")
 
 
 def _of_slots(task: SlotTask, chosen: Run | None) -> list[Section]:

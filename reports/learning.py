@@ -44,7 +44,7 @@ def importance(task: Task, run: Run) -> Section:
 def learning_curves(task: Task, runs: Sequence[Run]) -> Section:
     panels: list[Any] = []
     for run in sorted(runs, key=lambda run: -task.metric.sign * run.score):
-        folders = sorted((run.folder / "models" / f"seed-{task.spec.seed}").glob("fold-*"))
+        folders = sorted((run.folder / "models" / f"seed-{run.seed}").glob("fold-*"))
         folds = [found for found in map(curves.stored, folders) if found]
         if not folds or len(panels) == _RUNS:
             continue

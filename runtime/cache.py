@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from primetime.runtime import progress
+from primetime.runtime.code import digest_code, is_ours
 from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.files import atomic_folder
+from primetime.runtime.plugins import is_file
+from primetime.runtime.side_files import digest_side_files, noting_outputs
 
 _MANIFEST = "manifest.json"
 # A larger file is read again only if its size or dates are not as it was written.
@@ -25,6 +28,17 @@ class Cache:
 
     def digest_file(self, path: Path) -> str:
         return remembered_digest(path, self.root / "digests")
+
+    def digest_code(self, *files: str | Path) -> str:
+        """Return a fingerprint of source files, the code that they import, and their side files."""
+        paths, memo = [Path(file).resolve() for file in files], self.root / "digests"
+        own = (path for path in paths if not is_ours(path))
+        sides = [digest_side_files(path, self.root.parent.parent, memo) for path in own]
+        return digest([digest_code(paths, memo), sides])
+
+    def watching(self, reference: str) -> AbstractContextManager[None]:
+        """Note the files that a user's code writes in this block, so that they key nothing."""
+        return noting_outputs(self.root / "digests") if is_file(reference) else nullcontext()
 
     def has(self, name: str, inputs: Mapping[str, Any]) -> bool:
         return self._is_whole(self.root / name / digest(_parts(inputs)))
@@ -93,7 +107,8 @@ def locked(path: Path, waiting_for: str = "") -> Iterator[None]:
 
 
 def changed(before: Mapping[str, str], now: Mapping[str, str]) -> str:
-    return " and ".join(part for part in now if before.get(part) != now[part]) + " changed"
+    parts = [part for part in now if before.get(part, now[part]) != now[part]]
+    return f"{' and '.join(parts) or 'Primetime'} changed"
 
 
 def _parts(inputs: Mapping[str, Any]) -> dict[str, str]:

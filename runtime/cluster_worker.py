@@ -8,7 +8,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from primetime.runtime.digests import digest_package
+from primetime.runtime.code import digest_package
 from primetime.runtime.executor import Job
 from primetime.runtime.presence import is_held
 from primetime.runtime.process import Process

@@ -1,9 +1,7 @@
-"""Fingerprints of values, files and code."""
+"""Fingerprints of values and files."""
 
 import json
-import re
 import time
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +9,6 @@ import xxhash
 
 from primetime.runtime.files import atomic_file
 
-_IMPORT = re.compile(r"^\s*from primetime\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
-_ROOT = Path(__file__).resolve().parent.parent
-_FOLDERS = ("runtime", "competition", "features", "models", "ensembles")
 # File systems stamp changes coarsely, so a file this fresh could change again unnoticed.
 _SETTLED_SECONDS = 2
 
@@ -51,46 +46,3 @@ def remembered_digest(path: Path, memo: Path) -> str:
         with atomic_file(note, durable=False) as draft:
             draft.write_text(f"{found} {digest(found)}")
     return found
-
-
-def digest_code(*files: str | Path) -> str:
-    """Fingerprint of source files and of all the Primetime code that they import."""
-    seen: set[Path] = set()
-    pending = [Path(file).resolve() for file in files]
-    while pending:
-        if (file := pending.pop()) not in seen:
-            seen.add(file)
-            pending += _source(file)[1]
-    return digest(sorted(_source(file)[0] for file in seen))
-
-
-@cache
-def digest_package() -> str:
-    """Fingerprint of the code that computes results, as this process first saw it."""
-    files = (file for name in _FOLDERS for file in (_ROOT / name).rglob("*.py"))
-    return digest(sorted(_own_source(file)[0] for file in files))
-
-
-def _source(file: Path) -> tuple[str, tuple[Path, ...]]:
-    """A file's digest and imports. A user's file may be edited while a notebook runs; ours not."""
-    return (
-        _own_source(file)
-        if file.is_relative_to(_ROOT) and file.relative_to(_ROOT).parts[0] in _FOLDERS
-        else _read(file)
-    )
-
-
-def _read(file: Path) -> tuple[str, tuple[Path, ...]]:
-    return digest_file(file), _imports(file.read_text(encoding="utf-8"))
-
-
-_own_source = cache(_read)
-
-
-def _imports(source: str) -> tuple[Path, ...]:
-    found = []
-    for module, names in _IMPORT.findall(source):
-        base = _ROOT.joinpath(*module.split("."))
-        found += [base.with_suffix(".py"), *(base / f"{n}.py" for n in re.findall(r"\w+", names))]
-    # runtime/ moves results about but computes none.
-    return tuple(file for file in found if file.is_file() and file.parent.name != "runtime")

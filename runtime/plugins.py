@@ -5,14 +5,19 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from primetime.runtime.code import own_modules
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError, disk_fault, unknown
+
+_loaded: dict[tuple[Path, str], ModuleType] = {}
+# The file of each module that was imported from beside a user's file. None is one to load again.
+_neighbours: dict[str, Path | None] = {}
 
 
 def is_file(reference: str) -> bool:
@@ -56,40 +61,78 @@ def find(reference: str, base: type, built_in: Mapping[str, str], what: str) -> 
 
 @contextmanager
 def blamed(reference: str) -> Iterator[None]:
-    """Turn an error that came through a user's own file into a message with its line."""
-    try:
+    """Run a user's file's code: it can import its neighbours, and an error names its own line."""
+    if not is_file(reference) or not Path(reference).is_file():
         yield
+        return
+    files = own_modules(Path(reference))
+    try:
+        with _importable(Path(reference), files):
+            yield
     except PrimetimeError:
         raise
     except Exception as error:
-        lines = [
-            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == reference
+        places = [
+            (frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)
         ]
-        if isinstance(error, SyntaxError) and error.filename == reference:
-            lines.append(error.lineno)
-        if not lines or disk_fault(error):
+        if isinstance(error, SyntaxError) and error.filename:
+            places.append((error.filename, error.lineno))
+        own = [f"{file}, line {line}" for file, line in places if Path(file) in files]
+        if not own or disk_fault(error):
             raise
-        raise PrimetimeError(
-            f"{reference}, line {lines[-1]}: {type(error).__name__}: {error}"
-        ) from error
+        raise PrimetimeError(f"{own[-1]}: {type(error).__name__}: {error}") from error
+
+
+def forget() -> None:
+    """Load users' files afresh from now on, since a notebook outlives edits of what they read."""
+    _loaded.clear()
+    _neighbours.update(dict.fromkeys(_neighbours))
+
+
+@contextmanager
+def _importable(path: Path, files: Iterable[Path]) -> Iterator[None]:
+    """Let a user's file import the modules beside it, and not namesakes from another folder."""
+    for file in (file for file in files if file != path and file.is_relative_to(path.parent)):
+        name = ".".join(file.relative_to(path.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        )
+        if _neighbours.get(name) != file:
+            if name in _neighbours or getattr(sys.modules.get(name), "__file__", "") == str(file):
+                sys.modules.pop(name, None)
+            sys.modules.pop(f"{_module_name(path)}.{name}", None)
+            importlib.invalidate_caches()
+        if name not in sys.modules:
+            _neighbours[name] = file
+    # Last, so that a file named after a library does not hide that library.
+    sys.path.append(str(path.parent))
+    # Cached bytecode can miss an edit that is made within a second.
+    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.path.remove(str(path.parent))
+        sys.dont_write_bytecode = writes
+
+
+def _module_name(path: Path) -> str:
+    """Saved objects know their class by this name, so it must survive a move of the folder."""
+    return f"primetime_plugin_{digest(path.name)}"
 
 
 def _load(path: Path) -> ModuleType:
     if not path.is_file():
         raise PrimetimeError(f"{path} does not exist. Check the path.")
-    name = f"primetime_plugin_{digest([str(path), digest_file(path)])}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
+    name, key = _module_name(path), (path, digest_file(path))
+    if key not in _loaded:
+        folder = [str(path.parent)]
+        spec = importlib.util.spec_from_file_location(name, path, submodule_search_locations=folder)
         assert spec
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            with blamed(str(path)):
-                # From the source, since cached bytecode can miss an edit made within a second.
-                exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-        except PrimetimeError:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+        with blamed(str(path)):
+            exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+        _loaded[key] = module
+    sys.modules[name] = _loaded[key]
+    return _loaded[key]
 
 
 def source_file(found: type) -> str:

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import polars as pl
 
-from primetime.runtime.files import atomic_file
+from primetime.submissions.destination import output_file
 
 SUFFIXES = (".csv", ".parquet")
 
 
-def plain_ids(ids: pl.Series) -> pl.Series:
-    """Integers, where that loses nothing of their spelling."""
-    numbers = ids.cast(pl.Int64, strict=False)
-    return numbers if numbers.cast(pl.String).eq_missing(ids).all() else ids
-
-
-def write_table(table: pl.DataFrame, path: Path, id_column: str, digits: int | None = None) -> None:
-    with atomic_file(path) as draft:
+def write_table(
+    table: pl.DataFrame,
+    path: Path,
+    id_column: str,
+    digits: int | None = None,
+    is_ours: bool = False,
+) -> None:
+    with output_file(path, is_ours) as draft:
         if path.suffix.lower() == ".parquet":
             table.write_parquet(draft)
             return

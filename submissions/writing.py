@@ -1,8 +1,8 @@
 """Write a run's test predictions in the sample's form, and record what made them."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,14 +16,17 @@ from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.files import atomic_file, atomic_folder, write_record
-from primetime.submissions.destination import check_destination
+from primetime.runtime.files import atomic_file, atomic_folder, read_record, write_record
+from primetime.submissions.destination import check_destination, check_replaceable, output_file
 from primetime.submissions.records import RECORD, recorded
 
 
 @dataclass(frozen=True)
 class Submission:
-    """`record` is the folder that keeps a copy of the file, and what made it."""
+    """`record` is the folder that keeps a copy of the file, and what made it.
+
+    `lost` names each model that `run` had to go without, with the reason.
+    """
 
     path: Path
     run: Run
@@ -32,32 +35,47 @@ class Submission:
     record: Path
     uploaded_to: str | None = None
     public_score: float | None = None
+    lost: dict[str, str] = field(default_factory=dict)
 
     @property
     def score(self) -> float:
         return self.run.score
 
 
-def write_submission(task: Task, run: Run, finished: Sequence[Run], path: Path) -> Submission:
-    """`finished` is every run that there was to choose from."""
+def check_submission_path(task: Task, path: Path) -> None:
+    """Refuse a path that a submission must not be written to, before any model is fitted."""
     check_destination(task, path, (".csv",))
+    if path.name != SUBMISSION and not _is_recorded(task, path):
+        check_replaceable(path)
+
+
+def write_submission(
+    task: Task, run: Run, finished: Sequence[Run], path: Path, lost: Mapping[str, str] | None = None
+) -> Submission:
+    """`finished` is every run that there was to choose from, and `lost` why models are missing."""
+    check_submission_path(task, path)
     ids = task.submission_ids
     values = run.predictions(TEST).at(ids)
-    with atomic_file(path) as draft:
+    with output_file(path, is_ours=True) as draft:
         (table := task.table(ids, values)).write_csv(draft, float_precision=task.digits)
         _check(draft, table, task, run)
-        record = _record(task, run, finished, draft, path)
+        record = _record(task, run, finished, draft, path, dict(lost or {}))
         keep_foreign_file(task, path)
-    return Submission(path, run, len(ids), "user" if task.spec.kind == "slots" else "row", record)
+    unit = "user" if task.spec.kind == "slots" else "row"
+    return Submission(
+        path.absolute(), run, len(ids), unit, record.absolute(), lost=dict(lost or {})
+    )
+
+
+def _is_recorded(task: Task, path: Path) -> bool:
+    return path.exists() and digest_file(path) in {entry.digest for entry in recorded(task)}
 
 
 def keep_foreign_file(task: Task, path: Path) -> None:
     """A competitor's folder may hold a submission.csv of their own, which must not be lost."""
-    if path.name != SUBMISSION or not path.exists():
-        return
-    content, records = digest_file(path), task.home / "submissions"
-    if all(entry.digest != content for entry in recorded(task)):
-        with atomic_file(kept := records / f"replaced-{content[:8]}.csv") as draft:
+    if path.name == SUBMISSION and path.exists() and not _is_recorded(task, path):
+        kept = task.home / "submissions" / f"replaced-{digest_file(path)[:8]}.csv"
+        with atomic_file(kept) as draft:
             shutil.copyfile(path, draft)
         progress.say(f"{path} was not written by Primetime, so a copy is kept as {kept}.")
 
@@ -76,7 +94,9 @@ def _check(draft: Path, table: pl.DataFrame, task: Task, run: Run) -> None:
             raise PrimetimeError(f"The submission of {run.name} was not written: {fault}.")
 
 
-def _record(task: Task, run: Run, finished: Sequence[Run], draft: Path, path: Path) -> Path:
+def _record(
+    task: Task, run: Run, finished: Sequence[Run], draft: Path, path: Path, lost: dict[str, str]
+) -> Path:
     """The same file from the same run is recorded once."""
     content = digest_file(draft)
     folder = task.home / "submissions" / f"{run.name}-{digest([content, run.digests])[:8]}"
@@ -103,5 +123,9 @@ def _record(task: Task, run: Run, finished: Sequence[Run], draft: Path, path: Pa
                     },
                     "finished_runs": {other.name: other.score for other in finished},
                 }
-                write_record(kept / RECORD, record, durable=True)
+                write_record(kept / RECORD, record | {"lost_models": lost}, durable=True)
+        elif lost:
+            write_record(
+                folder / RECORD, read_record(folder / RECORD) | {"lost_models": lost}, True
+            )
     return folder

@@ -120,6 +120,17 @@ def random_events(users=60, weeks=6, seed=0):
     )
 
 
+def weekly_viewers(users=200, weeks=12):
+    """Users with a favourite weekday and hour, up to a week after the cutoff."""
+    random, size = np.random.default_rng(0), users * (weeks + 1) * 5
+    user = random.integers(users, size=size)
+    day = np.where(random.random(size) < 0.6, user % 7, random.integers(7, size=size))
+    hour = np.where(random.random(size) < 0.7, user * 5 % 24, random.integers(24, size=size))
+    since = random.integers(-weeks, 1, size) * WEEK + day * DAY + hour * HOUR
+    times = END + since + random.integers(HOUR, size=size)
+    return pl.DataFrame({"user_id": user, "event_time": times}).sort("event_time", "user_id")
+
+
 def labels_of(events, users):
     cells = {(user, naive_slot(at)) for user, at in events.select("user_id", "event_time").rows()}
     rows = [(user, *(int((user, slot) in cells) for slot in range(28))) for user in users]

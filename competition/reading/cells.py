@@ -117,3 +117,8 @@ def in_id_order(keys: pl.Series) -> pl.Series:
     """The distinct ids, shortest first, which puts integers in the order of their values."""
     frame = keys.unique().to_frame("key")
     return frame.sort(pl.col("key").str.len_bytes(), "key").to_series()
+
+
+def plain_ids(ids: pl.Series) -> pl.Series:
+    """Return the ids as integers, where that loses nothing of their spelling."""
+    return ids.cast(pl.Int64) if _are_plain(ids) else ids

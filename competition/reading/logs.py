@@ -18,7 +18,6 @@ from primetime.competition.reading.tables import ROW, Table
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
 from primetime.runtime.arrays import load_arrays, narrowed, save_arrays
 from primetime.runtime.cache import Cache
-from primetime.runtime.digests import digest_code
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
 
@@ -64,7 +63,7 @@ def read_log(path: Path, spec: Spec, cache: Cache, whole: bool) -> Log:
     inputs = {
         "the file": cache.digest_file(path),
         SPEC_FILE: [settings, sorted(spec.columns.model_fields_set)],
-        "the code": digest_code(__file__),
+        "the code": cache.digest_code(__file__),
     }
     whole = whole or cache.has(name, inputs)
 

@@ -21,7 +21,7 @@ from primetime.competition.videos.catalogue import TARGETS, Catalogue, category_
 from primetime.competition.videos.collected import COLLECTED, collected
 from primetime.competition.videos.periods import SEARCH_FOLDS
 from primetime.competition.videos.view import Videos
-from primetime.runtime.digests import digest, digest_code
+from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record
 from primetime.runtime.progress import count
@@ -53,14 +53,14 @@ def video_files(folder: Path, spec: VideoSpec, count: str | None = None) -> list
 def load_videos(folder: Path, spec: VideoSpec) -> "VideoTask":
     cache, files = cache_of(folder), video_files(folder, spec)
     contents = sorted(map(cache.digest_file, files))
-    settings = spec.model_dump(mode="json", exclude={"videos", "seed", "population"})
+    settings = spec.model_dump(mode="json", exclude={"videos", "seed", "population", "device"})
     inputs = {
         "the videos files": contents,
         "the category names": list(
             map(cache.digest_file, category_files([f.parent for f in files]))
         ),
         SPEC_FILE: settings,
-        "the code": digest_code(prepare.__file__),
+        "the code": cache.digest_code(prepare.__file__),
     }
     stored = cache.entry("data", inputs, lambda out: prepare.prepare(files, spec, out))
     record = read_record(stored / "competition.json")
@@ -217,6 +217,10 @@ class VideoTask(Task):
         task = replace(self, rehearsal=True)
         task.check()
         return task
+
+    def with_folds(self, seed: int, folds: int) -> Self:
+        """The folds are periods, which belong to the stored data, so only the seed can change."""
+        return super().with_folds(seed, self.spec.folds)
 
     def channel(self, given: str) -> str | None:
         """The id of the channel that has this id or, in any case, this name."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from primetime.models import curves
+from primetime.models import curves, devices
 from primetime.models.base import Array, Features, Params
 from primetime.models.videos.regressor import Regressor
 from primetime.models.xgb import read_booster, save_booster, shap_values
@@ -40,6 +40,7 @@ class Lgbm(Regressor):
             "feature_fraction": self.params["colsample"],
             "lambda_l2": self.params["l2"],
             "max_bin": 127,
+            "device_type": devices.for_lightgbm(),
             "seed": self.seed,
             "force_col_wise": True,
             "deterministic": True,
@@ -72,7 +73,7 @@ class Lgbm(Regressor):
     def read(self, folder: Path) -> None:
         import lightgbm
 
-        self.trees = lightgbm.Booster(model_file=folder / "trees.txt")
+        self.trees = lightgbm.Booster(model_str=(folder / "trees.txt").read_bytes().decode())
 
     @classmethod
     def search_space(cls, trial: "Trial") -> None:
@@ -101,6 +102,7 @@ class Xgb(Lgbm):
             "lambda": self.params["l2"],
             "max_bin": 128,
             "base_score": 0,
+            "device": devices.for_xgboost(),
             "seed": self.seed,
         }
         rows = xgboost.QuantileDMatrix(matrix, target, weight=weight, max_bin=128)

@@ -128,11 +128,7 @@ def without(rows):
         (without(USER >= 180), '20 of 60 test users, such as "180", have no event'),
         (
             without(TIME.is_between(END - 3 * WEEK, END - 2 * WEEK)),
-            "silent for 7 days from 2022-08-27",
-        ),
-        (
-            without((TIME > END - 3 * DAY) & (USER < 140)),
-            "train users' log is almost silent for 3 days",
+            "silent from Sat 2022-08-27 01:00 to Sat 2022-09-03 01:00",
         ),
         (unreadable, "11% of the rows of log.csv were dropped"),
         (other_light_data, "light.csv agrees only"),

@@ -3,7 +3,10 @@ import shutil
 
 import pytest
 
-from primetime.runtime import digests
+from primetime.competition.loading import load_task
+from primetime.models.recipe import Recipe
+from primetime.models.runner import Runner
+from primetime.runtime import code, digests
 from primetime.runtime.cache import Cache
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_file, read_record, write_record
@@ -81,17 +84,29 @@ def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path, monkeypatch):
     assert digests.remembered_digest(path, tmp_path / "memo") != before
 
 
-def test_a_code_digest_follows_imports(tmp_path, monkeypatch):
-    monkeypatch.setattr(digests, "_ROOT", tmp_path)
+def test_a_code_digest_follows_imports_and_skips_docstrings(tmp_path):
     (tmp_path / "pack").mkdir()
-    (tmp_path / "pack/a.py").write_text("from primetime.pack import (\n    b,\n)\n")
+    (tmp_path / "a.py").write_text('def f():\n    import pack.b as b\n"from pack import c"')
     for name in ("b", "c"):
         (tmp_path / f"pack/{name}.py").write_text(f"{name} = 1")
-    before = digests.digest_code(tmp_path / "pack/a.py")
+    before = code.digest_code([tmp_path / "a.py"])
     (tmp_path / "pack/c.py").write_text("c = 2")
-    assert digests.digest_code(tmp_path / "pack/a.py") == before
+    (tmp_path / "pack/b.py").write_text('"""Words."""\n\nb = (1)  # One.')
+    assert code.digest_code([tmp_path / "a.py"]) == before
     (tmp_path / "pack/b.py").write_text("b = 2")
-    assert digests.digest_code(tmp_path / "pack/a.py") != before
+    assert code.digest_code([tmp_path / "a.py"]) != before
+
+
+def test_an_edited_target_changes_the_keys_of_features_and_fits(folder, monkeypatch):
+    def keys():
+        runner = Runner(task := load_task(folder), Recipe.of(task.has, "decay"), "")
+        return runner.inputs, runner.sets[0].state_entry(0).inputs
+
+    before, read = keys(), code._our_content
+    monkeypatch.setattr(
+        code, "_our_content", lambda file: read(file).replace(b"slots] = 1", b"slots] = 2")
+    )
+    assert all(old != new for old, new in zip(before, keys(), strict=True))
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -1,0 +1,44 @@
+"""Save a model's attributes without pickle: arrays with NumPy, and all else with skops."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+
+def save_attributes(attributes: Mapping[str, Any], folder: Path) -> None:
+    """Save those that can be saved. The runner then checks that the loaded model lacks nothing."""
+    arrays = {n: v for n, v in attributes.items() if type(v) is np.ndarray and v.dtype != object}
+    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+    for name in attributes.keys() - arrays.keys():
+        if isinstance(attributes[name], pl.DataFrame):
+            attributes[name].write_parquet(folder / f"{name}.attribute.parquet")
+            continue
+        import skops.io
+
+        content = None
+        with suppress(Exception):  # skops has no one error for what it cannot save or load.
+            _loaded(attempt := skops.io.dumps(attributes[name]))
+            content = attempt
+        if content:
+            (folder / f"{name}.attribute.skops").write_bytes(content)
+
+
+def load_attributes(folder: Path) -> dict[str, Any]:
+    with np.load(folder / "arrays.npz") as arrays:
+        found = dict(arrays)
+    for file in folder.glob("*.attribute.*"):
+        is_frame = file.suffix == ".parquet"
+        value = pl.read_parquet(file, glob=False) if is_frame else _loaded(file.read_bytes())
+        found[file.name.partition(".")[0]] = value
+    return found
+
+
+def _loaded(content: bytes) -> Any:
+    import skops.io
+
+    # A user's model is their own code, which runs anyway, so the types that it saved are trusted.
+    return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))

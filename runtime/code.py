@@ -1,0 +1,148 @@
+"""Fingerprints of source code. Comments, docstrings and layout are no part of them."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from primetime.runtime.digests import digest, digest_bytes, digest_file
+from primetime.runtime.files import atomic_file
+
+_ROOT = Path(__file__).resolve().parent.parent
+_FOLDERS = ("runtime", "competition", "features", "models", "ensembles")
+_WRITES = re.compile(r"write_|sink_|to_[a-z]+$|save")
+
+
+class Source(NamedTuple):
+    """What a file does, the modules that it imports, and its texts, which may name other files."""
+
+    digest: str
+    imports: list[str]
+    texts: list[str]
+
+
+def digest_code(files: Iterable[Path], memo: Path | None = None) -> str:
+    """Return a fingerprint of these files and of the code that they import.
+
+    That is Primetime's code and the modules beside a user's file, but no library. Parsing is slow,
+    so its results are kept in the folder `memo`.
+    """
+    return digest(sorted(source.digest for source in imported(files, memo).values()))
+
+
+@cache
+def digest_package() -> str:
+    """Return a fingerprint of the code that computes results, as this process first saw it."""
+    return digest(sorted(digest_file(f) for name in _FOLDERS for f in (_ROOT / name).rglob("*.py")))
+
+
+def is_ours(file: Path) -> bool:
+    return file.is_relative_to(_ROOT) and file.relative_to(_ROOT).parts[0] in _FOLDERS
+
+
+def own_modules(file: Path) -> dict[Path, Source]:
+    """Return a user's file, and the modules beside it that it imports, directly or not."""
+    return imported([file], ours=False)
+
+
+def imported(
+    files: Iterable[Path], memo: Path | None = None, ours: bool = True
+) -> dict[Path, Source]:
+    found: dict[Path, Source] = {}
+    pending = [(file.resolve(), file.resolve().parent) for file in files]
+    while pending:
+        file, beside = pending.pop()
+        if file in found or (is_ours(file) and not ours):
+            continue
+        # A user's file may be edited while a notebook runs. Ours stay as they were imported.
+        content = _our_content(file) if is_ours(file) else file.read_bytes()
+        found[file] = _remembered(content, memo) if memo and is_ours(file) else _parsed(content)
+        pending += [
+            (other, beside) for name in found[file].imports for other in _files(name, file, beside)
+        ]
+    return found
+
+
+def _files(module: str, importer: Path, beside: Path) -> list[Path]:
+    """Return the files that importing `module` runs, unless it is a library."""
+    if module.startswith("primetime."):
+        return _our_files(module)
+    if is_ours(importer):
+        return []
+    dots = len(module) - len(module.lstrip("."))
+    return _module_files(importer.parents[dots - 1] if dots else beside, module[dots:])
+
+
+@cache
+def _our_files(module: str) -> list[Path]:
+    files = _module_files(_ROOT, module.removeprefix("primetime."))
+    # runtime/ moves results about but computes none.
+    return [file for file in files if is_ours(file) and file.parent.name != "runtime"]
+
+
+def _module_files(folder: Path, module: str) -> list[Path]:
+    parts = module.split(".")
+    packages = (folder.joinpath(*parts[:end], "__init__.py") for end in range(1, len(parts) + 1))
+    return [f for f in (*packages, folder.joinpath(*parts[:-1], f"{parts[-1]}.py")) if f.is_file()]
+
+
+@cache
+def _our_content(file: Path) -> bytes:
+    return file.read_bytes()
+
+
+@cache
+def _remembered(content: bytes, memo: Path) -> Source:
+    note = memo / f"code-{digest_bytes(content)}"
+    with suppress(OSError, ValueError, TypeError):
+        check, *fields = json.loads(note.read_bytes())
+        if check == digest(fields):
+            return Source(*fields)
+    source = _parsed(content)._replace(texts=[])
+    with atomic_file(note, durable=False) as draft:
+        draft.write_bytes(json.dumps([digest(source), *source]).encode())
+    return source
+
+
+@cache
+def _parsed(content: bytes) -> Source:
+    try:
+        tree = ast.parse(content)
+    except (SyntaxError, ValueError):  # Importing it gives the user the line.
+        return Source(digest_bytes(content), [], [])
+    imports = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imports += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            package = "." * node.level + (f"{node.module}." if node.module else "")
+            imports += [package + alias.name for alias in node.names]
+            imports += [package.removesuffix(".")] * bool(node.module)
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = node.body[ast.get_docstring(node) is not None :]
+    return Source(digest(ast.unparse(tree)), imports, sorted(set(_texts(tree))))
+
+
+def _texts(node: ast.AST) -> Iterator[str]:
+    """Yield each text in the code, with * for its computed parts, but no name to write to."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", node.value)
+    elif isinstance(node, ast.JoinedStr) or (
+        isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
+    ):
+        yield _pattern(node)
+    writes = isinstance(node, ast.Call) and _WRITES.match(getattr(node.func, "attr", ""))
+    for child in list(ast.iter_child_nodes(node))[: 1 if writes else None]:
+        yield from _texts(child)
+
+
+def _pattern(node: ast.AST) -> str:
+    if isinstance(node, ast.JoinedStr):
+        return "".join(map(_pattern, node.values))
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return _pattern(node.left) + _pattern(node.right)
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else "*"

@@ -1,0 +1,111 @@
+"""Days on which logging was down are missing data, in the labels and in the features."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from primetime import api
+from primetime.competition.loading import load_task
+from support import (
+    CUTOFF,
+    DAY,
+    END,
+    FEW_TREES,
+    SLOTS,
+    WEEK,
+    weekly_viewers,
+    write_competition,
+    write_log,
+)
+
+TIME = pl.col("event_time")
+LOG = weekly_viewers()
+PAST = LOG.filter(TIME < END)
+KEYS = f"cutoff = {CUTOFF.isoformat()}\nfolds = 2\n"
+
+
+def without(first, days, log=PAST):
+    """The log, but for some days from `first` days before the cutoff on."""
+    return log.filter(~TIME.is_between(END - first * DAY, END - (first - days) * DAY, "left"))
+
+
+@pytest.fixture(scope="module")
+def down(tmp_path_factory):
+    return write_log(tmp_path_factory.mktemp("down"), without(6, 5), KEYS)
+
+
+@pytest.mark.parametrize(("first", "days"), [(6, 5), (3, 3), (30, 1), (50, 17)])
+def test_it_is_found_said_and_filled_from_earlier_weeks(tmp_path, first, days):
+    task = load_task(write_log(tmp_path, without(first, days), KEYS))
+    start = 12 * 28 - 4 * first
+    assert task.outages == [(start, start + 4 * days)]
+    assert f"silent from {CUTOFF - timedelta(first):%a %Y-%m-%d}" in " ".join(task.describe())
+    counts = task.history(task.everyone(0)).counts.reshape(200, -1)
+    source = start - 28 * -(-days // 7)
+    assert np.array_equal(counts[:, start:][:, : 4 * days], counts[:, source:][:, : 4 * days])
+    silent_weeks = {slot // 28 - 12 for slot in range(start, start + 4 * days)}
+    learned = [*task.earlier(10_000), task.rehearsed().train, *(s.train for s in task.splits)]
+    assert not silent_weeks & {sample.week for sample in learned}
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        PAST,
+        PAST.filter((TIME - END) // DAY % 7 < 5),
+        PAST.filter((TIME - END) // WEEK % 2 == 1),
+        PAST.gather_every(50),
+    ],
+    ids=["whole", "closed at weekends", "every other week", "sparse"],
+)
+def test_a_logs_own_rhythm_is_no_outage(tmp_path, log):
+    assert load_task(write_log(tmp_path, log, KEYS)).outages == []
+
+
+@pytest.mark.parametrize(("model", "params"), [("lgbm", FEW_TREES), ("last_week", {})])
+def test_those_days_are_predicted_and_pushed_like_the_others(down, model, params):
+    run = api.oof(down, model, params=params)
+    by_day = run.predictions("test").values.mean(axis=0).reshape(7, 4).mean(axis=1)
+    assert by_day.min() > 0.7 * by_day.max()
+    assert set(api.schedule(down, run=run.name).table["slot"] // 4) == set(range(7))
+    again = api.predict(down, down / "log.csv", run=run.name)
+    assert_frame_equal(again, api.export(down, f"test:{run.name}"), check_dtypes=False)
+
+
+def test_an_export_leaves_those_slots_empty(down):
+    counts = api.export(down, "light").drop("user_id")
+    assert np.flatnonzero(counts.null_count().row(0)).tolist() == list(range(312, 332))
+
+
+def test_an_outage_in_newer_events_is_missing_too(tmp_path, capsys):
+    folder = write_log(tmp_path / "folder", PAST, KEYS)
+    api.oof(folder, "last_week")
+    without(-1, 5, LOG).filter(TIME >= END).write_csv(tmp_path / "newer.csv")
+    assert api.predict(folder, tmp_path / "newer.csv").select(SLOTS[4:24]).to_numpy().mean() > 0.1
+    assert "silent from Sun 2022-09-18" in capsys.readouterr().err
+
+
+def test_silent_days_may_be_declared_real(tmp_path):
+    task = load_task(write_log(tmp_path, without(6, 5), KEYS + 'silent_days = "real"'))
+    assert task.label_week == -1
+    assert not task.labels[:, 4:24].any()
+
+
+def test_labels_with_an_outage_need_a_decision(tmp_path):
+    events, users = without(-2, 2, LOG), (range(150), range(150, 200))
+    with pytest.raises(
+        api.PrimetimeError, match=r"nobody is active from Mon 2022-09-19.*silent_days"
+    ):
+        load_task(write_competition(tmp_path, events, *users))
+    assert load_task(
+        write_competition(tmp_path, events, *users, 'silent_days = "real"')
+    ).labels.any()
+
+
+def test_a_test_file_that_is_cut_short_is_refused(tmp_path):
+    events = LOG.filter((pl.col("user_id") < 150) | (TIME < END - 3 * DAY))
+    with pytest.raises(api.PrimetimeError, match="test users' log is silent from Wed 2022-09-14"):
+        load_task(write_competition(tmp_path, events, range(150), range(150, 200)))
