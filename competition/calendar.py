@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
+
+from primetime.runtime.errors import PrimetimeError
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
@@ -14,14 +17,26 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 
 
+@cache
+def zone(timezone: str) -> ZoneInfo:
+    """Return a time zone's rules from the tzdata package, the one table that Primetime uses.
+
+    `ZoneInfo(name)` prefers the system's table, which differs between machines and is often old.
+    """
+    if not (rules := files("tzdata").joinpath("zoneinfo", *timezone.split("/"))).is_file():
+        raise PrimetimeError(f'The time zone is "{timezone}". Expected a name like "Asia/Taipei".')
+    with rules.open("rb") as file:
+        return ZoneInfo.from_file(file, key=timezone)
+
+
 def instant(clock: datetime, timezone: str) -> int:
     """A time that the clock shows twice is the first; one that it skips lies past the change."""
-    return round(clock.replace(tzinfo=ZoneInfo(timezone)).timestamp() * SECOND)
+    return round(clock.replace(tzinfo=zone(timezone)).timestamp() * SECOND)
 
 
 def clock(moment: int, timezone: str) -> datetime:
     utc = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(moment))
-    return utc.astimezone(ZoneInfo(timezone)).replace(tzinfo=None)
+    return utc.astimezone(zone(timezone)).replace(tzinfo=None)
 
 
 def day_start(moment: int, timezone: str, first_slot: time) -> datetime:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import time
 
 import numpy as np
-import polars as pl
 
 from primetime.competition.calendar import HOUR, SECOND, slot_of
+from primetime.competition.clocks import offsets
 from primetime.competition.history import History, changes
 from primetime.features.base import Array
 
@@ -50,8 +50,8 @@ def push_times(data: History, timezone: str, quiet: Quiet | None, after: int = 0
 
 
 def _minute_of_day(moments: Array, timezone: str) -> Array:
-    clock = pl.Series(moments, dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
-    return (clock.dt.replace_time_zone(None).dt.epoch("us") // _MINUTE % 1440).to_numpy()
+    minutes: Array = (moments + offsets(moments, timezone)) // _MINUTE % 1440
+    return minutes
 
 
 def _permitted(

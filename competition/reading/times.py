@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.calendar import DAY, SECOND
+from primetime.competition.clocks import to_moments
 from primetime.competition.reading.cells import numbers
 from primetime.competition.reading.tables import Table
 from primetime.competition.spec import SPEC_FILE
@@ -171,15 +172,7 @@ class TimeReader:
         self.saw_local |= clocks.null_count() < len(clocks)
         if self.timezone == "UTC":
             return clocks.dt.epoch("us")
-
-        def placed(clock: pl.Expr) -> pl.Expr:
-            zoned = clock.dt.replace_time_zone(
-                self.timezone, ambiguous="earliest", non_existent="null"
-            )
-            return zoned.dt.epoch("us")
-
-        skipped = placed(pl.first() - pl.duration(days=1)) + DAY
-        return clocks.to_frame().select(pl.coalesce(placed(pl.first()), skipped)).to_series()
+        return to_moments(clocks, self.timezone)
 
 
 def settled_order(table: Table, at: int, batches: Iterable[tuple[pl.Series, pl.Series]]) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from primetime.competition.calendar import DAY
+from primetime.competition.clocks import to_clocks
 from primetime.competition.videos.headers import COUNTS, FLAGS
 from primetime.competition.videos.reading import TEXTS
 
@@ -77,17 +78,11 @@ def rows_of(kind: str, videos: pl.DataFrame, counts: pl.DataFrame, timezone: str
 
 def with_days(counts: pl.DataFrame, videos: pl.DataFrame, timezone: str) -> pl.DataFrame:
     """`days` goes by dates, and the day of publication is 1."""
-
-    def day(column: str) -> pl.Expr:
-        return (
-            pl.col(column).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone).dt.date()
-        )
-
-    days = ((day("observed") - day("published")).dt.total_days() + 1).clip(1)
     joined = counts.join(
         videos.select("video", "id", "published"), on="video", maintain_order="left"
     )
-    return joined.with_columns(days=days)
+    last, first = (to_clocks(joined[at], timezone).dt.date() for at in ("observed", "published"))
+    return joined.with_columns(days=((last - first).dt.total_days() + 1).clip(1))
 
 
 def keyed(kind: str, rows: pl.DataFrame) -> pl.DataFrame:

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.calendar import DAY, HOUR
+from primetime.competition.clocks import to_clocks
 from primetime.competition.videos.catalogue import DETAILS, Catalogue
 from primetime.competition.videos.headers import COUNTS
 
@@ -33,6 +34,11 @@ class Videos:
     users: NDArray[np.int32]
 
     @property
+    def ids(self) -> pl.Series:
+        """The id of each row's video, in the order of `users`."""
+        return self._catalogue.rows["id"].gather(self.users)
+
+    @property
     def shapes(self) -> str:
         return "(rows,), or (rows, length) for the codes of a text"
 
@@ -51,10 +57,7 @@ class Videos:
         """
         own = self._catalogue.rows[self.users]
         videos = self._catalogue.videos[own["video"]].select("video", "published", *DETAILS)
-        clock = (
-            pl.col("published").cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(self.timezone)
-        )
-        videos = videos.with_columns(clock=clock.dt.replace_time_zone(None))
+        videos = videos.with_columns(clock=to_clocks(videos["published"], self.timezone))
         if self.kind == "views":
             return videos
         age = own.select("days", hours=((pl.col("observed") - pl.col("published")) / HOUR).clip(0))
