@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.calendar import SECOND, clock
+from primetime.competition.clocks import to_iso
 from primetime.competition.folds import TEST, Sample
+from primetime.competition.reading.cells import plain_ids
 from primetime.competition.slots import SlotTask
 from primetime.features.base import Array
 from primetime.models.runs import Run
 from primetime.runtime import progress
 from primetime.submissions.push_times import NEVER, Quiet, push_times
-from primetime.submissions.tables import plain_ids
 
 MODEL, POPULAR, COMMONEST = "this schedule", "the most popular slot", "the user's commonest slot"
 _BINS, _CELLS_A_BIN = 200, 200
@@ -49,11 +50,10 @@ def make_schedule(task: SlotTask, run: Run, rules: Rules) -> Schedule:
     times = push_times(task.history(task.test), zone, rules.quiet, _present(task))
     turn = pick(np.where(chance >= rules.threshold, predicted, -np.inf), times, rules)
     row, slot = np.nonzero(turn)
-    moments = pl.Series(times[row, slot], dtype=pl.Datetime("us", "UTC"))
     columns = {
         task.id_column: plain_ids(ids).gather(row),
         "slot": slot,
-        "time": moments.dt.convert_time_zone(zone).dt.to_string("%Y-%m-%dT%H:%M:%S%:z"),
+        "time": to_iso(pl.Series(times[row, slot]), zone),
         "probability": chance[row, slot].round(4),
     }
     rates, tested = _hit_rates(task, held_out, zone, rules)
