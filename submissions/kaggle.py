@@ -18,8 +18,11 @@ from primetime.runtime.files import read_record, write_record
 
 _NOTE = "kaggle.json"
 _POLLS, _POLL_SECONDS = 20, 3
+_SILENT_SECONDS = 60
+_TRY_AGAIN = "Check the connection, and try again."
 _STATUS = {
-    401: "Kaggle did not accept your credentials. Make new ones at kaggle.com/settings.",
+    401: "Kaggle did not accept your credentials, which may have expired. "
+    "Make new ones at kaggle.com/settings.",
     403: "Accept the rules at kaggle.com/competitions/{name}/rules, and check the name.",
     404: "Check the name: it is the last part of the competition's address.",
     429: "Kaggle asks for a pause. Try again in a few minutes.",
@@ -43,8 +46,11 @@ def competition_name(folder: Path, given: str | None) -> str:
 
 
 def connect() -> Any:
+    """Return Kaggle's client, signed in with the credentials that its package finds."""
+    printed = io.StringIO()
     try:
-        with redirect_stdout(io.StringIO()):
+        # The import signs in too, so it needs the time limit as well.
+        with redirect_stdout(printed), _time_limit():
             from kaggle import KaggleApi
 
             client = KaggleApi()
@@ -53,11 +59,11 @@ def connect() -> Any:
         raise PrimetimeError(
             "This needs Kaggle's package. Run `pip install \".[kaggle]\"` in Primetime's folder."
         ) from None
-    except SystemExit:
-        raise PrimetimeError(
-            "Kaggle's package found no credentials. Run `kaggle auth login`, or set "
-            "KAGGLE_API_TOKEN to a token from kaggle.com/settings."
-        ) from None
+    except (SystemExit, NameError) as error:
+        # The package gives up by calling `exit`, a name that IPython takes away.
+        if isinstance(error, NameError) and error.name != "exit":
+            raise
+        raise _not_signed_in(printed.getvalue()) from None
     except OSError as error:
         raise _refusal(error, "") from None
     return client
@@ -96,13 +102,15 @@ def download(client: Any, name: str, folder: Path) -> list[Path]:
 
 def upload(client: Any, name: str, file: Path, message: str) -> float | None:
     """Submit the file. Return its public score, if Kaggle gives one within a minute."""
-    with _answered(name), progress.step(f"Uploading to {name}"):
+    unsure = "The file may have arrived: see your submissions on Kaggle before you send it again."
+    with _answered(name, unsure), progress.step(f"Uploading to {name}"):
         answer = client.competition_submit(str(file), message, name, quiet=True)
     if answer.message == client.COMPETITION_SUBMIT_UPLOAD_FAILED_MESSAGE:
         raise PrimetimeError(f"The upload to {name} failed, and nothing was submitted. Try again.")
     for _ in range(_POLLS):
         try:
-            listed = client.competition_submissions(name) or []
+            with _time_limit():
+                listed = client.competition_submissions(name) or []
         except OSError:
             return None  # It is submitted, and an error would invite a second submission.
         for entry in (entry for entry in listed if entry.ref == answer.ref):
@@ -114,21 +122,65 @@ def upload(client: Any, name: str, file: Path, message: str) -> float | None:
     return None
 
 
+def _not_signed_in(printed: str) -> PrimetimeError:
+    """The package ends in the same way whether credentials are missing or out of date."""
+    from kagglesdk.kaggle_env import get_access_token_from_env
+
+    token, source = get_access_token_from_env()
+    if token:
+        place = "~/.kaggle/access_token" if source == "access_token" else source
+        return PrimetimeError(
+            f"The Kaggle token in {place} has expired, or is not valid. "
+            "Replace it with a new one from kaggle.com/settings."
+        )
+    if "Invalid credentials" in printed:
+        return PrimetimeError("Your Kaggle login has expired. Run `kaggle auth login` again.")
+    return PrimetimeError(
+        "Kaggle's package found no credentials. Run `kaggle auth login`, or set "
+        "KAGGLE_API_TOKEN to a token from kaggle.com/settings."
+    )
+
+
 @contextmanager
-def _answered(name: str) -> Iterator[None]:
+def _time_limit() -> Iterator[None]:
+    """End any request that hears nothing for too long. A slow transfer that moves is not ended.
+
+    The package has no setting for this, and its requests ignore the sockets' default time-out.
+    """
+    from unittest.mock import patch
+
+    from requests.adapters import HTTPAdapter
+
+    send = HTTPAdapter.send
+
+    def limited(adapter: Any, request: Any, **options: Any) -> Any:
+        # An upload would otherwise sit through the same silence ten more times.
+        adapter.max_retries = adapter.max_retries.new(read=False)
+        return send(adapter, request, **options | {"timeout": _SILENT_SECONDS})
+
+    with patch.object(HTTPAdapter, "send", limited):
+        yield
+
+
+@contextmanager
+def _answered(name: str, after_silence: str = _TRY_AGAIN) -> Iterator[None]:
     from requests import RequestException
 
     try:
-        with redirect_stdout(io.StringIO()):
+        with redirect_stdout(io.StringIO()), _time_limit():
             yield
     except (RequestException, ValueError) as error:
-        raise _refusal(error, name) from None
+        raise _refusal(error, name, after_silence) from None
 
 
-def _refusal(error: Exception, name: str) -> PrimetimeError:
+def _refusal(error: Exception, name: str, after_silence: str = _TRY_AGAIN) -> PrimetimeError:
     """The error's own text may hold a signed address, so only Kaggle's message is passed on."""
+    from requests import ReadTimeout
+
+    if isinstance(error, ReadTimeout):
+        return PrimetimeError(f"Kaggle did not answer in {_SILENT_SECONDS} s. {after_silence}")
     if (response := getattr(error, "response", None)) is None:
-        return PrimetimeError("Kaggle could not be reached. Check the connection, and try again.")
+        return PrimetimeError(f"Kaggle could not be reached. {_TRY_AGAIN}")
     said = re.search(r'"message":\s*"([^"]*)"', response.text)
     advice = _STATUS.get(response.status_code, "").format(name=name)
     words = f"Kaggle answered {response.status_code}: {said[1] if said else response.reason}"

@@ -29,13 +29,17 @@ sys.meta_path.insert(0, Redirect())
 
 
 class StandIn(ThreadingHTTPServer):
-    """`files` is what a download holds. `calls` lists each request's last word and body."""
+    """`files` is what a download holds. `calls` lists each request's last word and body.
+
+    The request whose last word is `silent` gets no answer.
+    """
 
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"http://127.0.0.1:{self.server_port}"
         self.files, self.calls, self.uploads, self.upload_status = {}, [], [], 200
         self.verdict = {"status": "COMPLETE", "publicScore": "0.81234"}
+        self.silent, self.closing = None, threading.Event()
         home.mkdir()
         (home / "sitecustomize.py").write_text(_REDIRECT.format(address=self.address))
         self.environment = {
@@ -49,6 +53,7 @@ class StandIn(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *error):
+        self.closing.set()
         self.shutdown()
         super().__exit__(*error)
 
@@ -57,6 +62,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         site, call, request = self.server, self.path.rpartition("/")[2], json.loads(self._body())
         site.calls.append((call, request))
+        if call == site.silent:
+            return site.closing.wait()
+        if call == "IntrospectToken":
+            return self._json({"active": False})
         if (
             self.headers["Authorization"]
             != f"Basic {base64.b64encode(f'tester:{KEY}'.encode()).decode()}"
@@ -86,7 +95,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_PUT(self):
         self.server.uploads.append(self._body())
-        self._reply(self.server.upload_status, b"")
+        if self.server.silent == "upload":
+            return self.server.closing.wait()
+        return self._reply(self.server.upload_status, b"")
 
     def log_message(self, *words):
         pass

@@ -1,5 +1,8 @@
 """The installed kaggle package, against a stand-in."""
 
+import subprocess
+import sys
+
 import pytest
 from kaggle_stand_in import KEY, NAME
 
@@ -77,3 +80,56 @@ def test_a_public_score_goes_with_the_file_that_got_it(folder, tmp_path):
         "decay": 0.8,
         "last_week": 0.7,
     }
+
+
+def in_python(source):
+    """What `source` prints or is refused with, in a new interpreter that finds the stand-in."""
+    script = f"from primetime import api\ntry:\n    {source}\n"
+    script += "except api.PrimetimeError as error:\n    print(error)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=50
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_missing_credentials_are_explained_where_ipython_took_exit_away(
+    kaggle, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("KAGGLE_KEY")
+    source = f"del __builtins__.exit; api.download({str(tmp_path)!r}, {NAME!r})"
+    assert "found no credentials" in in_python(source)
+
+
+def test_an_expired_token_is_called_so(kaggle, tmp_path, monkeypatch):
+    monkeypatch.delenv("KAGGLE_KEY")
+    monkeypatch.setenv("KAGGLE_API_TOKEN", "made-up-token")
+    errors = primetime("download", tmp_path / "data", NAME, ok=False).stderr
+    assert "KAGGLE_API_TOKEN has expired" in errors
+    assert "made-up-token" not in errors
+
+
+def test_an_expired_login_is_called_so(kaggle, tmp_path, monkeypatch):
+    monkeypatch.delenv("KAGGLE_KEY")
+    (tmp_path / "home/.kaggle").mkdir(exist_ok=True)
+    (tmp_path / "home/.kaggle/credentials.json").write_text('{"refresh_token": "made-up"}')
+    assert "login has expired" in primetime("download", tmp_path / "data", NAME, ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("silent", "said"),
+    [
+        ("IntrospectToken", "did not answer in 1 s. Check the connection"),
+        ("upload", "nothing was submitted"),
+        ("CreateSubmission", "may have arrived"),
+        ("ListSubmissions", "None"),
+    ],
+)
+def test_a_silent_server_is_given_up_on(kaggle, tmp_path, monkeypatch, silent, said):
+    kaggle.silent = silent
+    if silent == "IntrospectToken":
+        monkeypatch.setenv("KAGGLE_API_TOKEN", "made-up-token")
+    (file := tmp_path / "submission.csv").write_text("a")
+    source = "from primetime.submissions import kaggle as site; site._SILENT_SECONDS = 1; "
+    source += f"print(site.upload(site.connect(), {NAME!r}, {str(file)!r}, 'words'))"
+    assert said in in_python(source)
