@@ -230,16 +230,17 @@ def _whole_ids(rows: pl.DataFrame, tally: Counter[str]) -> pl.Series:
 
 
 def seconds(lengths: pl.Series, separator: str | None = ",") -> pl.Series:
-    """From seconds, 66:18, 1:06:18 or PT1H6M18S."""
+    """From seconds, 66:18, 1:06:18, PT1H6M18S or P1W2D."""
     lengths = lengths.cast(pl.String)
     found = cells.numbers(lengths, separator)
     clock, iso = (
-        r"^()(?:(\d+):)??(\d+):(\d\d)$",
-        r"^P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?$",
+        r"^()()(?:(\d+):)??(\d+):(\d\d)$",
+        r"^P(?:(\d+)W)?(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?$",
     )
+    units = [7 * 86400, 86400, 3600, 60, 1]
     for pattern in (clock, iso):
         parts = lengths.str.extract_groups(pattern).struct.unnest().cast(pl.Float64, strict=False)
-        total = pl.Series(parts.fill_null(0).to_numpy() @ [86400, 3600, 60, 1], dtype=pl.Float64)
+        total = pl.Series(parts.fill_null(0).to_numpy() @ units, dtype=pl.Float64)
         found = found.fill_null(total.set(~lengths.str.contains(pattern).fill_null(False), None))
     return found
 

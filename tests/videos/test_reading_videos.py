@@ -14,7 +14,7 @@ from primetime import api
 from primetime.competition.loading import load_task
 from primetime.competition.spec import VideoSpec
 from primetime.competition.videos.catalogue import videos_and_counts
-from primetime.competition.videos.reading import read_listing
+from primetime.competition.videos.reading import read_listing, seconds
 from support import ROOT, edit
 
 DATA = Path(os.environ.get("SHARED", ROOT.parent / "shared")) / "data" / "videos"
@@ -225,3 +225,8 @@ def test_every_archived_table_is_read_as_it_is(tmp_path):
         assert any("cut off" in note for note in found.notes) == ("kaggle" in file.parent.name), (
             file
         )
+
+
+def test_a_duration_may_have_weeks():
+    lengths = pl.Series(["P1W2D", "P2W", "P1W2DT3H4M5S", "P1DT1S", "1:06:18", "66:18", "P1X"])
+    assert seconds(lengths).to_list() == [777_600, 1_209_600, 788_645, 86_401, 3978, 3978, None]
