@@ -13,8 +13,12 @@ from primetime.features.base import Array
 from primetime.runtime.errors import PrimetimeError
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# A stored run's axes fit these weights only, so a new upload to the hub must not replace them.
+REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+# The model's own limit: max_seq_length in its sentence_bert_config.json.
+MOST_TOKENS = 128
 WIDTH = 384
-_LAYERS, _HEADS, _MOST_TOKENS = 12, 12, 40
+_LAYERS, _HEADS = 12, 12
 _WORDS = "embeddings.word_embeddings.weight"
 
 
@@ -30,26 +34,33 @@ class Encoder:
             ) from None
         try:
             tokens, weights = (
-                hf_hub_download(MODEL, n) for n in ("tokenizer.json", "model.safetensors")
+                hf_hub_download(MODEL, name, revision=REVISION)
+                for name in ("tokenizer.json", "model.safetensors")
             )
         except OSError:
             raise PrimetimeError(
                 f"Cannot fetch {MODEL} (480 MB) from the Hugging Face hub. Check the connection."
             ) from None
-        self._tokenizer = Tokenizer.from_file(tokens).compile()
+        self._tokenizer = Tokenizer.from_file(tokens)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         stored: Any = safe_open(weights, "np")
         # The vocabulary is most of the file, and stays on disk.
         self._words = stored.get_slice(_WORDS)
         self._weights = {name: stored.get_tensor(name) for name in set(stored.keys()) - {_WORDS}}
-        self._known: dict[str, Array] = {}
+        self._known: dict[tuple[str, int], Array] = {}
 
-    def __call__(self, texts: Sequence[str]) -> Array:
-        """(texts, WIDTH) unit vectors. Every fold asks for the same titles, so they are kept."""
+    def __call__(self, texts: Sequence[str], most_tokens: int = MOST_TOKENS) -> Array:
+        """Return (texts, WIDTH) unit vectors, of each text's first `most_tokens` tokens.
+
+        Every fold asks for the same titles, so the vectors are kept.
+        """
         # One at a time, since a place in a batch would change how a text is rounded.
-        for text in set(texts) - self._known.keys():
-            *tokens, end = self._tokenizer.encode(text, padding=None, truncation=None).ids
-            self._known[text] = self._encode([*tokens[: _MOST_TOKENS - 1], end])
-        return np.array([self._known[text] for text in texts]).reshape(-1, WIDTH)
+        for text in texts:
+            if (text, most_tokens) not in self._known:
+                *tokens, end = self._tokenizer.encode(text).ids
+                self._known[text, most_tokens] = self._encode([*tokens[: most_tokens - 1], end])
+        return np.array([self._known[text, most_tokens] for text in texts]).reshape(-1, WIDTH)
 
     def _encode(self, tokens: list[int]) -> Array:
         from scipy.special import ndtr, softmax

@@ -1,14 +1,20 @@
 """The optional sentence encoder, with the real model."""
 
+import json
 import os
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
+from huggingface_hub import hf_hub_download
 
 from primetime import api
 from primetime.competition.loading import load_task
 from primetime.features.store import FeatureSet
-from primetime.features.videos.encoder import encoder
+from primetime.features.videos.encoder import MODEL, MOST_TOKENS, REVISION, encoder
+from primetime.features.videos.sentences import Sentences
 
 TITLES = [
     ["How to cook noodles", "怎么煮面条", "국수 끓이는 방법"],
@@ -47,3 +53,23 @@ def test_rows_of_one_title_have_the_same_features(encode, tmp_path):
     assert values.shape == (len(titles), 32)
     assert len(np.unique(values, axis=0)) == titles.n_unique() < len(titles)
     assert values[:, 0].var() > values[:, -1].var()
+
+
+def test_a_long_title_is_read_on_unless_the_state_records_no_limit(encode, tmp_path):
+    task = load_task(api.simulate(tmp_path, users=100, kind="velocity"))
+    data = task.history(task.everyone(task.test.week))
+    titles = pl.lit("word " * 45) + pl.col("title")
+    catalogue = replace(data._catalogue, videos=data._catalogue.videos.with_columns(title=titles))
+    state = Sentences().fit(data, data.cutoff)
+
+    def meanings(state):
+        found = Sentences().transform(state, replace(data, _catalogue=catalogue), data.cutoff)
+        return len(np.unique(found.columns["meaning_0"].round(4)))
+
+    assert meanings(state) > 10
+    assert meanings({"axes": state["axes"]}) == 1
+
+
+def test_the_limit_is_that_of_the_pinned_model(encode):
+    config = Path(hf_hub_download(MODEL, "sentence_bert_config.json", revision=REVISION))
+    assert json.loads(config.read_bytes())["max_seq_length"] == MOST_TOKENS
