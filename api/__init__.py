@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.guards import guarded
 
 if TYPE_CHECKING:
     from primetime.api.applying import explain, predict, schedule
@@ -25,7 +26,7 @@ else:
         if name in __all__:
             for module in (import_module(f"{__name__}.{found}") for found in _MODULES):
                 if getattr(vars(module).get(name), "__module__", "") == module.__name__:
-                    return getattr(module, name)
+                    return guarded(getattr(module, name), __name__)
         raise AttributeError(f"module {__name__} has no attribute {name}")
 
     def __dir__() -> list[str]:

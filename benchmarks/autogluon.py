@@ -21,7 +21,9 @@ PEERS = ROOT / "benchmarks" / "peers"
 
 def raw_lags(folder: Path) -> pl.DataFrame:
     """Active slots in each span of past weeks: the row's own, its part of day, its day, and all."""
-    cutoff = tomllib.loads((folder / "competition.toml").read_text())["cutoff"].replace(tzinfo=UTC)
+    cutoff = tomllib.loads((folder / "competition.toml").read_text("utf-8"))["cutoff"].replace(
+        tzinfo=UTC
+    )
     events = pl.read_csv(folder / "*_source_events.csv", columns=["user_id", "event_time"])
     ids, user = np.unique(events["user_id"], return_inverse=True)
     hour = (events["event_time"].to_numpy() - cutoff.timestamp()) // 3600 + WEEKS * 168

@@ -16,6 +16,6 @@ def measured(part: str, case: str, measure: Callable[[], dict[str, Any]]) -> dic
         print(f"measuring {part}: {case}", flush=True)
         figures = measure()
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(figures, indent=1))
-    stored: dict[str, Any] = json.loads(path.read_text())
+        path.write_text(json.dumps(figures, indent=1), "utf-8")
+    stored: dict[str, Any] = json.loads(path.read_text("utf-8"))
     return stored

@@ -94,7 +94,7 @@ def _folder(test: str) -> Path:
             archive.extractall(WORK / "with_text", filter="data")
     folder.mkdir(parents=True, exist_ok=True)
     spec = tomli_w.dumps({"kind": kind, "videos": str(file.resolve()), "test_from": first})
-    (folder / "competition.toml").write_text(spec)
+    (folder / "competition.toml").write_text(spec, "utf-8")
     return folder
 
 

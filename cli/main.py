@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import io
 import platform
 import signal
 import sys
@@ -9,7 +10,9 @@ import sys
 from primetime.cli import applying, inspecting, live
 from primetime.cli.commands import app
 from primetime.runtime import progress
+from primetime.runtime.encodings import NEAREST
 from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.interrupts import interrupt, outside_polars
 
 app.add_typer(inspecting.app)
 app.add_typer(applying.app)
@@ -28,14 +31,17 @@ def main() -> None:
     _keep_freed_memory()
     # Imports make most of the objects, and none of the garbage.
     gc.set_threshold(50_000)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=NEAREST)
     display = progress.Lines()
     if sys.stderr.isatty():
         from primetime.cli.bars import Bars
 
         display = Bars()
     try:
-        with progress.shown_on(display):
+        with progress.shown_on(display), outside_polars():
             app()
     except PrimetimeError as error:
         sys.exit(f"Error: {error}")

@@ -5,6 +5,7 @@ from pathlib import Path
 import optuna
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy import URL
 
 from primetime.competition.task import Task
 from primetime.runtime import progress
@@ -20,7 +21,11 @@ def study_file(task: Task) -> Path:
 
 
 def storage_address(path: Path) -> str:
-    return f"sqlite:///{path.as_posix().replace('%', '%25').replace('?', '%3F')}"
+    """Return the file's address. SQLAlchemy writes it, since 2.0 and 2.1 read a % differently."""
+    if "?" in str(path):
+        # SQLAlchemy 2.0 cannot escape this one, so it is left to SQLite's own addresses.
+        return str(URL.create("sqlite", database=path.as_uri(), query={"uri": "true"}))
+    return str(URL.create("sqlite", database=path.as_posix()))
 
 
 def open_study(task: Task, recipe: str, name: str, inputs: dict[str, str]) -> optuna.Study:

@@ -22,7 +22,9 @@ def memory() -> float:
         if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *(g|m|)i?b?", given.lower())):
             raise PrimetimeError(f'{MEMORY_VARIABLE} is "{given}". Expected a size such as 8GB.')
         return float(found[1]) * (1e6 if found[2] == "m" else GB)
-    texts = (path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists())
+    texts = (
+        path.read_text("utf-8").strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()
+    )
     limits += [int(text) for text in texts if text.isdigit()]
     if sys.platform != "win32":
         import resource

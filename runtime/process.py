@@ -49,7 +49,8 @@ class Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
-            env={**_TUNING, **inherited, **threads},
+            # What a model prints is read back as UTF-8, whatever the system's encoding is.
+            env={**_TUNING, **inherited, **threads, "PYTHONIOENCODING": "utf-8:backslashreplace"},
         )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()

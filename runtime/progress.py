@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from primetime.runtime.encodings import printable
+
 T = TypeVar("T")
 
 
@@ -32,7 +34,7 @@ class Lines:
 
     def say(self, text: str) -> None:
         self._spoke = time.monotonic()
-        print(text, file=sys.stderr, flush=True)
+        print(printable(text, sys.stderr), file=sys.stderr, flush=True)
 
     def begin(self, label: str, total: float | None) -> None:
         self._steps[label], self._done[label] = (time.monotonic(), total), 0

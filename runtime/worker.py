@@ -71,7 +71,8 @@ def _cause(error: Exception) -> str:
 def main() -> None:
     gc.set_threshold(50_000)  # Imports make most of the objects, and none of the garbage.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, and ends us.
-    lifeline, relay = os.fdopen(os.dup(0)), _Relay(os.fdopen(os.dup(1), "w"))
+    lifeline = os.fdopen(os.dup(0), encoding="utf-8")
+    relay = _Relay(os.fdopen(os.dup(1), "w", encoding="utf-8"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What libraries print goes to the log, not among the messages.
     jobs: SimpleQueue[str] = SimpleQueue()

@@ -28,7 +28,7 @@ QUERY = """
 
 def main(first: str, weeks: str, out: str, *files: str) -> None:
     duckdb.execute("SET preserve_insertion_order = false")
-    with Path(files[0]).open() as file:
+    with Path(files[0]).open(encoding="utf-8") as file:
         names = file.readline().strip().split(",")
     types = {name: "DOUBLE" if name == "event_time" else "INTEGER" for name in names}
     query = QUERY.format(columns=types, first=int(first), end=int(first) + int(weeks) * 604_800)
