@@ -79,7 +79,12 @@ class Steps:
 
 def both_kinds(spans: pl.DataFrame) -> tuple[Steps, Steps]:
     """Steps that follow the likes, and steps that are blind to them."""
-    return Steps.of(spans), Steps.of(spans.with_columns(likes=pl.lit(None, pl.Float64)))
+    return Steps.of(spans), blind_steps(spans)
+
+
+def blind_steps(spans: pl.DataFrame) -> Steps:
+    """Return the steps as if no video showed its likes."""
+    return Steps.of(spans.with_columns(likes=pl.lit(None, pl.Float64)))
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 
 from primetime.audit.bursts import Windows, weigh
-from primetime.audit.curves import both_kinds
+from primetime.audit.curves import blind_steps, both_kinds
+from primetime.audit.departures import Departures
+from primetime.audit.lags import without_lags
 from primetime.audit.reference import FOLDS, Reference, folds_of
 from primetime.audit.result import Audit, PowerLaw
+from primetime.audit.shifts import without_shifts
 from primetime.audit.snapshots import (
     FEWEST_SPANS,
     FEWEST_VIEWS,
@@ -40,10 +43,12 @@ class _Findings:
 
 def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
     every = spans(snapshots).with_row_index("span")
-    usable = judged(every).with_columns(days=SPAN_DAYS)
+    usable = judged(every).with_columns(days=SPAN_DAYS, counted="views")
+    video_folds = folds_of(snapshots.videos["video_id"])
+    usable, corrections = _evenly_counted(usable, reference, video_folds)
     kinds, stepped = both_kinds(usable), ~changes(usable["video"].to_numpy())
-    video, views = kinds[0].video, usable["views"].to_numpy()[stepped]
-    folds = folds_of(snapshots.videos["video_id"])[video]
+    video, views = kinds[0].video, usable["counted"].to_numpy()[stepped]
+    folds = video_folds[video]
     found, scores = _Findings(*np.zeros((3, len(video)))), [pl.DataFrame(schema=_SCORES)]
     for fold in range(FOLDS):
         rows = np.flatnonzero(folds == fold)
@@ -69,17 +74,42 @@ def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
     ).with_columns(pl.col("shape").cum_sum().over("video"))
     level = (pl.col("views") / pl.col("days")).log() - pl.col("lift") - pl.col("shape")
     level = level.rolling_median(_NEIGHBOURS, min_samples=1, center=True).over("video")
-    middle = (level + pl.col("shape")).exp() * pl.col("days")
+    # Bands and excess are in views as they were counted, like every other figure the user sees.
+    as_counted = pl.col("counted") / pl.col("views")
+    middle = (level + pl.col("shape")).exp() * pl.col("days") * as_counted
     bands = usable.select(
         "span",
         "sigmas",
         low=middle * (-2 * pl.col("usual")).exp(),
         high=middle * (2 * pl.col("usual")).exp(),
-        non_organic=pl.col("views") * (1 - (-pl.col("lift")).exp()),
+        non_organic=pl.col("counted") * (1 - (-pl.col("lift")).exp()),
     )
     every = every.join(bands, "span", "left", maintain_order="left").drop("span")
     notes = [f"The curves are from {reference.videos:,} videos, each left out of its own."]
+    notes += corrections
     return Audit(_verdicts(snapshots, every, pl.concat(scores)), every, *_power_laws(usable), notes)
+
+
+def _evenly_counted(
+    usable: pl.DataFrame, reference: Reference, folds: Array
+) -> tuple[pl.DataFrame, list[str]]:
+    """Return the spans without shifts and lags, and notes on those. `folds` is by video."""
+
+    def residuals(own: pl.DataFrame) -> Array:
+        steps = blind_steps(own)
+        return reference.blind_residuals(steps, folds[steps.video])
+
+    if usable.is_empty():
+        return usable, []
+    blind = residuals(usable)
+    if shifts := reference.shifts_in(Departures.of(usable, blind)):
+        usable = without_shifts(usable, shifts)
+        blind = residuals(usable)
+    usable, lagged = without_lags(usable, blind[0])
+    notes = [shift.note() for shift in shifts]
+    if lagged:
+        notes.append(f"Videos whose count lagged and caught up, which is no excess: {lagged:,}.")
+    return usable, notes
 
 
 def _search(

@@ -47,3 +47,19 @@ def with_burst(name, first, days, size, likes=False):
     views, liked = organic(np.random.default_rng(99))
     lift = size * ((np.arange(14) >= first) & (np.arange(14) < first + days))
     return history(name, views * (1 + lift), liked * (1 + lift * likes)), (views * lift).sum()
+
+
+def recounted(rows, day, times, days=1000, columns=("views",), whole=False):
+    """Return the histories with what they gained multiplied, for `days` from `day` after START.
+
+    A span that is partly inside gets its share. With `whole`, a span counts by its end alone.
+    """
+    end = (pl.col("fetched_at") - START).dt.total_seconds() / 86400
+    start = end.shift().fill_null((pl.col("published_at") - START).dt.total_seconds() / 86400)
+    inside = (end.clip(day, day + days) - start.clip(day, day + days)) / (end - start)
+    share = end.is_between(day, day + days, "right") if whole else inside
+    gained = (pl.col(name).diff().fill_null(pl.col(name)) for name in columns)
+    return rows.with_columns(
+        (each * (1 + (times - 1) * share)).cum_sum().over("video_id").cast(pl.Int64)
+        for each in gained
+    )
