@@ -42,9 +42,9 @@ def hit(*arguments, **options):
     signal.raise_signal(signal.SIGINT)
 
 def check(folder):
-    column = pl.Series(["a"], dtype=pl.Categorical)
+    table = pl.LazyFrame({{"a": ["a"]}}, {{"a": pl.Categorical}})
     pl.Categorical.__init__ = hit
-    column.dtype
+    table.collect_schema()
     print("went on")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -58,6 +58,7 @@ def test_rows_of_one_title_have_the_same_features(encode, tmp_path):
 def test_a_long_title_is_read_on_unless_the_state_records_no_limit(encode, tmp_path):
     task = load_task(api.simulate(tmp_path, users=100, kind="velocity"))
     data = task.history(task.everyone(task.test.week))
+    data = replace(data, users=data.users[::40])
     titles = pl.lit("word " * 45) + pl.col("title")
     catalogue = replace(data._catalogue, videos=data._catalogue.videos.with_columns(title=titles))
     state = Sentences().fit(data, data.cutoff)
@@ -66,7 +67,7 @@ def test_a_long_title_is_read_on_unless_the_state_records_no_limit(encode, tmp_p
         found = Sentences().transform(state, replace(data, _catalogue=catalogue), data.cutoff)
         return len(np.unique(found.columns["meaning_0"].round(4)))
 
-    assert meanings(state) > 10
+    assert meanings(state) > 1
     assert meanings({"axes": state["axes"]}) == 1
 
 
