@@ -8,7 +8,8 @@ TRIALS ?= 50
 BIN := .venv/bin
 READY := .venv/ready
 PRIMETIME := $(BIN)/primetime
-LAYERS := cli api reports checks audit submissions ensembles models features competition runtime
+# app/ installs as `primetime` itself, and these folders inside it.
+FOLDERS := audit submissions ensembles models features competition runtime
 
 # A download goes to DATA, and otherwise to data/.
 DOWNLOADS := $(or $(DATA),data)
@@ -73,7 +74,7 @@ lint: $(READY) ## Check style, types and the order of imports between folders
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@rm -rf build/typecheck && mkdir -p build/typecheck/primetime
-	@cd build/typecheck/primetime && touch __init__.py && ln -s $(LAYERS:%=../../../%) .
+	@cd build/typecheck/primetime && ln -s ../../../app/[!_]* ../../../app/__init__.py $(FOLDERS:%=../../../%) .
 	MYPYPATH=build/typecheck $(BIN)/mypy -p primetime -p benchmarks
 	PYTHONPATH=build/typecheck $(BIN)/lint-imports --no-cache
 
@@ -101,5 +102,5 @@ $(READY): requirements.lock pyproject.toml
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@$(BIN)/python -m pip install -q --disable-pip-version-check --no-deps -r requirements.lock
 	@$(BIN)/python -m pip install -q --disable-pip-version-check --no-deps -e .
-	@$(BIN)/python -m compileall -q $(LAYERS)
+	@$(BIN)/python -m compileall -q app $(FOLDERS)
 	@touch $@

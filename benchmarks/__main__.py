@@ -10,7 +10,7 @@ from benchmarks import accuracy, article, audit, scale, speed, videos
 from benchmarks.accuracy import Case, ensemble, features, model
 from benchmarks.cuts import FIRST_OF_EACH_LOG, FROZEN, UNSEEN, WORK, Cut
 from benchmarks.results import measured
-from primetime.api.modelling import ARTICLE_WEIGHTS
+from primetime.kinds.slots import Slots
 
 Rows = Iterator[list[str]]
 
@@ -43,7 +43,7 @@ CASES: dict[str, dict[str, tuple[str, Case]]] = {
         },
         "given": (
             "Weights xgb 0.4, cnn 0.3, cnn_lstm 0.3",
-            ensemble("weighted", weights=ARTICLE_WEIGHTS),
+            ensemble("weighted", weights=dict(Slots.article_weights)),
         ),
         "per_slot-stack": (
             "`stack_features` on `per_slot`",

@@ -12,11 +12,11 @@ from benchmarks.cuts import Cut
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
 from primetime import api
-from primetime.api.pipeline import PLAN
-from primetime.competition.loading import load_task
 from primetime.features.store import FeatureSet, joined
+from primetime.kinds import load_task
+from primetime.kinds.slots import Slots
 from primetime.models import layout
-from primetime.models.runs import BLEND, Run
+from primetime.models.training.runs import BLEND, Run
 
 Figures = dict[str, float]
 Case = Callable[[Cut], Figures]
@@ -32,7 +32,7 @@ def run_with_budget(cut: Cut) -> Figures:
 def run(cut: Cut) -> Figures:
     """Goes on from the budgeted run, if that was measured first."""
     figures = _whole(cut)
-    singles = [api.oof(cut.folder("run"), step.model) for step in PLAN]
+    singles = [api.oof(cut.folder("run"), step.model) for step in Slots.plan]
     best_single = max(_scored(cut, "run", single)["test"] for single in singles)
     return figures | {"best_single": best_single}
 
@@ -46,7 +46,7 @@ def model(name: str, preset: str | None = None) -> Case:
 
 def ensemble(method: str, runs: tuple[str, ...] = (), weights: Figures | None = None) -> Case:
     def case(cut: Cut) -> Figures:
-        folder, members = _after_run(cut), runs or [step.model for step in PLAN]
+        folder, members = _after_run(cut), runs or [step.model for step in Slots.plan]
         if "per_slot" in members:
             api.oof(folder, "per_slot")
         found = api.ensemble(folder, method, runs=None if weights else members, weights=weights)

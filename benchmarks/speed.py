@@ -16,13 +16,14 @@ from benchmarks import random_log, scale
 from benchmarks.cuts import ROOT, WORK
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
-from primetime.competition.loading import load_task
 from primetime.competition.slots import SlotTask
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.task import HOME
-from primetime.features import evidence, registry
+from primetime.features import link_prediction, registry
 from primetime.features.coviewing import coviewing, watched_titles
 from primetime.features.deepwalk import DeepWalk
+from primetime.kinds import load_task
+from primetime.kinds.slots import Slots
 
 PEERS = ROOT / "benchmarks" / "peers"
 TURNS = 5
@@ -80,7 +81,7 @@ def _in_turns(commands: Mapping[str, Sequence[object]], cold: Path | None = None
 def _counts(log: str) -> Figures:
     folder = LOGS[log]()
     files = sorted(folder.glob("*_source_events.csv"))
-    sets = ",".join(name for name in registry.usual(None) if name != "deepwalk")
+    sets = ",".join(name for name in registry.usual(Slots()) if name != "deepwalk")
     out = {name: WORK / f"counts-{name}.parquet" for name in ("export", "duckdb", "pandas")}
 
     def peer(name: str) -> list[object]:
@@ -106,7 +107,7 @@ def _vectors() -> Figures:
     task = load_task(scale.simulated(1))
     assert isinstance(task, SlotTask)
     graph = coviewing(watched_titles(task.history(task.known(0)))).graph
-    links = evidence.hold_out_links(graph, 0)
+    links = link_prediction.hold_out_links(graph, 0)
     np.save(edges := WORK / "edges.npy", list(graph.edges(data="weight")))
     settings = (
         DeepWalk.dimensions,
@@ -120,4 +121,6 @@ def _vectors() -> Figures:
         for name, file in out.items()
     }
     turns = _in_turns(commands)
-    return turns | {"auc": {n: evidence.link_auc(np.load(file), *links) for n, file in out.items()}}
+    return turns | {
+        "auc": {n: link_prediction.link_auc(np.load(file), *links) for n, file in out.items()}
+    }

@@ -14,11 +14,10 @@ from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
 from primetime import api
 from primetime.competition.folds import TEST
-from primetime.competition.loading import load_task
-from primetime.features.registry import for_kind
-from primetime.models.recipe import Recipe
-from primetime.models.runner import Runner
-from primetime.models.videos.regressor import SETS
+from primetime.kinds import load_task
+from primetime.kinds.video_models import SETS
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runner import Runner
 
 DATA = SHARED / "data" / "videos"
 # Each test set's kind, file and first day.
@@ -114,10 +113,10 @@ def _run(test: str) -> Figures:
 def _model(test: str, model: str, preset: str | None, sets: tuple[str, ...] | None) -> Figures:
     """Only the final fit is needed."""
     task = load_task(_folder(test))
-    features = for_kind(sets, task.spec.kind) if sets else None
+    features = [name for name in sets if name in task.kind.builders] if sets else None
     params = SHORTENED if model == "lstm" and preset else {}
-    recipe = Recipe.of(task.has, model, preset=preset, features=features, params=params)
-    predicted = Runner(task, recipe, model).run(task.splits[-1:]).predictions[TEST]
+    config = RunConfig.of(task, model, preset=preset, features=features, params=params)
+    predicted = Runner(task, config, model).run(task.splits[-1:]).predictions[TEST]
     return {"test": task.metric.score(task.targets(task.test), predicted.values)}
 
 

@@ -11,10 +11,14 @@ OOF, BACKTEST, TEST = "oof", "backtest", "test"
 
 @dataclass(frozen=True)
 class Sample:
-    """Sorted user numbers, with features from before `week` and targets in it."""
+    """Some rows to predict, with features from before `period` and targets in it.
 
-    week: int
-    users: NDArray[np.int32]
+    `rows` are sorted numbers: of users, or of videos. For a log, a period is a week, and 0 is the
+    one that begins at the cutoff.
+    """
+
+    period: int
+    rows: NDArray[np.int32]
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,8 @@ def fold_splits(train: Sample, folds: NDArray[np.int64], also: Mapping[str, Samp
     return [
         Split(
             f"fold-{fold}",
-            Sample(train.week, train.users[folds != fold]),
-            {OOF: Sample(train.week, train.users[folds == fold]), **also},
+            Sample(train.period, train.rows[folds != fold]),
+            {OOF: Sample(train.period, train.rows[folds == fold]), **also},
         )
         for fold in range(int(folds.max()) + 1)
     ]

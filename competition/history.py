@@ -72,6 +72,10 @@ class History:
         return self.calendar.week_start(self.week)
 
     @property
+    def period(self) -> int:
+        return self.week
+
+    @property
     def slots(self) -> int:
         """Slots in a week."""
         return self.calendar.slots

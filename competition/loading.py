@@ -1,37 +1,30 @@
-"""Open the competition in a folder, whatever its kind."""
+"""Open a command's task again, in a worker process."""
 
 from functools import lru_cache
 from pathlib import Path
 
-from primetime.competition.spec import Spec, read_spec
+from primetime.competition.kind import kind_at
 from primetime.competition.task import Task
 from primetime.runtime.code import digest_package
 from primetime.runtime.errors import FatalError
-
-
-def load_task(folder: Path, whole: bool = True) -> Task:
-    """Read and check it, or take it from the cache. `whole` is as for `load_slots`."""
-    if isinstance(spec := read_spec(folder), Spec):
-        from primetime.competition.slots import load_slots
-
-        return load_slots(folder, spec, whole)
-    from primetime.competition.videos.task import load_videos
-
-    return load_videos(folder, spec)
+from primetime.runtime.executor import AFTER_A_COMMAND
 
 
 @lru_cache(maxsize=2)
 def reopened(
-    folder: str, code: str, fingerprint: str, rehearsal: bool, seed: int, folds: int
+    kind: str, folder: str, code: str, fingerprint: str, for_tuning: bool, seed: int, folds: int
 ) -> Task:
-    """The task at a `Task.address`, in a worker."""
+    """Return the task at a `Task.address`, and stop if its code or files have changed since."""
     if code != digest_package():
         raise FatalError(
             "A worker has another version of Primetime's code than this command began with. "
             "Run it again; in a notebook, restart the kernel."
         )
-    task = load_task(Path(folder)).with_folds(seed, folds)
-    task = task.rehearsed() if rehearsal else task
+    task: Task = kind_at(kind).load(Path(folder)).with_folds(seed, folds)
+    task = task.tuning_split() if for_tuning else task
     if task.fingerprint != fingerprint:
         raise FatalError(f"The files in {folder} changed while this command ran. Run it again.")
     return task
+
+
+AFTER_A_COMMAND.append(reopened.cache_clear)

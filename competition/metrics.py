@@ -81,14 +81,13 @@ def sigmoid(margin: Array) -> Array:
 
 @dataclass(frozen=True)
 class Metric:
-    """`sign` is 1 where higher scores are better, else -1. Predictions lie within `bounds`.
+    """`sign` is 1 where higher scores are better, else -1.
 
     Blends are fitted on `loss`, which is smooth; `slope` is its derivative in each cell.
     """
 
     name: str
     sign: int
-    bounds: tuple[float, float]
     score_bounds: tuple[float, float]
     score: Callable[[Array, Array], float]
     resampled: Callable[[Array, Array], Array]
@@ -96,7 +95,7 @@ class Metric:
     slope: Callable[[Array, Array], Array]
 
 
-AUC = Metric("AUC", 1, (0, 1), (0, 1), pooled_auc, resampled_auc, log_loss, log_loss_slope)
+AUC = Metric("AUC", 1, (0, 1), pooled_auc, resampled_auc, log_loss, log_loss_slope)
 
 
 def squared_error(truth: Array, predicted: Array) -> float:
@@ -117,7 +116,7 @@ def _regression(name: str, power: float) -> Metric:
     def slope(truth: Array, predicted: Array) -> Array:
         return np.asarray(2 * (predicted - truth))
 
-    return Metric(name, -1, (0, 30), (0, np.inf), score, resampled, squared_error, slope)
+    return Metric(name, -1, (0, np.inf), score, resampled, squared_error, slope)
 
 
 MSE, RMSE, RMSLE = _regression("MSE", 1), _regression("RMSE", 0.5), _regression("RMSLE", 0.5)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from primetime.competition import timeline
 from primetime.competition.agreement import check_labels
 from primetime.competition.calendar import Calendar, slot_names
-from primetime.competition.census import Census, take_census
+from primetime.competition.event_counts import EventCounts, count_events
 from primetime.competition.outages import IF_REAL, Outage, find_outages, outage_note
 from primetime.competition.sources import Sources
 from primetime.competition.spec import SPEC_FILE
@@ -33,19 +33,19 @@ def prepare(sources: Sources, out: Path) -> None:
     edges = calendar.edges(-weeks, 0)
     with ThreadPoolExecutor(1) as thread:
         agreement = thread.submit(check_labels, sources, calendar)
-        census = take_census(sources, edges, labelled)
+        counted = count_events(sources, edges, labelled)
         notes = [agreement.result()]
     outages = []
     if sources.spec.silent_days == "missing":
-        outages = census.outages(edges, calendar.slots)
+        outages = counted.outages(edges, calendar.slots)
         notes += [outage_note(outage, calendar, -weeks) for outage in outages]
         if sources.labels:
-            _refuse_one_silent_side(calendar, census, outages)
-            _refuse_silent_labels(sources, calendar, census, labels)
+            _refuse_one_silent_side(calendar, counted, outages)
+            _refuse_silent_labels(sources, calendar, counted, labels)
     if sources.labels:
         arrays = {"labelled": labelled[order], "labels": labels[order]}
-    seen = census.first_slot >= 0
-    test = _test_users(sources, census.listed, labelled)
+    seen = counted.first_slot >= 0
+    test = _test_users(sources, counted.listed, labelled)
     for role, users, files in (("train", labelled, sources.labels), ("test", test, sources.sample)):
         if (
             files
@@ -60,10 +60,10 @@ def prepare(sources: Sources, out: Path) -> None:
             notes.append(f"Found no history for {count(unseen, f'{role} user')}.")
     sources.users.select("spelled").write_parquet(out / "users.parquet")
     arrays |= {
-        "first_slot": census.first_slot,
-        "events": census.events,
+        "first_slot": counted.first_slot,
+        "events": counted.events,
         "test": test,
-        "listed": census.listed,
+        "listed": counted.listed,
     }
     np.savez(out / "users.npz", allow_pickle=False, **arrays)
     default_header = [
@@ -76,7 +76,7 @@ def prepare(sources: Sources, out: Path) -> None:
         "outages": outages,
         "users": digest(sources.users["key"].to_list()),
         "header": sources.sample[0].header if sources.sample else default_header,
-        "notes": census.notes + [note for note in notes if note],
+        "notes": counted.notes + [note for note in notes if note],
     }
     write_record(out / "competition.json", record)
 
@@ -94,14 +94,14 @@ def _weeks(sources: Sources, calendar: Calendar) -> int:
     return timeline.limited_weeks(weeks, sources.spec)
 
 
-def _refuse_one_silent_side(calendar: Calendar, census: Census, shared: list[Outage]) -> None:
+def _refuse_one_silent_side(calendar: Calendar, counted: EventCounts, shared: list[Outage]) -> None:
     """Stop if the train or the test users alone have an outage, which would set the two apart."""
-    weeks = census.slot_events.shape[1] // calendar.slots
-    sides = zip(("test", "train"), census.slot_events, census.slot_viewers, strict=True)
+    weeks = counted.slot_events.shape[1] // calendar.slots
+    sides = zip(("test", "train"), counted.slot_events, counted.slot_viewers, strict=True)
     for whose, events, viewers in sides:
         for outage in find_outages(events, viewers, calendar.edges(-weeks, 0), calendar.slots):
             apart = np.setdiff1d(range(*outage), [slot for span in shared for slot in range(*span)])
-            others = census.slot_viewers[int(whose == "test"), apart]
+            others = counted.slot_viewers[int(whose == "test"), apart]
             if len(apart) >= calendar.slots_a_day and np.median(others) > 0:
                 raise PrimetimeError(
                     f"The {whose} users' log is silent {outage.span(calendar, -weeks)}, but the "
@@ -110,11 +110,11 @@ def _refuse_one_silent_side(calendar: Calendar, census: Census, shared: list[Out
 
 
 def _refuse_silent_labels(
-    sources: Sources, calendar: Calendar, census: Census, labels: NDArray[np.uint8]
+    sources: Sources, calendar: Calendar, counted: EventCounts, labels: NDArray[np.uint8]
 ) -> None:
     """Stop if the label week has an outage, since only the user knows if the answers share it."""
-    weeks = census.slot_viewers.shape[1] // calendar.slots
-    viewers = np.r_[census.slot_viewers[1], labels.sum(axis=0)]
+    weeks = counted.slot_viewers.shape[1] // calendar.slots
+    viewers = np.r_[counted.slot_viewers[1], labels.sum(axis=0)]
     for outage in find_outages(viewers, viewers, calendar.edges(-weeks, 1), calendar.slots):
         if outage.end - weeks * calendar.slots >= calendar.slots_a_day / 2:
             raise PrimetimeError(

@@ -63,8 +63,7 @@ class Sources:
     sample: list[Grid]
 
     @classmethod
-    def read(cls, folder: Path, spec: Spec, cache: Cache, whole: bool) -> "Sources":
-        """`whole` is as for `read_log`."""
+    def read(cls, folder: Path, spec: Spec, cache: Cache) -> "Sources":
         files, slots = input_files(folder, spec), 7 * len(spec.slot_starts)
 
         labels = [read_light(path, spec, "labels") for path in files["labels"]]
@@ -74,8 +73,8 @@ class Sources:
         paths = files["events"] + files["target_events"] + files["history"]
         with progress.step(f"Reading {progress.count(len(paths), 'file')}", len(paths), True):
             logs, target_logs = (
-                [read_log(path, spec, cache, every) for path in progress.counted(files[key])]
-                for key, every in (("events", whole), ("target_events", False))
+                [read_log(path, spec, cache) for path in progress.counted(files[key])]
+                for key in ("events", "target_events")
             )
             light = [
                 read_light(path, spec, "counts") for path in progress.counted(files["history"])

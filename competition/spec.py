@@ -2,10 +2,11 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -20,17 +21,16 @@ from pydantic import (
 )
 
 from primetime.competition import limits
+from primetime.competition.calendar import zone
 from primetime.runtime.errors import PrimetimeError, unknown
 
 SPEC_FILE = "competition.toml"
-VIDEO_KINDS = ("views", "velocity", "dislikes")
-KINDS = ("slots", *VIDEO_KINDS)
 
 
 def _zone(name: str) -> str:
     if name.upper() == "UTC":
         return "UTC"
-    zones = {zone.lower(): zone for zone in available_timezones()}
+    zones = {known.lower(): known for known in available_timezones()}
     if (found := zones.get(name.strip().lower().replace(" ", "_"))) is None:
         raise ValueError('Expected a time zone such as "UTC" or "Asia/Taipei"')
     return found
@@ -78,7 +78,10 @@ class Common(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    kind: str
+    # Defaults that `init` writes out, because users most often have to change them.
+    shown_defaults: ClassVar[dict[str, Any]] = {}
+
+    kind: str = ""
     folds: int = Field(5, ge=2, le=50)
     seed: int = Field(0, ge=0, lt=2**30)
     bad_rows: Literal["stop", "drop"] = "stop"
@@ -94,7 +97,8 @@ class Common(BaseModel):
 class Spec(Common):
     """The keys for slots; docs/data.md explains each."""
 
-    kind: Literal["slots"] = "slots"
+    shown_defaults = {"timezone": "UTC", "slot_starts": ["01:00", "09:00", "17:00", "21:00"]}
+
     events: Patterns = ()
     history: Patterns = ()
     labels: Patterns = ()
@@ -118,6 +122,14 @@ class Spec(Common):
             raise ValueError('Expected different times of day without a zone, such as "09:00"')
         return starts
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _date_means_first_slot(cls, keys: Any, validate: Callable[[Any], Self]) -> Self:
+        spec, day = validate(keys), keys.get("cutoff") if isinstance(keys, dict) else None
+        if spec.cutoff and (type(day) is date or (isinstance(day, str) and len(day.strip()) == 10)):
+            vars(spec)["cutoff"] = datetime.combine(spec.cutoff, spec.slot_starts[0])
+        return spec
+
     @model_validator(mode="after")
     def _has_data(self) -> Self:
         if not self.events and not self.history:
@@ -134,7 +146,7 @@ class Spec(Common):
         """The cutoff on the clock of `timezone`."""
         if self.cutoff is None or self.cutoff.tzinfo is None:
             return self.cutoff
-        return self.cutoff.astimezone(ZoneInfo(self.timezone)).replace(tzinfo=None)
+        return self.cutoff.astimezone(zone(self.timezone)).replace(tzinfo=None)
 
 
 class VideoColumns(BaseModel):
@@ -174,7 +186,6 @@ class VideoColumns(BaseModel):
 class VideoSpec(Common):
     """The keys for videos; docs/videos.md explains each."""
 
-    kind: Literal["views", "velocity", "dislikes"]
     videos: Patterns = ()
     folds: int = Field(4, ge=2, le=20)
     test_from: datetime | None = None
@@ -189,29 +200,27 @@ class VideoSpec(Common):
         return list(self.videos)
 
 
-def read_spec(folder: Path) -> Spec | VideoSpec:
+S = TypeVar("S", bound=Common)
+
+
+def read_keys(folder: Path) -> dict[str, Any]:
+    """Return the keys of the folder's competition.toml, in lower case and not yet checked."""
     try:
-        text = (folder / SPEC_FILE).read_text(encoding="utf-8-sig")
-        keys = _lower(tomllib.loads(text))
+        keys = _lower(tomllib.loads((folder / SPEC_FILE).read_text(encoding="utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise PrimetimeError(
             f"{SPEC_FILE}: {error}. Expected TOML in UTF-8, with text in straight quotes."
         ) from None
-    day = keys.get("cutoff")
-    day_only = type(day) is date or (isinstance(day, str) and len(day.strip()) == 10)
-    keys["kind"] = kind = str(keys.get("kind", "" if "videos" in keys else "slots")).strip().lower()
-    if kind not in KINDS:
-        raise PrimetimeError(f"{SPEC_FILE}: {unknown('kind', kind, KINDS)}")
-    model = Spec if kind == "slots" else VideoSpec
+    return keys | {"kind": str(keys.get("kind", "")).strip().lower()}
+
+
+def read_spec(folder: Path, model: type[S]) -> S:
+    """Return the folder's competition.toml, checked against the keys of its kind."""
     try:
-        spec = model.model_validate(keys)
+        return model.model_validate(read_keys(folder))
     except ValidationError as error:
+        text = (folder / SPEC_FILE).read_text(encoding="utf-8-sig")
         raise PrimetimeError(_explain(error, text, model)) from None
-    if isinstance(spec, Spec) and day_only and spec.cutoff:
-        return spec.model_copy(
-            update={"cutoff": datetime.combine(spec.cutoff, spec.slot_starts[0])}
-        )
-    return spec
 
 
 def _lower(table: dict[str, Any]) -> dict[str, Any]:
@@ -232,5 +241,6 @@ def _explain(error: ValidationError, text: str, model: type[Common]) -> str:
         return f'{where}: {key} is "{problem["input"]}". {message}.'
     if len(path) > 1 and key in model.model_fields:
         return f"{where}: {key} stands under [columns]. Move it above that line."
-    columns = Columns if model is Spec else VideoColumns
-    return f"{where}: {unknown('key', key, (columns if len(path) > 1 else model).model_fields)}"
+    table: Any = model.model_fields[path[0]].annotation if len(path) > 1 else model
+    other_kind = " Or say which kind of competition it is." * (not re.search(r"(?im)^kind", text))
+    return f"{where}: {unknown('key', key, table.model_fields)}{other_kind}"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from primetime.competition import limits
 from primetime.competition.calendar import slot_of
-from primetime.competition.census import kept_events
+from primetime.competition.event_counts import kept_events
 from primetime.competition.outages import Outage
 from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
@@ -22,10 +22,10 @@ from primetime.competition.sources import Sources
 from primetime.competition.spec import Columns
 from primetime.competition.spilling import by_block
 from primetime.runtime import machine, progress
-from primetime.runtime.ahead import ahead
 from primetime.runtime.arrays import load_arrays, narrowed, save_arrays
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
+from primetime.runtime.prefetch import prefetched
 
 BLOCK_EVENTS = 750_000
 BLOCK_CELLS = 4_000_000
@@ -110,7 +110,7 @@ def write_store(
     starts, filled = np.r_[0, sizes.cumsum()], set()
 
     def parts() -> Iterator[Part]:
-        for part in ahead(_recoded(kept_events(sources, edges, outages), columns, labels)):
+        for part in prefetched(_recoded(kept_events(sources, edges, outages), columns, labels)):
             filled.update([role for role in columns if role not in filled and part[role].any()])
             yield part
             progress.advance(len(part["time"]))

@@ -1,28 +1,32 @@
-"""A competition of any kind, as the pipeline sees it: samples, their data and their targets.
+"""A competition of any kind, as the pipeline sees it: its rows, their data and their targets.
 
-"Users" are the rows to predict, and a "week" is a period with a cutoff. For videos, a row is a
-video or one day of it, and each fold has a period.
+A row is one thing to predict: a user, a video, or one day of a video. A period has a cutoff, and
+features come from before it. For a log, a period is a week. For videos, each fold has one.
 """
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.folds import BACKTEST, OOF, Blending, Sample, Split
+from primetime.competition.kind import KindParts
 from primetime.competition.metrics import Array, Metric
+from primetime.competition.objectives import Objective
+from primetime.competition.reading.cells import plain_ids
 from primetime.competition.spec import Common
 from primetime.runtime.cache import Cache
 from primetime.runtime.code import digest_package
 from primetime.runtime.digests import digest, digest_bytes
+from primetime.runtime.errors import PrimetimeError
 
 HOME = ".primetime"
 
@@ -41,7 +45,7 @@ class Data(Protocol):
     def ids(self) -> pl.Series: ...
 
     @property
-    def week(self) -> int: ...
+    def period(self) -> int: ...
 
     @property
     def cutoff(self) -> datetime: ...
@@ -56,17 +60,33 @@ class Data(Protocol):
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """`events_key` fingerprints all that features depend on. Searches score a `rehearsal`."""
+    """One folder's competition. `events_key` fingerprints its data as the user gave it.
 
-    # The decimals of a submission; and in words what a fold fits, and what a rehearsal scores.
-    stage: ClassVar[str] = "the label week"
+    With `for_tuning`, it is the tuning split: the same job on a period that no fold is scored on.
+    """
+
+    # The keys of competition.toml, and the class of the data that builders are shown.
+    spec_class: ClassVar[type[Common]]
+    data_class: ClassVar[type]
+    # Whether a row has other targets in each period, as a user has and a video has not.
+    targets_vary: ClassVar[bool]
+    # The decimals of a submission.
     digits: ClassVar[int] = 8
+    # Words for messages: a submission's row, what a fold is fitted on, and what a search scores.
+    unit: ClassVar[str] = "user"
+    stage: ClassVar[str] = "the label week"
     searched: ClassVar[str] = "the week before the label week"
 
+    kind: KindParts
     folder: Path
     spec: Common
     events_key: str
-    rehearsal: bool
+    for_tuning: bool
+
+    @classmethod
+    @abstractmethod
+    def load(cls, kind: KindParts, folder: Path) -> Self:
+        """Read and check the folder's files, or take the result from the cache."""
 
     @property
     @abstractmethod
@@ -74,13 +94,17 @@ class Task(ABC):
 
     @property
     @abstractmethod
+    def objective(self) -> Objective: ...
+
+    @property
+    @abstractmethod
     def has(self) -> frozenset[str]:
-        """What builders may need: the optional columns that exist, and for videos the kind."""
+        """The optional columns that exist, which builders may need."""
 
     @property
     @abstractmethod
     def events(self) -> int:
-        """A measure of the work in building features."""
+        """The number of events, as a measure of the work in building features."""
 
     @property
     @abstractmethod
@@ -93,7 +117,7 @@ class Task(ABC):
     @cached_property
     @abstractmethod
     def train(self) -> Sample:
-        """The rows that get out-of-fold predictions. Its week is that of the final state."""
+        """The rows that are scored in validation. The builders' last state is of its period."""
 
     @cached_property
     @abstractmethod
@@ -102,61 +126,107 @@ class Task(ABC):
     @cached_property
     @abstractmethod
     def folds(self) -> NDArray[np.int64]:
-        """(train rows,): the fold of each, shared by all models."""
+        """The fold of each train row, shared by all models."""
 
     @cached_property
     @abstractmethod
-    def splits(self) -> list[Split]: ...
+    def splits(self) -> list[Split]:
+        """The fits that make up one run of a model."""
 
     @abstractmethod
-    def blendings(self) -> list[Blending]: ...
+    def blendings(self) -> list[Blending]:
+        """Return the fits that make up one run of an ensemble."""
 
     @abstractmethod
-    def ids(self, users: NDArray[np.int32]) -> pl.Series: ...
+    def ids(self, rows: NDArray[np.int32]) -> pl.Series:
+        """Return the ids of these row numbers, as text."""
 
     @abstractmethod
-    def everyone(self, week: int) -> Sample:
-        """The rows that have features in this period."""
+    def everyone(self, period: int) -> Sample:
+        """Return the rows that have features in this period."""
 
     @abstractmethod
-    def known(self, week: int) -> Sample:
-        """The rows that a builder's state of this period is fitted on."""
+    def known(self, period: int) -> Sample:
+        """Return the rows that a builder's state of this period is fitted on."""
 
     @abstractmethod
-    def history(self, sample: Sample) -> Data: ...
+    def history(self, sample: Sample) -> Data:
+        """Return what a builder may see of these rows."""
 
     @abstractmethod
     def targets(self, sample: Sample) -> Array:
-        """(rows, outputs), in the metric's terms."""
+        """Return the (rows, outputs) values to predict, in the metric's terms."""
 
     @abstractmethod
-    def rehearsed(self) -> Self:
-        """The same job on an earlier period, which a search can score freely."""
+    def tuning_split(self) -> Self:
+        """Return the same job on an earlier period, which a search can score freely."""
+
+    @abstractmethod
+    def drift_samples(self) -> tuple[Sample | None, Sample]:
+        """Return the train rows to compare the test rows with, after those of the period before.
+
+        The first is None where the test rows are of the same period.
+        """
 
     @abstractmethod
     def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
-        """Predictions in the submission's form."""
+        """Return predictions in the submission's form."""
 
     @abstractmethod
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
-        """The inverse of `table`, from a file that has at least these ids."""
+        """Return the predictions for these ids from a file in the submission's form."""
 
     @abstractmethod
-    def describe(self, scored: bool = True) -> list[str]: ...
+    def describe(self) -> list[str]:
+        """Return a few lines on what was read, and what was left out."""
+
+    def keys(self, ids: pl.Series) -> pl.DataFrame:
+        """Return the columns that name each row in a table, in the type that the ids came in."""
+        return plain_ids(ids).to_frame(self.id_column)
+
+    def frame(self, ids: pl.Series, values: Array) -> pl.DataFrame:
+        """Return `table` with the typed ids of `keys`, to join with other tables."""
+        return self.table(ids, values).with_columns(self.keys(ids))
+
+    def groups(self, rows: NDArray[np.int32]) -> Array:
+        """Return a number for each row. Rows that share one must stay in one fold."""
+        return rows
+
+    def exported_rows(self) -> NDArray[np.int32]:
+        """Return the rows that an exported feature set has."""
+        return np.union1d(self.train.rows, self.test.rows)
+
+    def exported_columns(self, columns: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Return a feature set's columns as an export shows them."""
+        return columns
+
+    def answers(self) -> pl.DataFrame:
+        """Return the test rows' true values, where the competition's own files hold them."""
+        raise PrimetimeError(
+            f"A {self.kind.name} competition does not hold its test answers, so there are none "
+            "to export."
+        )
 
     def earlier(self, rows: int) -> list[Sample]:
-        """What a model may pretrain on."""
+        """Return about this many rows of earlier periods, for a model to pretrain on."""
         return []
 
-    def hindsight(self, sample: Sample) -> NDArray[np.float64]:
-        return np.zeros(len(sample.users))
+    def selection_bias(self, sample: Sample) -> NDArray[np.float64]:
+        """Return how far each earlier row is in the data only because of what came after it."""
+        return np.zeros(len(sample.rows))
 
     def side_scores(self, predicted: Array) -> dict[str, float]:
-        """Figures to show beside the score of these out-of-fold predictions."""
+        """Return the figures to show beside the score of these validation predictions."""
         return {}
 
-    def require_memory(self) -> None:
-        """Refuse to build features that cannot fit."""
+    def require_memory(self, table_bytes: float | None = None) -> None:
+        """Refuse to build features, or a table of them of this size, that cannot fit."""
+
+    def with_folds(self, seed: int, folds: int) -> Self:
+        """Return the task as it would be with this seed and this number of folds."""
+        if (seed, folds) == (self.spec.seed, self.spec.folds):
+            return self
+        return replace(self, spec=self.spec.model_copy(update={"seed": seed, "folds": folds}))
 
     @property
     def data_key(self) -> str:
@@ -166,8 +236,8 @@ class Task(ABC):
     @cached_property
     def code(self) -> str:
         """A fingerprint of the code that makes this task's rows, histories and targets."""
-        files = (inspect.getfile(kind) for kind in type(self).__mro__ if issubclass(kind, Task))
-        return self.cache.digest_code(*files)
+        classes = (found for found in type(self).__mro__ if issubclass(found, Task))
+        return self.cache.digest_code(*map(inspect.getfile, classes))
 
     @property
     def home(self) -> Path:
@@ -182,15 +252,10 @@ class Task(ABC):
         return (self.folder / "simulation.json").exists()
 
     @property
-    def address(self) -> tuple[str, str, str, bool, int, int]:
+    def address(self) -> tuple[str | int, ...]:
         """What a job needs to find this task again."""
-        place = str(self.folder.resolve()), digest_package(), self.fingerprint
-        return *place, self.rehearsal, self.spec.seed, self.spec.folds
-
-    def with_folds(self, seed: int, folds: int) -> Self:
-        if (seed, folds) == (self.spec.seed, self.spec.folds):
-            return self
-        return replace(self, spec=self.spec.model_copy(update={"seed": seed, "folds": folds}))
+        place = self.kind.address, str(self.folder.resolve()), digest_package(), self.fingerprint
+        return *place, self.for_tuning, self.spec.seed, self.spec.folds
 
     @property
     def validations(self) -> list[str]:
@@ -198,14 +263,13 @@ class Task(ABC):
         return [name for name in (BACKTEST, OOF) if any(name in s.predicts for s in self.splits)]
 
     @cached_property
-    def labels(self) -> NDArray[Any]:
+    def labels(self) -> Array:
         return self.targets(self.train)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the data and the folds. Only runs that share it are compared or blended."""
-        arrays = (self.train.users, self.labels, self.folds, self.test.users)
+        """A fingerprint of the data and the folds. Only runs that share it are compared."""
+        arrays = (self.train.rows, self.labels, self.folds, self.test.rows)
         contents = [digest_bytes(array.tobytes()) for array in arrays]
-        return digest(
-            [self.events_key, self.train.week, contents, self.submission_ids.sort().to_list()]
-        )
+        ids = self.submission_ids.sort().to_list()
+        return digest([self.events_key, self.train.period, contents, ids])

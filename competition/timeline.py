@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from primetime.competition import limits
 from primetime.competition.calendar import DAY, HOUR, WEEK, Calendar, clock, day_start, instant
 from primetime.competition.spec import SPEC_FILE, Spec
-from primetime.runtime.ahead import side_by_side
 from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.prefetch import map_in_threads
 
 # The first events are strays if they are this few, and a silence this long follows them.
 _STRAY_SILENCE = 8 * WEEK
@@ -48,7 +48,7 @@ class Timeline:
     def of(cls, parts: Iterable[NDArray[np.int64]]) -> "Timeline":
         """Return the timeline of these times, without strays such as a date in 1970 or 2099."""
         count, first, last = np.zeros((3, 0), np.int64)
-        for part in side_by_side(lambda times: _by_quarter(1, times, times), filter(len, parts)):
+        for part in map_in_threads(lambda times: _by_quarter(1, times, times), filter(len, parts)):
             count, first, last = _by_quarter(*np.hstack([[count, first, last], part]))
         kept = np.ones(len(count), bool)
         silence, before = first[1:] - last[:-1], count.cumsum()[:-1] / max(count.sum(), 1)

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from primetime.competition.metrics import Metric
+from primetime.competition.objectives import Objective
 from primetime.features.base import Array, Features
 
 
@@ -27,6 +28,7 @@ class Setting:
     """`weights` are the user's own, if any."""
 
     metric: Metric
+    objective: Objective
     seed: int
     weights: list[float] | None
 

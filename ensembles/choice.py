@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from primetime.competition.metrics import Metric
-from primetime.models.runs import Run
+from primetime.models.training.runs import Run
 
 TIE = 0.00005
 

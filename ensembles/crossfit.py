@@ -15,15 +15,16 @@ from primetime.competition.task import Task
 from primetime.ensembles.base import Ensembler, Members, Setting
 from primetime.features import building
 from primetime.features.base import Features
-from primetime.features.registry import for_preset, possible
+from primetime.features.registry import checked, possible
 from primetime.features.store import FeatureSet, joined
-from primetime.models import own_files
-from primetime.models.runs import BLEND, Origin, Run, all_runs, claim, named_run, save_run
-from primetime.models.training import free_name
+from primetime.models.training import own_files
+from primetime.models.training.runs import BLEND, Origin, Run, all_runs, claim, named_run, save_run
+from primetime.models.training.train import free_name
 from primetime.runtime import machine, plugins, progress
 from primetime.runtime.digests import digest
-from primetime.runtime.errors import PrimetimeError, unknown
-from primetime.runtime.executor import Job, executor, in_process
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.executor import Job
+from primetime.runtime.jobs import executor, in_process
 
 _FEWEST_ROWS = 20
 METHODS = {
@@ -32,11 +33,6 @@ METHODS = {
     "greedy": "primetime.ensembles.greedy:Greedy",
     "stack": "primetime.ensembles.stack:Stack",
     "stack_features": "primetime.ensembles.stack_features:StackFeatures",
-}
-_FOR_COUNTS = {
-    "weighted": METHODS["weighted"],
-    "greedy": METHODS["greedy"],
-    "stack": "primetime.ensembles.linear_stack:LinearStack",
 }
 
 
@@ -57,18 +53,18 @@ def combine(
 ) -> Run:
     """The ensemble's run, made again only if its members have changed."""
     method = plugins.canonical(method)
-    kind = method_class(task, method)
+    ensembler_class = method_class(task, method)
     if weights:
-        _check_weights(weights, kind, method, runs)
-    if features and not kind.features:
+        _check_weights(weights, ensembler_class, method, runs)
+    if features and not ensembler_class.features:
         raise PrimetimeError(f"{method} uses no features. Only stack_features does.")
     chosen = {run.name: run for run in (named_run(task, n) for n in weights or runs or ())}
     members = [chosen[member] for member in sorted(chosen)] or candidates(task)
-    if len(members) < (1 if kind.features else 2):
+    if len(members) < (1 if ensembler_class.features else 2):
         raise PrimetimeError(
             f"An ensemble needs two runs, and has {len(members)}. `primetime oof` makes one."
         )
-    sets = possible(for_preset(features or kind.features, None), task.has)
+    sets = possible(task, checked(task.kind, features or ensembler_class.features))
     settings = {
         "method": method,
         "runs": sorted(chosen) or None,
@@ -80,20 +76,26 @@ def combine(
     name = free_name(task, name, own)
     inputs = {
         "the runs": digest([(run.name, run.digests) for run in members]),
-        "the code": task.cache.digest_code(__file__, plugins.source_file(kind)),
+        "the code": task.cache.digest_code(__file__, plugins.source_file(ensembler_class)),
         "the features": features_digest(task, sets),
     }
     old = claim(task, name, settings)
     if not (old and old.origin.inputs == inputs and old.is_whole(models=True)):
-        _check_memory(task, members, kind)
+        _check_memory(task, members, ensembler_class)
         log = task.home / "logs" / f"{name}.log"
         if sets:
-            weeks = [(sample.week, task.train.week) for sample in (task.train, task.test)]
+            periods = [(sample.period, task.train.period) for sample in (task.train, task.test)]
             with executor(log, deadline) as work:
-                building.build([FeatureSet(task, reference) for reference in sets], work, weeks)
+                building.build([FeatureSet(task, reference) for reference in sets], work, periods)
         job = (task.address, name, settings, inputs, [run.name for run in members], sets)
         with progress.step(f"{name}: {progress.count(len(members), 'run')}", 1):
-            in_process(combine_here, *job, log=log, deadline=deadline)
+            in_process(
+                combine_here,
+                *job,
+                log=log,
+                deadline=deadline,
+                library=f"xgboost on {task.spec.device}" * bool(sets),
+            )
     return named_run(task, name)
 
 
@@ -106,23 +108,23 @@ def combine_here(
     sets: list[str],
 ) -> None:
     task, began = reopened(*address), time.monotonic()
-    runs, kind = (
+    runs, ensembler_class = (
         [named_run(task, member) for member in names],
         method_class(task, settings["method"]),
     )
     samples = {**dict.fromkeys(task.validations, task.train), TEST: task.test}
     given = {
-        output: _members(task, kind, runs, output, sample, sets)
+        output: _members(task, ensembler_class, runs, output, sample, sets)
         for output, sample in samples.items()
     }
     weights = [settings["weights"][member] for member in names] if settings["weights"] else None
-    setting = Setting(task.metric, task.spec.seed, weights)
+    setting = Setting(task.metric, task.objective, task.spec.seed, weights)
 
     values = {output: np.zeros(members.predictions.shape[1:]) for output, members in given.items()}
     blendings, fitted = task.blendings(), []
     with tempfile.TemporaryDirectory(dir=task.cache.root) as scratch:
         for blending in blendings:
-            ensembler, scored = kind(setting), blending.scores
+            ensembler, scored = ensembler_class(setting), blending.scores
             learned = given[task.validations[0]].rows(blending.learns)
             # The first of the folds in time has none before it, so nothing is fitted for it.
             if fits := weights or blending.tests or blending.learns.sum() >= _FEWEST_ROWS:
@@ -152,12 +154,15 @@ def combine_here(
         origin = Origin("ensemble", settings, inputs, [run.name for run in used], seconds, details)
         predictions = {
             output: Predictions(
-                task.ids(sample.users), values[output].clip(*task.metric.bounds).astype(np.float32)
+                task.ids(sample.rows),
+                values[output].clip(*task.objective.bounds).astype(np.float32),
             )
             for output, sample in samples.items()
         }
-        week, built = task.train.week, [FeatureSet(task, reference) for reference in sets]
-        states = {f"states/{found.name}/week{week}": found.state_folder(week) for found in built}
+        period, built = task.train.period, [FeatureSet(task, reference) for reference in sets]
+        states = {
+            f"states/{found.name}/week{period}": found.state_folder(period) for found in built
+        }
         save_run(task, name, origin, predictions, {"models": Path(scratch), **states})
 
 
@@ -165,26 +170,27 @@ def features_digest(task: Task, sets: Sequence[str]) -> str:
     return digest([(task.data_key, task.code, FeatureSet(task, name).code) for name in sets])
 
 
-def _check_memory(task: Task, members: list[Run], kind: type[Ensembler]) -> None:
+def _check_memory(task: Task, members: list[Run], ensembler_class: type[Ensembler]) -> None:
     """Each run's predictions are held about four times over, as 8-byte numbers."""
     cells = task.labels.size
-    fixed = 0.3e9 + cells * (600 if kind.features else 60)
+    fixed = 0.3e9 + cells * (600 if ensembler_class.features else 60)
     fix = "Name at most {} with `primetime ensemble --runs`."
     machine.require(f"An ensemble of {len(members)} runs", fixed, 32 * cells, len(members), fix)
 
 
 def method_class(task: Task, name: str) -> type[Ensembler]:
-    methods = METHODS if task.spec.kind == "slots" else _FOR_COUNTS
-    if name not in methods:
-        raise unknown("method", name, methods)
+    methods = {method: METHODS[method] for method in task.kind.ensemble_methods}
     found: type[Ensembler] = plugins.find(name, Ensembler, methods, "method")
     return found
 
 
 def _check_weights(
-    weights: Mapping[str, float], kind: type[Ensembler], method: str, runs: Sequence[str] | None
+    weights: Mapping[str, float],
+    ensembler_class: type[Ensembler],
+    method: str,
+    runs: Sequence[str] | None,
 ) -> None:
-    if not kind.takes_weights:
+    if not ensembler_class.takes_weights:
         raise PrimetimeError(
             f"{method} fits its own weights. Name its members with --runs instead."
         )
@@ -195,9 +201,16 @@ def _check_weights(
 
 
 def _members(
-    task: Task, kind: type[Ensembler], runs: list[Run], output: str, sample: Sample, sets: list[str]
+    task: Task,
+    ensembler_class: type[Ensembler],
+    runs: list[Run],
+    output: str,
+    sample: Sample,
+    sets: list[str],
 ) -> Members:
-    ids = task.ids(sample.users)
-    predictions = kind.prepare(np.stack([run.predictions(output).at(ids) for run in runs]))
-    built = {s.name: s.of(sample, task.train.week) for s in (FeatureSet(task, r) for r in sets)}
-    return Members(predictions, joined(built) if built else Features(sample.users, {}))
+    ids = task.ids(sample.rows)
+    predictions = ensembler_class.prepare(
+        np.stack([run.predictions(output).at(ids) for run in runs])
+    )
+    built = {s.name: s.of(sample, task.train.period) for s in (FeatureSet(task, r) for r in sets)}
+    return Members(predictions, joined(built) if built else Features(sample.rows, {}))

@@ -1,28 +1,31 @@
-"""Stacking on predictions alone: a logistic regression on the runs' log odds."""
+"""Stacking on predictions alone: a regression on the runs' margins, such as their log odds."""
 
 from pathlib import Path
 
 import numpy as np
 
-from primetime.competition.metrics import logit, sigmoid
 from primetime.ensembles.base import Ensembler, Members
 from primetime.features.base import Array
 
 
 class Stack(Ensembler):
     def fit(self, members: Members, truth: Array) -> None:
-        from sklearn.linear_model import LogisticRegression
+        from sklearn.linear_model import LinearRegression, LogisticRegression
 
-        odds = logit(members.predictions).reshape(len(members.predictions), -1).T
-        solver = LogisticRegression(C=0.05, solver="newton-cholesky").fit(odds, truth.ravel())
-        self.weights, self.intercept = solver.coef_[0], solver.intercept_
+        margins = self.setting.objective.margin(members.predictions)
+        if self.setting.objective.loss == "binary":
+            solver = LogisticRegression(C=0.05, solver="newton-cholesky")
+        else:
+            solver = LinearRegression(positive=True)
+        solver.fit(margins.reshape(len(margins), -1).T, truth.ravel())
+        self.weights, self.intercept = solver.coef_.ravel(), np.array(solver.intercept_)
 
     def margin(self, members: Members) -> Array:
-        margin: Array = np.tensordot(self.weights, logit(members.predictions), 1) + self.intercept
-        return margin
+        margins = self.setting.objective.margin(members.predictions)
+        return np.asarray(np.tensordot(self.weights, margins, 1) + self.intercept)
 
     def predict(self, members: Members) -> Array:
-        return sigmoid(self.margin(members))
+        return self.setting.objective.prediction(self.margin(members))
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -69,10 +69,12 @@ class Builder(ABC, Generic[Shown]):
     result does not depend on `self.seed`, and another seed will not rebuild it.
     """
 
-    kinds: ClassVar[tuple[str, ...]] = ("slots",)
+    reads: ClassVar[type] = History
     needs: ClassVar[tuple[str, ...]] = ()
     pretrains: ClassVar[bool] = True
     seeded: ClassVar[bool] = True
+    # The beginnings of the names of columns that always differ between periods, as dates do.
+    always_drifts: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed

@@ -20,13 +20,13 @@ _WORTH_SHARING = 50_000
 def build(
     sets: Sequence[FeatureSet],
     executor: Executor,
-    weeks: Iterable[tuple[int, int]],
+    periods: Iterable[tuple[int, int]],
     earlier: Sequence[Sample] = (),
 ) -> None:
-    """Everyone's features for each (week, week of the state), and the `earlier` samples'."""
+    """Everyone's features for each (period, week of the state), and the `earlier` samples'."""
     if not sets:
         return
-    task, weeks = sets[0].task, sorted(set(weeks))
+    task, periods = sets[0].task, sorted(set(periods))
     pretraining = [found for found in sets if found.builder.pretrains]
     reasons: dict[str, str] = {}
 
@@ -38,18 +38,18 @@ def build(
         return [found.reference for found in missing]
 
     states = [
-        (reference, week)
-        for week in sorted({fitted for _, fitted in weeks})
-        for reference in lacking(sets, lambda found: found.state_entry(week))  # noqa: B023
+        (reference, period)
+        for period in sorted({fitted for _, fitted in periods})
+        for reference in lacking(sets, lambda found: found.state_entry(period))  # noqa: B023
     ]
     blocks = [
-        (references, week, fitted, number)
-        for week, fitted in weeks
-        for number, block in enumerate(task.history(task.everyone(week)).blocks())
+        (references, period, fitted, number)
+        for period, fitted in periods
+        for number, block in enumerate(task.history(task.everyone(period)).blocks())
         if (references := lacking(sets, lambda found: found.block_entry(block, fitted)))  # noqa: B023
     ]
     drawn = [
-        (references, sample.week, sample.users.tolist())
+        (references, sample.period, sample.rows.tolist())
         for sample in earlier
         if (references := [s.reference for s in pretraining if s.lacks(s.earlier_entry(sample))])
     ]
@@ -79,17 +79,19 @@ def _slowness(builder: Builder[Any]) -> tuple[bool, bool]:
     return builder.seeded, "item" in builder.needs
 
 
-def _state_here(address: Job, reference: str, week: int) -> None:
-    FeatureSet(reopened(*address), reference).state_folder(week)
+def _state_here(address: Job, reference: str, period: int) -> None:
+    FeatureSet(reopened(*address), reference).state_folder(period)
 
 
-def _block_here(address: Job, references: list[str], week: int, fitted: int, number: int) -> None:
+def _block_here(address: Job, references: list[str], period: int, fitted: int, number: int) -> None:
     task = reopened(*address)
-    block = next(islice(task.history(task.everyone(week)).blocks(), number, None))
+    block = next(islice(task.history(task.everyone(period)).blocks(), number, None))
     for reference in references:
         FeatureSet(task, reference).block(block, fitted)
 
 
-def _earlier_here(address: Job, references: list[str], week: int, users: list[int]) -> None:
+def _earlier_here(address: Job, references: list[str], period: int, users: list[int]) -> None:
     for reference in references:
-        FeatureSet(reopened(*address), reference).earlier([Sample(week, np.array(users, np.int32))])
+        FeatureSet(reopened(*address), reference).earlier(
+            [Sample(period, np.array(users, np.int32))]
+        )

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from primetime.features import evidence, walks
+from primetime.features import link_prediction, walks
 from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.coviewing import coviewing, watched_titles
 from primetime.features.embedding import skip_gram
@@ -34,21 +34,21 @@ class DeepWalk(Builder):
     def fit(self, data: History, cutoff: datetime) -> State:
         found = coviewing(watched_titles(data))
         edges = found.graph.number_of_edges()
-        links = evidence.hold_out_links(found.graph, self.seed)
+        links = link_prediction.hold_out_links(found.graph, self.seed)
         vectors = self.embed(found.graph)
-        facts = {
+        metadata = {
             "titles": len(found.items),
             "links": edges,
             "median_shared_users": found.threshold,
             "held_out_links": len(links[0]),
-            "vectors_auc": evidence.link_auc(vectors, *links),
-            "popularity_auc": evidence.link_auc(found.viewers[:, None], *links),
+            "vectors_auc": link_prediction.link_auc(vectors, *links),
+            "popularity_auc": link_prediction.link_auc(found.viewers[:, None], *links),
         }
         table = pl.from_numpy(vectors, self._names, orient="row")
         table = table.select(found.items, pl.Series("users", found.viewers), pl.all())
         return {
             "vectors": table.filter(pl.any_horizontal(pl.col(self._names) != 0)),
-            "evidence": pl.DataFrame([facts]),
+            "evidence": pl.DataFrame([metadata]),
         }
 
     def embed(self, graph: Any) -> Array:
@@ -72,20 +72,20 @@ class DeepWalk(Builder):
         return {**super().tables(state), "neighbours": lambda: self._nearest(state, every, 10)}
 
     def describe(self, state: State) -> list[str]:
-        facts = state["evidence"].row(0, named=True)
+        metadata = state["evidence"].row(0, named=True)
         lines = [
-            f"{facts['titles']:,} titles, {facts['links']:,} links of "
-            f"{facts['median_shared_users']:g} or more shared users."
+            f"{metadata['titles']:,} titles, {metadata['links']:,} links of "
+            f"{metadata['median_shared_users']:g} or more shared users."
         ]
-        if facts["vectors_auc"] is None:
+        if metadata["vectors_auc"] is None:
             return [
                 *lines,
                 "The graph is too small or too dense to test the vectors on held-out links.",
             ]
         lines.append(
-            f"AUC on {facts['held_out_links']:,} held-out links: "
-            f"vectors {facts['vectors_auc']:.3f}, "
-            f"popularity alone {facts['popularity_auc']:.3f}."
+            f"AUC on {metadata['held_out_links']:,} held-out links: "
+            f"vectors {metadata['vectors_auc']:.3f}, "
+            f"popularity alone {metadata['popularity_auc']:.3f}."
         )
         top = state["vectors"]["users"].arg_sort(descending=True).head(3).to_numpy()
         near = self._nearest(state, top, 5).group_by("item", maintain_order=True).agg("neighbour")
@@ -99,4 +99,6 @@ class DeepWalk(Builder):
 
     def _nearest(self, state: State, of: Array, count: int) -> pl.DataFrame:
         table = state["vectors"]
-        return evidence.nearest(table["item"], table.select(self._names).to_numpy(), of, count)
+        return link_prediction.nearest(
+            table["item"], table.select(self._names).to_numpy(), of, count
+        )

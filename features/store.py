@@ -44,41 +44,41 @@ class FeatureSet:
 
     @cached_property
     def builder(self) -> Builder[Any]:
-        return builder_class(self.reference)(self.task.spec.seed)
+        return builder_class(self.task.kind, self.reference)(self.task.spec.seed)
 
     @cached_property
     def code(self) -> str:
         return self.task.cache.digest_code(__file__, plugins.source_file(type(self.builder)))
 
-    def state_entry(self, week: int) -> Entry:
-        return self._entry(f"state{week}")
+    def state_entry(self, period: int) -> Entry:
+        return self._entry(f"state{period}")
 
     def block_entry(self, block: Data, fitted: int) -> Entry:
-        name = f"week{block.week}-state{fitted}/{block.users[0]}-{block.users[-1]}"
+        name = f"week{block.period}-state{fitted}/{block.users[0]}-{block.users[-1]}"
         return self._entry(name)
 
     def earlier_entry(self, sample: Sample) -> Entry:
         return self._entry(
-            f"earlier{sample.week}-{len(sample.users)}", digest_bytes(sample.users.tobytes())
+            f"earlier{sample.period}-{len(sample.rows)}", digest_bytes(sample.rows.tobytes())
         )
 
     def lacks(self, entry: Entry) -> bool:
         return not self.task.cache.has(entry.name, entry.inputs)
 
-    def state_folder(self, week: int) -> Path:
-        """The builder's state, fitted on the events before `week`, as Parquet files."""
+    def state_folder(self, period: int) -> Path:
+        """The builder's state, fitted on the events before `period`, as Parquet files."""
 
         def build(out: Path) -> None:
-            state = fitted(self.builder, self.task.history(self.task.known(week)), self.name)
+            state = fitted(self.builder, self.task.history(self.task.known(period)), self.name)
             for name, table in state.items():
                 table.write_parquet(out / f"{name}.parquet")
 
-        return self._built(self.state_entry(week), build)
+        return self._built(self.state_entry(period), build)
 
-    def state(self, week: int) -> State:
-        if week not in self._states:
-            self._states[week] = read_state(self.state_folder(week))
-        return self._states[week]
+    def state(self, period: int) -> State:
+        if period not in self._states:
+            self._states[period] = read_state(self.state_folder(period))
+        return self._states[period]
 
     def block(self, block: Data, fitted: int) -> Features:
         """One of the blocks of everyone's history, from the state of week `fitted`."""
@@ -89,22 +89,22 @@ class FeatureSet:
         """A sample's features, from the state of week `fitted`. Only its own rows are held."""
 
         def parts() -> Iterator[Features]:
-            for block in self.task.history(self.task.everyone(sample.week)).blocks():
-                if len(rows := np.flatnonzero(np.isin(block.users, sample.users, kind="table"))):
+            for block in self.task.history(self.task.everyone(sample.period)).blocks():
+                if len(rows := np.flatnonzero(np.isin(block.users, sample.rows, kind="table"))):
                     yield self.block(block, fitted).rows(rows)
 
-        return stacked(parts(), sample.users)
+        return stacked(parts(), sample.rows)
 
-    def at(self, week: int, fitted: int) -> Features:
-        return self.of(self.task.everyone(week), fitted)
+    def at(self, period: int, fitted: int) -> Features:
+        return self.of(self.task.everyone(period), fitted)
 
     def earlier(self, samples: Sequence[Sample]) -> Features:
         """The samples' features, one below the other, each from a state of its own cutoff."""
         parts = (
-            self._features(self.earlier_entry(s), s.users, self.task.history(s).blocks(), s.week)
+            self._features(self.earlier_entry(s), s.rows, self.task.history(s).blocks(), s.period)
             for s in samples
         )
-        return stacked(parts, np.concatenate([sample.users for sample in samples]))
+        return stacked(parts, np.concatenate([sample.rows for sample in samples]))
 
     @cached_property
     def _states(self) -> dict[int, State]:

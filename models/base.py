@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from primetime.competition.objectives import BINARY, Objective
 from primetime.features.base import Array, Features
-from primetime.models.attributes import load_attributes, save_attributes
+from primetime.runtime.attributes import load_attributes, save_attributes
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -18,6 +19,8 @@ __all__ = ["Array", "Batch", "Features", "Model", "Params"]
 
 Params = Mapping[str, Any]
 
+# For each parameter to search: (low, high), (low, high, "log"), (low, high, step) or a list.
+Space = Mapping[str, tuple[Any, ...] | list[Any]]
 PRIOR = "prior"
 # After pretraining, the label week only corrects a model. This is more than KKTV's folds have.
 FIT_ROWS = 60_000
@@ -28,27 +31,27 @@ class Batch:
     """Rows to learn from: `targets` is (rows, outputs), and `period` (rows,) is each one's week.
 
     `forecast` says that the model will predict a later period, so that whatever is peculiar to
-    this one, such as a holiday, should not be carried over. `hindsight` is `Task.hindsight` for
-    the rows of earlier weeks.
+    this one, such as a holiday, should not be carried over. `selection_bias` is the task's measure
+    of that name, for the rows of earlier weeks.
     """
 
     features: Features
     targets: Array
     period: Array
     forecast: bool = False
-    hindsight: Array = field(default_factory=lambda: np.zeros(1))
+    selection_bias: Array = field(default_factory=lambda: np.zeros(1))
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def rows(self, chosen: Array) -> "Batch":
-        hindsight = np.broadcast_to(self.hindsight, len(self))[chosen]
+        selection_bias = np.broadcast_to(self.selection_bias, len(self))[chosen]
         return Batch(
             self.features.rows(chosen),
             self.targets[chosen],
             self.period[chosen],
             self.forecast,
-            hindsight,
+            selection_bias,
         )
 
     def with_features(self, features: Features) -> "Batch":
@@ -74,15 +77,17 @@ class Model(ABC):
 
     features: ClassVar[tuple[str, ...]] = ("habits",)
     defaults: ClassVar[Params] = {}
+    space: ClassVar[Space] = {}
+    library: ClassVar[str] = ""
     memory: ClassVar[tuple[float, float]] = (0.3e9, 3)
 
-    def __init__(self, params: Params, seed: int, kind: str = "slots") -> None:
-        self.params, self.seed, self.kind = params, seed, kind
+    def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
+        self.params, self.seed, self.objective = params, seed, objective
 
     @classmethod
-    def usual_features(cls, kind: str) -> tuple[str, ...]:
-        """Those that are not for this kind of competition are left out."""
-        return cls.features
+    def variant(cls, **attributes: Any) -> type[Self]:
+        """Return this model with other class attributes, as a kind of competition sets it up."""
+        return type(cls.__name__, (cls,), {"__module__": cls.__module__, **attributes})
 
     def announce(self, data: Batch, fits: int) -> None:
         """A chance to say something before `fits` fits on data like this begin."""
@@ -104,7 +109,7 @@ class Model(ABC):
     def predict(self, features: Features) -> Array:
         """(rows, outputs)."""
 
-    def effects(self, features: Features) -> dict[str, Array]:
+    def contributions(self, features: Features) -> dict[str, Array]:
         """Each feature's SHAP values, (rows, outputs), where the model's library gives them."""
         raise NotImplementedError
 
@@ -114,7 +119,7 @@ class Model(ABC):
         Arrays, numbers, containers, frames and scikit-learn estimators are kept. Override this and
         `load` to keep anything else, such as a Keras network.
         """
-        given = ("params", "seed", "kind")
+        given = ("params", "seed", "objective")
         save_attributes({n: value for n, value in vars(self).items() if n not in given}, folder)
 
     def load(self, folder: Path) -> None:
@@ -123,3 +128,18 @@ class Model(ABC):
     @classmethod
     def search_space(cls, trial: "Trial") -> None:
         """Suggest the parameters by their own names, in ranges that hold the defaults."""
+        suggest(trial, cls.space)
+
+
+def suggest(trial: "Trial", space: Space) -> None:
+    """Draw each parameter of the space. A range of two integers gives an integer."""
+    for name, choices in space.items():
+        if isinstance(choices, list):
+            trial.suggest_categorical(name, choices)
+            continue
+        low, high, *more = choices
+        scale: dict[str, Any] = (
+            {"log": True} if more == ["log"] else dict(zip(["step"], more, strict=False))
+        )
+        whole = isinstance(low, int) and isinstance(high, int)
+        (trial.suggest_int if whole else trial.suggest_float)(name, low, high, **scale)

@@ -1,6 +1,6 @@
 """The compact network, with convolutions over recent days and over weeks."""
 
-from primetime.models.network import Network
+from primetime.models.parts.network import Network
 
 
 class Cnn(Network):

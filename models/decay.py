@@ -1,20 +1,18 @@
 """The share of past weeks in which the user was active in the same slot, recent ones most."""
 
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 import numpy as np
 
 from primetime.features.rates import decay
-from primetime.models.base import Array, Batch, Features, Model
+from primetime.models.base import Array, Batch, Features, Model, Space
 from primetime.models.layout import first_sequence
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class Decay(Model):
     features = ("light",)
     defaults = {"half_life": 8.0}
+    space: ClassVar[Space] = {"half_life": (0.5, 64.0, "log")}
 
     def fit(self, data: Batch) -> None:
         """There is nothing to learn."""
@@ -24,7 +22,3 @@ class Decay(Model):
         weights = decay(active.shape[1], self.params["half_life"])
         share: Array = np.einsum("uws,w->us", active, weights / weights.sum())
         return share.clip(0, 1)
-
-    @classmethod
-    def search_space(cls, trial: "Trial") -> None:
-        trial.suggest_float("half_life", 0.5, 64, log=True)

@@ -30,6 +30,20 @@ def without_sequences(features: Features) -> Features:
     return Features(features.users, columns)
 
 
+def for_outputs(features: Features, outputs: int) -> Features:
+    """Return the features for a table with a row for each user and output, without sequences.
+
+    Where the outputs are not the slots, a value for each slot becomes its mean and its maximum.
+    """
+    columns: dict[str, Array] = {}
+    for name, values in without_sequences(features).columns.items():
+        if values.ndim == 1 or values.shape[1] == outputs:
+            columns[name] = values
+        else:
+            columns |= {f"{name}_mean": values.mean(axis=1), f"{name}_max": values.max(axis=1)}
+    return Features(features.users, columns)
+
+
 def long(features: Features, cells: Array) -> Array:
     """(cells, columns), for the cells that are True in a (users, slots) mask, user by user."""
     row, slot = np.nonzero(cells)
@@ -45,7 +59,7 @@ def long_names(features: Features) -> list[str]:
     return ["slot", *without_sequences(features).columns]
 
 
-def wide_effects(features: Features, effects: Array) -> dict[str, Array]:
+def wide_contributions(features: Features, effects: Array) -> dict[str, Array]:
     """From (users, outputs, columns of `wide`) to each feature's sum."""
     ends = np.cumsum([values[0].size for values in features.columns.values()])
     parts = np.split(effects, ends, axis=2)

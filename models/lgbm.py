@@ -5,29 +5,37 @@ from typing import Any
 
 import numpy as np
 
-from primetime.models import curves, devices
 from primetime.models.base import Array, Params
-from primetime.models.boosted import PATIENCE, Boosted, Rows
+from primetime.models.parts import curves, devices
+from primetime.models.parts.boosted import Boosted
+from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
+
+_OBJECTIVES = {"binary": "binary", "squared": "l2"}
 
 
 class Lgbm(Boosted):
+    """It has `leaves` leaves, or else as many as a tree of `max_depth` holds."""
+
     defaults = {**Boosted.defaults, "max_depth": 5, "min_child_weight": 40.0, "colsample": 0.3}
+    library = "lightgbm"
     suffix = ".txt"
 
-    def grow(self, train: Rows, valid: Rows, params: Params) -> Any:
+    def train(self, rows: Rows, valid: Rows | None, params: Params) -> Any:
         import lightgbm
 
+        leaves = params.get("leaves") or 2 ** min(params.get("max_depth", 1), 12)
         settings = {
-            "objective": "binary",
+            "objective": _OBJECTIVES[self.objective.loss],
             "learning_rate": params["learning_rate"],
-            "num_leaves": 2 ** min(max(params["max_depth"], 1), 12),
-            "min_sum_hessian_in_leaf": params["min_child_weight"],
+            "num_leaves": max(leaves, 2),
+            "min_sum_hessian_in_leaf": params.get("min_child_weight", 1e-3),
+            "min_data_in_leaf": min(params.get("min_leaf", 20), len(rows.labels) // 8),
             "bagging_fraction": params["subsample"],
-            "bagging_freq": 5,
+            "bagging_freq": params.get("bagging_freq", 5),
             "feature_fraction": params["colsample"],
             "lambda_l2": params["l2"],
-            "max_bin": 63,
+            "max_bin": params.get("max_bin", 64) - 1,
             "seed": self.seed,
             "device_type": devices.for_lightgbm(),
             # Left alone, LightGBM times both layouts and takes the faster, so results would vary.
@@ -35,23 +43,26 @@ class Lgbm(Boosted):
             "deterministic": True,
             "verbosity": -1,
         }
-        learn = lightgbm.Dataset(train.matrix, train.labels, init_score=train.offset)
-        watch = learn.create_valid(valid.matrix, valid.labels, init_score=valid.offset)
+        watch = learn = lightgbm.Dataset(
+            rows.matrix, rows.labels, None, rows.weight, None, rows.offset
+        )
         callbacks: list[Any] = [
-            lightgbm.early_stopping(PATIENCE, verbose=False),
             lambda _: progress.advance(1 / params["rounds"]),
             lambda now: curves.record(now.iteration + 1, now.evaluation_result_list[0][2]),
         ]
+        if valid:
+            watch = learn.create_valid(valid.matrix, valid.labels, valid.weight, None, valid.offset)
+            callbacks.append(lightgbm.early_stopping(params["patience"], verbose=False))
         return lightgbm.train(settings, learn, params["rounds"], [watch], callbacks=callbacks)
 
-    def margin(self, trees: Any, matrix: Array) -> Array:
-        return np.asarray(trees.predict(np.ascontiguousarray(matrix), raw_score=True))
+    def margin(self, fitted: Any, matrix: Array) -> Array:
+        return np.asarray(fitted.predict(matrix, raw_score=True))
 
-    def shap(self, trees: Any, matrix: Array) -> Array:
-        return np.asarray(trees.predict(matrix, pred_contrib=True))
+    def shap(self, fitted: Any, matrix: Array) -> Array:
+        return np.asarray(fitted.predict(matrix, pred_contrib=True))
 
-    def write(self, trees: Any, path: Path) -> None:
-        path.write_bytes(trees.model_to_string().encode())
+    def write(self, fitted: Any, path: Path) -> None:
+        path.write_bytes(fitted.model_to_string().encode())
 
     def read(self, path: Path) -> Any:
         import lightgbm

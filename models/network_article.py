@@ -4,17 +4,14 @@ import math
 import time
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from primetime.models.base import Array, Batch, Features, Model, Params
-from primetime.models.keras_setup import libraries, start_afresh
+from primetime.models.base import Array, Batch, Features, Model, Params, Space
 from primetime.models.layout import first_sequence
+from primetime.models.parts.keras_setup import libraries, start_afresh
 from primetime.runtime import progress
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 SIDE = 32
 FILTERS = (64, 128, 256, 512)
@@ -32,8 +29,13 @@ class ArticleNetwork(Model):
     """As in the write-up, it trains for all its epochs and keeps the last."""
 
     features = ("slot_counts",)
+    library = "tensorflow"
     memory = (3e9, 4)
     defaults: ClassVar[Params] = {"epochs": 50, "batch_size": 1024, "learning_rate": 0.001}
+    space: ClassVar[Space] = {
+        "learning_rate": (0.0001, 0.003, "log"),
+        "batch_size": [128, 256, 512, 1024],
+    }
 
     @abstractmethod
     def body(self, layers: Any) -> list[Any]:
@@ -95,11 +97,6 @@ class ArticleNetwork(Model):
             weights = list(stored.values())
         self.network = self.build(len(weights[-1]))
         self.network.set_weights(weights)
-
-    @classmethod
-    def search_space(cls, trial: "Trial") -> None:
-        trial.suggest_float("learning_rate", 1e-4, 3e-3, log=True)
-        trial.suggest_categorical("batch_size", [128, 256, 512, 1024])
 
 
 def _convolution(layers: Any, filters: int) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from primetime.models import layout
 from primetime.models.base import Array, Batch, Features, Model, Params
 from primetime.models.xgb import read_booster, save_booster, shap_values
 from primetime.models.xgb_article import ArticleXgb, fit_plain
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class PerSlot(Model):
@@ -28,6 +25,8 @@ class PerSlot(Model):
         "held_out": 0.2,
         "max_bin": 32,
     }
+    library = "xgboost"
+    space = ArticleXgb.space
 
     def matrices(self, features: Features, slots: int) -> Iterator[Array]:
         plain = layout.without_sequences(features).columns.values()
@@ -47,7 +46,7 @@ class PerSlot(Model):
         pairs = zip(self.trees, self.matrices(features, len(self.trees)), strict=True)
         return np.stack([trees.inplace_predict(matrix) for trees, matrix in pairs], axis=1)
 
-    def effects(self, features: Features) -> dict[str, Array]:
+    def contributions(self, features: Features) -> dict[str, Array]:
         names, values = layout.without_sequences(features).columns, self.shap(features)
         return {name: values[:, :, at] for at, name in enumerate(names)}
 
@@ -63,10 +62,6 @@ class PerSlot(Model):
     def load(self, folder: Path) -> None:
         self.trees = [read_booster(file) for file in sorted(folder.glob("slot-*.ubj"))]
 
-    @classmethod
-    def search_space(cls, trial: "Trial") -> None:
-        ArticleXgb.search_space(trial)
-
 
 class ArticlePerSlot(PerSlot):
     """Each model sees every slot's count, with the write-up's parameters."""
@@ -77,5 +72,5 @@ class ArticlePerSlot(PerSlot):
     def matrices(self, features: Features, slots: int) -> Iterator[Array]:
         return repeat(layout.wide(features), slots)
 
-    def effects(self, features: Features) -> dict[str, Array]:
-        return layout.wide_effects(features, self.shap(features))
+    def contributions(self, features: Features) -> dict[str, Array]:
+        return layout.wide_contributions(features, self.shap(features))

@@ -5,16 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from primetime.models import curves, devices
 from primetime.models.base import Array, Params
-from primetime.models.boosted import PATIENCE, Boosted, Rows
+from primetime.models.parts import curves, devices
+from primetime.models.parts.boosted import Boosted
+from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
+
+# The library's objective and metric for each loss, and the prediction whose margin is 0.
+_OBJECTIVES = {
+    "binary": {"objective": "binary:logistic", "eval_metric": "logloss", "base_score": 0.5},
+    "squared": {"objective": "reg:squarederror", "eval_metric": "rmse", "base_score": 0},
+}
 
 
 def boost(
     settings: Params, train: Any, valid: Any, rounds: int, patience: int, share: float = 1
 ) -> Any:
-    """Train on XGBoost matrices and keep the best round. The fit is `share` of the progress."""
+    """Train on XGBoost matrices. With `patience`, keep the round that did best on `valid`.
+
+    The fit is `share` of the progress.
+    """
     import xgboost
 
     class Report(xgboost.callback.TrainingCallback):
@@ -23,14 +33,18 @@ def boost(
             curves.record(epoch + 1, next(iter(evals_log["valid"].values()))[-1])
             return False
 
-    stop = xgboost.callback.EarlyStopping(rounds=patience, save_best=True)
-    common = {"objective": "binary:logistic", "eval_metric": "logloss", "tree_method": "hist"}
+    stop = [xgboost.callback.EarlyStopping(rounds=patience, save_best=True)] if patience else []
     return xgboost.train(
-        {**common, **settings, "device": devices.for_xgboost()},
+        {
+            **_OBJECTIVES["binary"],
+            "tree_method": "hist",
+            "device": devices.for_xgboost(),
+            **settings,
+        },
         train,
         rounds,
         evals=[(valid, "valid")],
-        callbacks=[Report(), stop],
+        callbacks=[Report(), *stop],
         verbose_eval=False,
     )
 
@@ -53,40 +67,47 @@ def read_booster(path: Path) -> Any:
 
 
 class Xgb(Boosted):
+    """Its trees have `max_depth` levels, or else as many as it takes to hold `leaves`."""
+
     features = (*Boosted.features, "sessions", "simulcast", "platform", "connection")
+    library = "xgboost"
     suffix = ".ubj"
 
-    def grow(self, train: Rows, valid: Rows, params: Params) -> Any:
+    def train(self, rows: Rows, valid: Rows | None, params: Params) -> Any:
         import xgboost
 
-        bins = 64
-        learn = xgboost.QuantileDMatrix(
-            train.matrix, train.labels, base_margin=train.offset, max_bin=bins
+        bins = params.get("max_bin", 64)
+        watch: Any = (
+            learn := xgboost.QuantileDMatrix(
+                rows.matrix, rows.labels, weight=rows.weight, base_margin=rows.offset, max_bin=bins
+            )
         )
-        watch = xgboost.DMatrix(valid.matrix, valid.labels, base_margin=valid.offset)
+        if valid:
+            watch = xgboost.DMatrix(
+                valid.matrix, valid.labels, weight=valid.weight, base_margin=valid.offset
+            )
+        smallest = min(params.get("min_leaf", 1), len(rows.labels) // 8)
         settings = {
+            **_OBJECTIVES[self.objective.loss],
             "eta": params["learning_rate"],
-            "max_depth": params["max_depth"],
-            "min_child_weight": params["min_child_weight"],
+            "max_depth": params.get("max_depth", max(params.get("leaves", 2) - 1, 1).bit_length()),
+            "min_child_weight": params.get("min_child_weight", smallest),
             "subsample": params["subsample"],
             "colsample_bytree": params["colsample"],
             "lambda": params["l2"],
             "max_bin": bins,
-            "base_score": 0.5,
             "seed": self.seed,
         }
-        return boost(settings, learn, watch, params["rounds"], PATIENCE)
+        return boost(settings, learn, watch, params["rounds"], params["patience"] if valid else 0)
 
-    def margin(self, trees: Any, matrix: Array) -> Array:
-        return np.asarray(
-            trees.inplace_predict(np.ascontiguousarray(matrix), predict_type="margin")
-        )
+    def margin(self, fitted: Any, matrix: Array) -> Array:
+        return np.asarray(fitted.inplace_predict(matrix, predict_type="margin"))
 
-    def shap(self, trees: Any, matrix: Array) -> Array:
-        return shap_values(trees, matrix)
+    def shap(self, fitted: Any, matrix: Array) -> Array:
+        return shap_values(fitted, matrix)
 
-    def write(self, trees: Any, path: Path) -> None:
-        save_booster(trees, path)
+    def write(self, fitted: Any, path: Path) -> None:
+        save_booster(fitted, path)
 
     def read(self, path: Path) -> Any:
         return read_booster(path)

@@ -1,16 +1,13 @@
 """The write-up's XGBoost: a row a user, every slot's count as a column, and 28 outputs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from primetime.models.base import Array, Batch, Features, Model, Params
-from primetime.models.layout import wide, wide_effects
+from primetime.models.base import Array, Batch, Features, Model, Params, Space
+from primetime.models.layout import wide, wide_contributions
 from primetime.models.xgb import boost, read_booster, save_booster, shap_values
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 _OURS = ("rounds", "patience", "held_out", "fit_rows")
 
@@ -31,6 +28,7 @@ def fit_plain(
 
 class ArticleXgb(Model):
     features = ("slot_counts",)
+    library = "xgboost"
     memory = (0.3e9, 5)
     defaults: ClassVar[Params] = {
         "eta": 0.1,
@@ -43,6 +41,14 @@ class ArticleXgb(Model):
         "patience": 10,
         "held_out": 0.3,
     }
+    space: ClassVar[Space] = {
+        "eta": (0.02, 0.3, "log"),
+        "max_depth": (1, 8),
+        "subsample": (0.5, 1.0),
+        "colsample_bytree": (0.1, 1.0),
+        "lambda": (0.1, 300.0, "log"),
+        "alpha": (0.0, 10.0),
+    }
 
     def fit(self, data: Batch) -> None:
         held = data.held_out(self.params["held_out"], self.seed)
@@ -51,20 +57,11 @@ class ArticleXgb(Model):
     def predict(self, features: Features) -> Array:
         return np.asarray(self.trees.inplace_predict(wide(features)))
 
-    def effects(self, features: Features) -> dict[str, Array]:
-        return wide_effects(features, shap_values(self.trees, wide(features)))
+    def contributions(self, features: Features) -> dict[str, Array]:
+        return wide_contributions(features, shap_values(self.trees, wide(features)))
 
     def save(self, folder: Path) -> None:
         save_booster(self.trees, folder / "trees.ubj")
 
     def load(self, folder: Path) -> None:
         self.trees = read_booster(folder / "trees.ubj")
-
-    @classmethod
-    def search_space(cls, trial: "Trial") -> None:
-        trial.suggest_float("eta", 0.02, 0.3, log=True)
-        trial.suggest_int("max_depth", 1, 8)
-        trial.suggest_float("subsample", 0.5, 1)
-        trial.suggest_float("colsample_bytree", 0.1, 1)
-        trial.suggest_float("lambda", 0.1, 300, log=True)
-        trial.suggest_float("alpha", 0, 10)

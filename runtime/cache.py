@@ -73,7 +73,7 @@ class Cache:
                     build(draft)
                     files = {n: [_stamp(f), digest_file(f)] for n, f in _files(draft).items()}
                     (draft / _MANIFEST).write_text(
-                        json.dumps([digest([parts, files]), parts, files])
+                        json.dumps([digest([parts, files]), parts, files]), "ascii"
                     )
         return folder
 
@@ -81,7 +81,9 @@ class Cache:
         (parts, written), files = _manifest(folder), _files(folder)
         if parts is None or digest(parts) != folder.name or written.keys() != files.keys():
             return False
-        return all(self._is_as_written(files[name], *facts) for name, facts in written.items())
+        return all(
+            self._is_as_written(files[name], *metadata) for name, metadata in written.items()
+        )
 
     def _is_as_written(self, file: Path, stamp: list[int], content: str) -> bool:
         if stamp[0] < _ALWAYS_READ:

@@ -10,7 +10,8 @@ from typing import Any
 
 from primetime.runtime import cluster_worker, progress
 from primetime.runtime.errors import FatalError, PrimetimeError
-from primetime.runtime.executor import Ending, Executor, Job, using
+from primetime.runtime.executor import Ending, Executor, Job
+from primetime.runtime.jobs import using
 from primetime.runtime.presence import present
 from primetime.runtime.process import thread_settings
 

@@ -13,7 +13,9 @@ from primetime.runtime.digests import digest, digest_bytes, digest_file
 from primetime.runtime.files import atomic_file
 
 _ROOT = Path(__file__).resolve().parent.parent
-_FOLDERS = ("runtime", "competition", "features", "models", "ensembles")
+_COMPUTING = ("competition", "features", "models", "ensembles")
+# The kinds are in app/ in a checkout, and in kinds/ once installed.
+_FOLDERS = ("runtime", *_COMPUTING, "kinds", "app")
 _WRITES = re.compile(r"write_|sink_|to_[a-z]+$|save")
 
 
@@ -37,7 +39,8 @@ def digest_code(files: Iterable[Path], memo: Path | None = None) -> str:
 @cache
 def digest_package() -> str:
     """Return a fingerprint of the code that computes results, as this process first saw it."""
-    return digest(sorted(digest_file(f) for name in _FOLDERS for f in (_ROOT / name).rglob("*.py")))
+    files = (file for name in ("runtime", *_COMPUTING) for file in (_ROOT / name).rglob("*.py"))
+    return digest(sorted(map(digest_file, files)))
 
 
 def is_ours(file: Path) -> bool:
@@ -79,9 +82,10 @@ def _files(module: str, importer: Path, beside: Path) -> list[Path]:
 
 @cache
 def _our_files(module: str) -> list[Path]:
-    files = _module_files(_ROOT, module.removeprefix("primetime."))
-    # runtime/ moves results about but computes none.
-    return [file for file in files if is_ours(file) and file.parent.name != "runtime"]
+    # runtime/ moves results about but computes none, and the folders of app/ only ask for them.
+    if module.split(".")[1] not in _COMPUTING:
+        return []
+    return _module_files(_ROOT, module.removeprefix("primetime."))
 
 
 def _module_files(folder: Path, module: str) -> list[Path]:

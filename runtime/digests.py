@@ -44,5 +44,5 @@ def remembered_digest(path: Path, memo: Path) -> str:
     found = digest_file(path)
     if settled:
         with atomic_file(note, durable=False) as draft:
-            draft.write_text(f"{found} {digest(found)}")
+            draft.write_text(f"{found} {digest(found)}", "ascii")
     return found

@@ -5,8 +5,8 @@ folder, so a job that is run twice does no harm.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -16,6 +16,8 @@ from primetime.runtime.errors import FatalError, JobError, OutOfTimeError, Prime
 Job = Sequence[Any]
 # A job's place among those given, how it ended, and its result or message. See worker.py.
 Ending = tuple[int, str, Any]
+# What a worker calls before it serves another command, whose files may differ.
+AFTER_A_COMMAND: list[Callable[[], None]] = []
 
 
 class Executor(ABC):
@@ -74,36 +76,3 @@ class Executor(ABC):
         self.log.parent.mkdir(parents=True, exist_ok=True)
         self.log.write_text(output, encoding="utf-8")
         return JobError(f"{cause} Details are in {self.log}.")
-
-
-Opener = Callable[[Path, float | None], Executor]
-_openers: list[Opener] = []
-
-
-@contextmanager
-def using(opener: Opener) -> Iterator[None]:
-    """Within this block, `executor` opens this kind."""
-    _openers.append(opener)
-    try:
-        yield
-    finally:
-        _openers.pop()
-
-
-def executor(log: Path, deadline: float | None = None) -> "closing[Executor]":
-    """The command's kind of executor, for one run or one round of trials."""
-    return closing(_openers[-1](log, deadline)) if _openers else local(log, deadline)
-
-
-def local(log: Path, deadline: float | None = None) -> "closing[Executor]":
-    from primetime.runtime.local import Local
-
-    return closing(Local(log, deadline))
-
-
-def in_process(
-    function: Callable[..., Any], *arguments: Any, log: Path, deadline: float | None = None
-) -> Any:
-    """`function(*arguments)`, from a new process on this machine."""
-    with local(log, deadline) as processes:
-        return processes.map(function, [arguments])[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from primetime.runtime import machine, progress
+from primetime.runtime import machine, pool, progress
 from primetime.runtime.executor import Ending, Executor, Job
 from primetime.runtime.process import Inbox, Process, thread_settings
 
@@ -14,8 +14,9 @@ from primetime.runtime.process import Inbox, Process, thread_settings
 class Local(Executor):
     """Light jobs run side by side. Fits use every core, so they take turns in one process."""
 
-    def __init__(self, log: Path, deadline: float | None = None) -> None:
+    def __init__(self, log: Path, deadline: float | None = None, library: str = "") -> None:
         super().__init__(log, deadline)
+        self._library = library
         self._inbox: Inbox = SimpleQueue()
         self._kept: list[Process] = []
         self._light = False
@@ -35,7 +36,9 @@ class Local(Executor):
                     process = (
                         self._kept.pop()
                         if self._kept
-                        else Process(self._inbox, thread_settings(light))
+                        else pool.borrow(
+                            self._inbox, thread_settings(light), "" if light else self._library
+                        )
                     )
                     busy[process], job = waiting.popleft()
                     process.send(function, job)
@@ -61,7 +64,7 @@ class Local(Executor):
 
     def close(self) -> None:
         while self._kept:
-            self._kept.pop().close()
+            pool.give_back(self._kept.pop())
 
     def _message(self) -> tuple[Process, str, Any]:
         while True:

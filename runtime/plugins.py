@@ -36,12 +36,14 @@ def short_name(reference: str) -> str:
     return Path(reference).stem if is_file(reference) else reference
 
 
-def find(reference: str, base: type, built_in: Mapping[str, str], what: str) -> Any:
-    """The subclass of `base` that `reference` names. `built_in` maps names to "module:Class"."""
+def find(reference: str, base: type, built_in: Mapping[str, Any], what: str) -> Any:
+    """The subclass of `base` that `reference` names. `built_in` has classes, or "module:Class"."""
     reference = canonical(reference)
     if not is_file(reference):
         if reference not in built_in:
             raise unknown(what, reference, built_in)
+        if not isinstance(built_in[reference], str):
+            return built_in[reference]
         module_name, class_name = built_in[reference].split(":")
         return getattr(importlib.import_module(module_name), class_name)
     module = _load(Path(reference))
@@ -81,6 +83,11 @@ def blamed(reference: str) -> Iterator[None]:
         if not own or disk_fault(error):
             raise
         raise PrimetimeError(f"{own[-1]}: {type(error).__name__}: {error}") from error
+
+
+def has_loaded_any() -> bool:
+    """Tell whether this process has run a user's code, which may have left anything behind."""
+    return any(name.startswith("primetime_plugin_") for name in sys.modules)
 
 
 def forget() -> None:

@@ -2,6 +2,9 @@
 
 Model libraries leak memory, clash over OpenMP and can die without an exception, so they get an
 interpreter of their own. Unlike `multiprocessing`, this never imports the caller's script again.
+
+loky would spare this file, but its workers go on with a job after their parent is killed, and it
+carries neither progress nor one job's output.
 """
 
 import json
@@ -43,6 +46,7 @@ class Process:
     def __init__(self, inbox: Inbox, threads: Mapping[str, str]) -> None:
         inherited = {name: value for name, value in os.environ.items() if name not in _THREADS}
         self.inbox = inbox
+        self.setting: object = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "primetime.runtime.worker"],
@@ -54,6 +58,13 @@ class Process:
         )
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
 
     def send(self, function: str, job: Job) -> None:
         assert self._child.stdin

@@ -14,8 +14,9 @@ import traceback
 from queue import SimpleQueue
 from typing import IO, Any
 
-from primetime.runtime import progress
+from primetime.runtime import plugins, progress
 from primetime.runtime.errors import FatalError, PrimetimeError, disk_fault
+from primetime.runtime.executor import AFTER_A_COMMAND
 
 _JOB = "the job"
 
@@ -66,6 +67,13 @@ def _cause(error: Exception) -> str:
         return f"The library {error.name} is not installed."
     first_line = next(iter(str(error).strip().splitlines()), "")
     return f"{type(error).__name__}: {first_line.rstrip('.')}."
+
+
+def reset() -> bool:
+    """Forget the command that was served, and return whether another could trust this process."""
+    for forget in AFTER_A_COMMAND:
+        forget()
+    return not plugins.has_loaded_any()
 
 
 def main() -> None:

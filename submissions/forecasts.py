@@ -8,7 +8,7 @@ from primetime.competition.videos.tables import PREDICTION
 from primetime.competition.videos.task import VideoTask
 from primetime.competition.videos.view import Videos
 from primetime.features.base import Array
-from primetime.models.runs import Run
+from primetime.models.training.runs import Run
 
 _QUANTILES, _FEWEST = (0.1, 0.9), 100
 
@@ -20,9 +20,9 @@ def forecasts(
 
     Channels without a history have wider errors, so they get an interval of their own.
     """
-    train = task.ids(task.train.users)
+    train = task.ids(task.train.rows)
     held_out = task.table(train, run.predictions(OOF).at(train))[PREDICTION].to_numpy()
-    errors = np.log1p(task.counts(task.train.users)) - np.log1p(held_out)
+    errors = np.log1p(task.counts(task.train.rows)) - np.log1p(held_out)
     known = _has_history(task.history(task.train))
     groups = [errors[known == flag] for flag in (False, True)]
     bounds = np.array([np.quantile(g if len(g) >= _FEWEST else errors, _QUANTILES) for g in groups])

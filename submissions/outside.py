@@ -7,8 +7,8 @@ import numpy as np
 from primetime.competition.folds import TEST, Sample
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
-from primetime.models.runs import Origin, Run, save_run
-from primetime.models.training import free_name
+from primetime.models.training.runs import Origin, Run, save_run
+from primetime.models.training.train import free_name
 from primetime.runtime.digests import digest_bytes
 
 
@@ -24,5 +24,5 @@ def add_run(task: Task, name: str, oof: Path, test: Path) -> Run:
 
 
 def _read(task: Task, path: Path, sample: Sample, whose: str) -> Predictions:
-    ids = task.ids(sample.users)
+    ids = task.ids(sample.rows)
     return Predictions(ids, task.read_table(path, ids, whose).astype(np.float32))

@@ -26,14 +26,14 @@ def recorded(task: Task) -> list[Recorded]:
     """Oldest first, on any data and folds."""
     found = []
     for file in (task.home / "submissions").glob(f"[!.]*/{RECORD}"):
-        facts = read_record(file)
+        metadata = read_record(file)
         own = (
-            facts["run"],
-            facts["created"],
-            facts["digest"],
-            next(iter(facts["scores"].values())),
+            metadata["run"],
+            metadata["created"],
+            metadata["digest"],
+            next(iter(metadata["scores"].values())),
         )
-        found.append(Recorded(file.parent, *own, facts.get("public_score")))
+        found.append(Recorded(file.parent, *own, metadata.get("public_score")))
     return sorted(found, key=lambda entry: (entry.created, entry.run))
 
 

@@ -12,7 +12,7 @@ from primetime.competition.folds import TEST, Sample
 from primetime.competition.reading.cells import plain_ids
 from primetime.competition.slots import SlotTask
 from primetime.features.base import Array
-from primetime.models.runs import Run
+from primetime.models.training.runs import Run
 from primetime.runtime import progress
 from primetime.submissions.push_times import NEVER, Quiet, push_times
 
@@ -44,8 +44,10 @@ class Schedule:
 
 def make_schedule(task: SlotTask, run: Run, rules: Rules) -> Schedule:
     zone = task.spec.audience_timezone or task.spec.timezone
-    held_out = run.predictions(task.validations[0]).at(task.ids(task.train.users))
-    predicted = run.predictions(TEST).at(ids := task.ids(task.test.users))
+    hint = "" if task.spec.audience_timezone else " Set audience_timezone if they live elsewhere."
+    progress.say(f"Scheduling with {run.name}, for viewers in {zone}.{hint}")
+    held_out = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+    predicted = run.predictions(TEST).at(ids := task.ids(task.test.rows))
     chance = calibration(held_out, task.labels)(predicted)
     times = push_times(task.history(task.test), zone, rules.quiet, _present(task))
     turn = pick(np.where(chance >= rules.threshold, predicted, -np.inf), times, rules)

@@ -8,7 +8,7 @@ import numpy as np
 from primetime.competition.metrics import pooled_auc
 from primetime.competition.reading.grids import check_slots, positions, read_grid
 from primetime.competition.videos import tables
-from primetime.competition.videos.catalogue import TARGETS
+from primetime.competition.videos.target import Target
 
 
 @dataclass(frozen=True)
@@ -18,23 +18,21 @@ class Scored:
     also: dict[str, float] = field(default_factory=dict)
 
 
-def score_file(submission: Path, answers: Path) -> Scored:
-    """Over the rows of `answers`, whose columns tell the metric. The submission may hold others."""
-    if kind := tables.kind_of_answers(answers):
-        return _score_counts(kind, submission, answers)
+def score_slots(submission: Path, answers: Path) -> Scored:
+    """Score the rows of `answers`. The submission may hold others too."""
     truth, predicted = read_grid(answers, "labels"), read_grid(submission, "predictions")
     check_slots(predicted, truth.values.shape[1], f"{truth.name} has")
     rows = positions(truth.ids, predicted, truth.name)
     return Scored("Pooled AUC", pooled_auc(truth.values, predicted.values[rows]))
 
 
-def _score_counts(kind: str, submission: Path, answers: Path) -> Scored:
-    daily, metric = kind == "velocity", tables.METRICS[kind]
-    truth = tables.read_counts(answers, TARGETS[kind], daily)
+def score_counts(target: Target, submission: Path, answers: Path) -> Scored:
+    daily, metric = target.daily, target.metric
+    truth = tables.read_counts(answers, target.counted, daily)
     predicted = tables.read_counts(submission, tables.PREDICTION, daily).at(truth.keys, truth.name)
     labels, also = (
         np.log1p(truth.counts) / truth.days,
-        tables.side_scores(kind, truth.counts, predicted),
+        tables.side_scores(target, truth.counts, predicted),
     )
     if daily:
         naive = tables.by_age(truth.days, labels, truth.days)

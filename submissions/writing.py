@@ -11,7 +11,7 @@ import polars as pl
 from primetime.competition.folds import TEST
 from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.task import Task
-from primetime.models.runs import Run
+from primetime.models.training.runs import Run
 from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest, digest_file
@@ -61,9 +61,8 @@ def write_submission(
         _check(draft, table, task, run)
         record = _record(task, run, finished, draft, path, dict(lost or {}))
         keep_foreign_file(task, path)
-    unit = "user" if task.spec.kind == "slots" else "row"
     return Submission(
-        path.absolute(), run, len(ids), unit, record.absolute(), lost=dict(lost or {})
+        path.absolute(), run, len(ids), task.unit, record.absolute(), lost=dict(lost or {})
     )
 
 

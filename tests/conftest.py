@@ -4,7 +4,9 @@ import pytest
 from hypothesis import settings
 from kaggle_stand_in import StandIn
 
-from support import write_competition
+from primetime import api
+from primetime.kinds import load_task
+from support import edit, write_competition
 
 # Tests run side by side on tiny data, where more threads only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -28,3 +30,13 @@ def kaggle(tmp_path, monkeypatch):
         for name, value in site.environment.items():
             monkeypatch.setenv(name, value)
         yield site
+
+
+@pytest.fixture(scope="session")
+def tasks(tmp_path_factory):
+    found = {}
+    for kind in ("views", "velocity", "dislikes"):
+        folder = api.simulate(tmp_path_factory.mktemp(kind), users=500, kind=kind)
+        edit(folder / "competition.toml", "videos =", "folds = 2\nvideos =")
+        found[kind] = load_task(folder)
+    return found

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from primetime.competition.loading import load_task
+from primetime.kinds import load_task
 
 ROOT = Path(__file__).resolve().parent.parent
 PRIMETIME = Path(sys.executable).with_name("primetime")

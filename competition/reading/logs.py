@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import tzdata
 from numpy.typing import NDArray
 
 from primetime.competition.reading import cells, times
@@ -23,7 +24,6 @@ from primetime.runtime.files import read_record, write_record
 
 Part = dict[str, NDArray[Any]]
 
-CHECKED = ("user", "time", "duration")
 CODED = ("user", "item", "platform", "connection", "simulcast")
 _DROP_HINT = f'Correct it, or set bad_rows = "drop" in {SPEC_FILE} to skip such rows.'
 _ADVICE = {
@@ -54,8 +54,7 @@ class Log:
         return self.codes(column)["label"].drop_nulls().unique()
 
 
-def read_log(path: Path, spec: Spec, cache: Cache, whole: bool) -> Log:
-    """Unless `whole`, only the `CHECKED` columns need be read, which takes half the time."""
+def read_log(path: Path, spec: Spec, cache: Cache) -> Log:
     settings = spec.model_dump(
         mode="json", include={"columns", "timezone", "bad_rows", "day_first"}
     )
@@ -63,28 +62,22 @@ def read_log(path: Path, spec: Spec, cache: Cache, whole: bool) -> Log:
     inputs = {
         "the file": cache.digest_file(path),
         SPEC_FILE: [settings, sorted(spec.columns.model_fields_set)],
+        "the time zones": tzdata.IANA_VERSION,
         "the code": cache.digest_code(__file__),
     }
-    whole = whole or cache.has(name, inputs)
-
-    folder = cache.entry(
-        name if whole else f"checked/{path.name}",
-        inputs,
-        lambda out: _convert(path, spec, whole, out),
-        explain=False,
-    )
+    folder = cache.entry(name, inputs, lambda out: _convert(path, spec, out), explain=False)
     record = read_record(folder / "log.json")
     return Log(
         path.name, folder, tuple(record["columns"]), record["bad_rows"], record["local_times"]
     )
 
 
-def _convert(path: Path, spec: Spec, whole: bool, out: Path) -> None:
+def _convert(path: Path, spec: Spec, out: Path) -> None:
     with open_table(path, [spec.columns.user, spec.columns.time], out) as table:
         columns = _positions(table, spec.columns)
         if spec.bad_rows == "stop":
             table.check_ending({columns["time"]: times.WHOLE})
-        reader = _Reader(table, columns, whole, spec)
+        reader = _Reader(table, columns, spec)
         for number, part in enumerate(reader.parts()):
             save_arrays(out / f"part-{number:06}", part)
     if not any(out.glob("part-*")):
@@ -126,11 +119,8 @@ def _positions(table: Table, names: Columns) -> dict[str, int]:
 
 
 class _Reader:
-    def __init__(self, table: Table, known: dict[str, int], whole: bool, spec: Spec) -> None:
-        self.table, self.known, self.drops = table, known, spec.bad_rows == "drop"
-        self.columns = columns = {
-            role: at for role, at in known.items() if whole or role in CHECKED
-        }
+    def __init__(self, table: Table, columns: dict[str, int], spec: Spec) -> None:
+        self.table, self.columns, self.drops = table, columns, spec.bad_rows == "drop"
         day_first = cache(lambda: _day_first(table, columns["time"], spec))
         self.read_times = times.TimeReader(spec.timezone, table.separator, day_first)
         self.coders = {
@@ -176,7 +166,9 @@ class _Reader:
 
     def _from_text(self, first_row: int) -> Iterator[Part]:
         dropped = self._drop if self.drops else None
-        for batch in map(self._without_headers, self.table.batches(self.known, dropped, first_row)):
+        for batch in map(
+            self._without_headers, self.table.batches(self.columns, dropped, first_row)
+        ):
             part, faults = self._parsed(batch)
             if faults:
                 good = self._good(batch, faults)
@@ -185,7 +177,7 @@ class _Reader:
                 yield part | self._coded(batch, part["user"])
 
     def _parsed(self, batch: pl.DataFrame) -> tuple[Part, Part]:
-        """The `CHECKED` columns, and for those with faults, in which rows."""
+        """Return the user, the time and the duration, and the rows in which each is at fault."""
         user, time = self.coders["user"](batch["user"]), self.read_times(batch["time"])
         part: Part = {"user": user, "time": time.fill_null(0).to_numpy()}
         faults = {"user": pl.Series(self.coders["user"].is_blank(user)), "time": time.is_null()}

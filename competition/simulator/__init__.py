@@ -13,7 +13,7 @@ from primetime.competition.simulator.editions import EDITIONS
 from primetime.competition.simulator.oddities import choose_odd_users
 from primetime.competition.simulator.writing import write_data_game, write_ntu
 
-__all__ = ["simulate"]
+__all__ = ["EDITIONS", "simulate"]
 
 
 def simulate(

@@ -1,5 +1,7 @@
 """Simulated video files, under the headers of Bilibili's listing and Kaggle's two sets."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,31 +26,38 @@ _WORDS = {
     ("update", "更新"): (-0.4, 0.3),
     ("live", "直播"): (-0.3, 0),
 }
-_CATEGORIES = {"views": (76, 211, 212, 213, 214), "velocity": (10, 17, 20, 22, 24)}
 _END = int(datetime(2021, 12, 13, tzinfo=UTC).timestamp())
 _DAY = 86_400
 
 
-def simulate_videos(folder: Path, kind: str, videos: int, seed: int) -> None:
+@dataclass(frozen=True)
+class Platform:
+    """How a simulated file looks: its columns, its categories, its span and its language."""
+
+    columns: Callable[[pl.DataFrame, Array], pl.DataFrame]
+    categories: tuple[int, ...] = (10, 17, 20, 22, 24)
+    days: int = 300
+    chinese: bool = False
+
+
+def simulate_videos(folder: Path, platform: Platform, videos: int, seed: int) -> None:
     """Channels differ in reach. Words, length and the hour move the counts, and noise does too."""
     random = np.random.default_rng(seed)
     channel = (random.random(videos) ** 2 * max(videos // 12, 4)).astype(int)
     reach, disliked = random.normal(0, (1, 0.4), (channel.max() + 1, 2))[channel].T
-    published = np.sort(
-        random.integers(_END - (730 if kind == "views" else 300) * _DAY, _END - 9 * _DAY, videos)
-    )
+    published = np.sort(random.integers(_END - platform.days * _DAY, _END - 9 * _DAY, videos))
     length = np.exp(random.normal(6, 0.8, videos)).astype(int) + 10
     chosen = random.integers(len(_WORDS), size=(videos, 3))
     effects = np.array(list(_WORDS.values()))[chosen].sum(axis=1)
-    evening = (published // 3600 + 8 * (kind == "views")) % 24 >= 17
+    evening = (published // 3600 + 8 * platform.chinese) % 24 >= 17
     logs = 12 + reach + effects[:, 0] + 0.25 * np.log(length / 400) + 0.3 * evening
     logs += random.normal(0, 0.45, videos)
-    words = np.array([pair[kind == "views"] for pair in _WORDS])[chosen].tolist()
+    words = np.array([pair[platform.chinese] for pair in _WORDS])[chosen].tolist()
     table = pl.DataFrame(
         {
             "id": [f"{number:011x}" for number in random.permutation(videos) * 7919 + 16**9 * 10],
             "channel": channel,
-            "category": np.array(_CATEGORIES.get(kind, _CATEGORIES["velocity"]))[channel % 5],
+            "category": np.array(platform.categories)[channel % 5],
             "words": words,
             "published": published,
             "length": length,
@@ -58,8 +67,7 @@ def simulate_videos(folder: Path, kind: str, videos: int, seed: int) -> None:
             "dislike_rate": np.exp(random.normal(-7, 0.3, videos) + effects[:, 1] + disliked),
         }
     )
-    write = {"views": _listing, "velocity": _trending, "dislikes": _dislikes}[kind]
-    write(table, random.random((videos, 2))).write_csv(folder / FILE)
+    platform.columns(table, random.random((videos, 2))).write_csv(folder / FILE)
 
 
 def _count(rate: str | None = None) -> pl.Expr:
@@ -135,3 +143,7 @@ def _dislikes(table: pl.DataFrame, chance: Array) -> pl.DataFrame:
         description=_DESCRIPTION,
         comments=pl.lit(" "),
     )
+
+
+BILIBILI = Platform(_listing, (76, 211, 212, 213, 214), 730, chinese=True)
+TRENDING, DISLIKES = Platform(_trending), Platform(_dislikes)

@@ -13,7 +13,6 @@ from primetime.competition.videos.headers import COUNTS, FLAGS
 from primetime.competition.videos.reading import TEXTS
 
 DETAILS = (*TEXTS, "tags", "length", *FLAGS)
-TARGETS = {"views": "plays", "velocity": "views", "dislikes": "dislikes"}
 # An undated count stands for what a video had at this age.
 SETTLED = 30 * DAY
 _PARTS = ("videos", "counts", "rows")
@@ -67,15 +66,6 @@ def videos_and_counts(listed: pl.DataFrame, counted: int) -> tuple[pl.DataFrame,
     return videos, counts.sort("video", "observed")
 
 
-def rows_of(kind: str, videos: pl.DataFrame, counts: pl.DataFrame, timezone: str) -> pl.DataFrame:
-    """Rows without the count to predict are left out; for dislikes, also those without views."""
-    target = "dislikes" if kind == "dislikes" else "views"
-    rows = with_days(counts, videos, timezone).drop_nulls(sorted({target, "views"}))
-    by = ["video", "days"] if kind == "velocity" else ["video"]
-    rows = rows.sort("observed" if kind == "dislikes" else "views", "observed")
-    return keyed(kind, rows.unique(by, keep="last").sort(by).with_columns(target=target))
-
-
 def with_days(counts: pl.DataFrame, videos: pl.DataFrame, timezone: str) -> pl.DataFrame:
     """`days` goes by dates, and the day of publication is 1."""
     joined = counts.join(
@@ -83,10 +73,6 @@ def with_days(counts: pl.DataFrame, videos: pl.DataFrame, timezone: str) -> pl.D
     )
     last, first = (to_clocks(joined[at], timezone).dt.date() for at in ("observed", "published"))
     return joined.with_columns(days=((last - first).dt.total_days() + 1).clip(1))
-
-
-def keyed(kind: str, rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(key=pl.format("{} {}", "id", "days") if kind == "velocity" else "id")
 
 
 def with_category_names(videos: pl.DataFrame, folders: Sequence[Path]) -> pl.DataFrame:

@@ -57,9 +57,7 @@ def is_bilibili(table: Table) -> bool:
     return has_all(table, "bvid") or has_all(table, "mid", "play")
 
 
-def guessed_kind(table: Table) -> str | None:
-    """What a file with a known header is most likely for."""
-    roles = positions(table, VideoColumns(), ()).keys()
-    if not roles >= {"id", "published", "views"}:
-        return None
-    return "velocity" if "observed" in roles else "dislikes" if "dislikes" in roles else "views"
+def roles(table: Table) -> set[str]:
+    """Return the roles that a file's header has, or none if it is no file of videos."""
+    found = set(positions(table, VideoColumns(), ()))
+    return found if found >= {"id", "published", "views"} else set()

@@ -12,38 +12,38 @@ from primetime.competition.videos import periods
 from primetime.competition.videos.catalogue import (
     DETAILS,
     Catalogue,
-    rows_of,
     videos_and_counts,
     with_category_names,
+    with_days,
 )
 from primetime.competition.videos.headers import COUNTS
 from primetime.competition.videos.reading import read_listing
+from primetime.competition.videos.target import Target
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import write_record
 from primetime.runtime.progress import count
 
 FEWEST_VIDEOS = 60
-_REQUIRED = {"views": (), "velocity": ("observed",), "dislikes": ("dislikes",)}
 
 
-def prepare(files: Sequence[Path], spec: VideoSpec, out: Path) -> None:
-    required = ("id", "published", "views", *_REQUIRED[spec.kind])
+def prepare(files: Sequence[Path], spec: VideoSpec, target: Target, out: Path) -> None:
+    required = ("id", "published", "views", target.column, *["observed"] * target.daily)
     with progress.step(f"Reading {count(len(files), 'file')}", len(files), quiet=True):
         listings = [read_listing(file, spec, required, out) for file in progress.counted(files)]
     zone, listed = listings[0].timezone, pl.concat(listing.rows for listing in listings)
     counted = moment(spec.observed_at, zone) if spec.observed_at else _latest(listed["published"])
     videos, counts = videos_and_counts(listed, counted)
     videos = with_category_names(videos, [file.parent for file in files])
-    rows = rows_of(spec.kind, videos, counts, zone)
+    known = with_days(counts, videos, zone).drop_nulls(sorted({target.column, "views"}))
+    rows = target.one_row_each(known.with_columns(target=target.column))
     published = rows.unique("video", maintain_order=True)["published"].to_numpy()
-    target = "dislikes" if spec.kind == "dislikes" else "views"
     if len(published) < FEWEST_VIDEOS:
         raise PrimetimeError(
-            f"The files have {count(len(published), 'video')} whose {target} are known. "
+            f"The files have {count(len(published), 'video')} whose {target.column} are known. "
             f"Expected at least {FEWEST_VIDEOS}."
             + " YouTube gives dislikes only to a video's owner."
-            * (target == "dislikes")
+            * target.beside_counts
         )
     latest = int(published[int((1 - periods.TESTED) * len(published))])
     test_from = moment(spec.test_from, zone) if spec.test_from else latest
@@ -56,8 +56,10 @@ def prepare(files: Sequence[Path], spec: VideoSpec, out: Path) -> None:
 
     Catalogue(videos, counts, rows).save(out)
     notes = [note for listing in listings for note in listing.notes]
-    if unknown := counts[target].null_count():
-        notes.append(f"Left out {count(unknown, 'row')} whose {target} are missing or hidden.")
+    if unknown := counts[target.column].null_count():
+        notes.append(
+            f"Left out {count(unknown, 'row')} whose {target.column} are missing or hidden."
+        )
     has = [name for name in COUNTS if counts[name].count()]
     has += [
         n for n in DETAILS if (videos[n].list.len().sum() if n == "tags" else videos[n].count())

@@ -6,15 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from primetime.competition.metrics import MSE, RMSE, RMSLE, Array, squared_error
+from primetime.competition.metrics import Array, squared_error
 from primetime.competition.reading import cells
 from primetime.competition.reading.opening import open_table, peek
 from primetime.competition.reading.tables import ROW
-from primetime.competition.videos.catalogue import TARGETS
+from primetime.competition.videos.target import Target
 from primetime.runtime.errors import PrimetimeError
 
 ID, DAYS, PREDICTION = "video_id", "days", "prediction"
-METRICS = {"views": MSE, "velocity": RMSE, "dislikes": RMSLE}
 
 
 @dataclass(frozen=True)
@@ -34,20 +33,15 @@ class Counts:
         return self.counts.take(rows.to_numpy())
 
 
-def kind_of_answers(path: Path) -> str | None:
-    """The column of the answers tells the kind. None for a file that is not about videos."""
-    if not path.is_file():
-        return None
-    table = peek(path, [ID, DAYS, *TARGETS.values(), "time_slot_0", "time_slot_1"])
-    if table.find(ID) is None:
-        return None
-    for kind, column in TARGETS.items():
-        if table.find(column) is not None:
-            return kind
-    raise PrimetimeError(
-        f"{path.name} has no column plays, views or dislikes. Name the submission first, and then "
-        "the answers, which `primetime export DIR answers` writes."
-    )
+def holds_answers(path: Path, target: Target) -> bool:
+    """Tell whether a file has the columns of this target's answers."""
+    table = peek(path, [ID, DAYS, target.counted, "time_slot_0", "time_slot_1"])
+    if table.find(ID) is not None and table.find(PREDICTION) is not None:
+        raise PrimetimeError(
+            f"{path.name} has no column plays, views or dislikes. Name the submission first, and "
+            "then the answers, which `primetime export DIR answers` writes."
+        )
+    return table.find(ID) is not None and table.find(target.counted) is not None
 
 
 def read_counts(path: Path, column: str, daily: bool) -> Counts:
@@ -74,17 +68,17 @@ def read_counts(path: Path, column: str, daily: bool) -> Counts:
     return Counts(table.name, keys, days.to_numpy(), numbers[column].to_numpy())
 
 
-def side_scores(kind: str, counts: Array, predicted: Array) -> dict[str, float]:
+def side_scores(target: Target, counts: Array, predicted: Array) -> dict[str, float]:
     """What is reported beside each kind's metric, from true and predicted counts."""
 
     def explained(truth: Array, values: Array) -> float:
         return 1 - squared_error(truth, values) / max(float(np.var(truth)), 1e-12)
 
     logs = np.log1p(counts), np.log1p(predicted)
-    if kind == "dislikes":
+    if target.beside_counts:
         return {"MAE": float(np.abs(predicted - counts).mean()), "R²": explained(counts, predicted)}
     return (
-        {"R²": explained(*logs)} if kind == "views" else {"log error": squared_error(*logs) ** 0.5}
+        {"R²": explained(*logs)} if target.settled else {"log error": squared_error(*logs) ** 0.5}
     )
 
 

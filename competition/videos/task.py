@@ -11,15 +11,18 @@ from numpy.typing import NDArray
 
 from primetime.competition.calendar import DAY, clock
 from primetime.competition.folds import OOF, TEST, Blending, Sample, Split
+from primetime.competition.kind import KindParts
 from primetime.competition.metrics import Array, Metric
+from primetime.competition.objectives import Objective
 from primetime.competition.reading.cells import composed
 from primetime.competition.reading.finding import find_files
-from primetime.competition.spec import SPEC_FILE, VideoSpec
+from primetime.competition.spec import SPEC_FILE, VideoSpec, read_spec
 from primetime.competition.task import Task, cache_of
 from primetime.competition.videos import prepare, tables
-from primetime.competition.videos.catalogue import TARGETS, Catalogue, category_files
+from primetime.competition.videos.catalogue import Catalogue, category_files
 from primetime.competition.videos.collected import COLLECTED, collected
 from primetime.competition.videos.periods import SEARCH_FOLDS
+from primetime.competition.videos.target import Target
 from primetime.competition.videos.view import Videos
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
@@ -33,16 +36,15 @@ UNDATED = (
 _FEWEST_ROWS = 20
 
 
-def video_files(folder: Path, spec: VideoSpec, count: str | None = None) -> list[Path]:
+def video_files(folder: Path, spec: VideoSpec, column: str) -> list[Path]:
     """Those that the spec names, and what was collected in the folder.
 
-    Snapshots without the `count` to predict teach nothing, and must not outdate the runs.
+    Snapshots without the `column` to predict teach nothing, and must not outdate the runs.
     """
     named = list(spec.videos)
     if (folder / COLLECTED).exists():
-        count = count or ("dislike_count" if spec.kind == "dislikes" else "view_count")
         with collected(folder / COLLECTED) as store:
-            named += [COLLECTED] * (not named or store.has(count))
+            named += [COLLECTED] * (not named or store.has(f"{column.removesuffix('s')}_count"))
     if not named:
         raise PrimetimeError(
             f'{SPEC_FILE}: name the files, as in videos = ["US.csv"], or run `primetime collect`.'
@@ -50,33 +52,15 @@ def video_files(folder: Path, spec: VideoSpec, count: str | None = None) -> list
     return find_files(folder, named, "videos")
 
 
-def load_videos(folder: Path, spec: VideoSpec) -> "VideoTask":
-    cache, files = cache_of(folder), video_files(folder, spec)
-    contents = sorted(map(cache.digest_file, files))
-    settings = spec.model_dump(mode="json", exclude={"videos", "seed", "population", "device"})
-    inputs = {
-        "the videos files": contents,
-        "the category names": list(
-            map(cache.digest_file, category_files([f.parent for f in files]))
-        ),
-        SPEC_FILE: settings,
-        "the code": cache.digest_code(prepare.__file__),
-    }
-    stored = cache.entry("data", inputs, lambda out: prepare.prepare(files, spec, out))
-    record = read_record(stored / "competition.json")
-    # Named one by one: stored runs are found by this key, so a new setting must not change it.
-    meaning = [settings[key] for key in ("kind", "observed_at", "settle_days", "day_first")]
-    columns = spec.columns.model_dump(exclude_none=True)
-    key = digest([contents, meaning, columns, record["timezone"], record["starts"]])
-    task = VideoTask(folder, spec, key, False, Catalogue.load(stored), record)
-    task.check()
-    return task
-
-
 @dataclass(frozen=True)
 class VideoTask(Task):
     """Period `n` holds the videos published from `starts[n]` on. The last is the test's."""
 
+    target: ClassVar[Target]
+    spec_class = VideoSpec
+    data_class = Videos
+    targets_vary = False
+    unit = "row"
     stage: ClassVar[str] = "the training videos"
     digits: ClassVar[int] = 2
     searched: ClassVar[str] = "the videos before the first fold"
@@ -85,14 +69,43 @@ class VideoTask(Task):
     catalogue: Catalogue
     _record: dict[str, Any]
 
+    @classmethod
+    def load(cls, kind: KindParts, folder: Path) -> Self:
+        spec = read_spec(folder, VideoSpec)
+        cache, files = cache_of(folder), video_files(folder, spec, cls.target.column)
+        contents = sorted(map(cache.digest_file, files))
+        settings = spec.model_dump(mode="json", exclude={"videos", "seed", "population", "device"})
+        inputs = {
+            "the videos files": contents,
+            "the category names": list(
+                map(cache.digest_file, category_files([f.parent for f in files]))
+            ),
+            SPEC_FILE: settings,
+            "the code": cache.digest_code(prepare.__file__),
+        }
+        stored = cache.entry(
+            "data", inputs, lambda out: prepare.prepare(files, spec, cls.target, out)
+        )
+        record = read_record(stored / "competition.json")
+        # Named one by one: stored runs are found by this key, so a new setting must not change it.
+        meaning = [settings[key] for key in ("kind", "observed_at", "settle_days", "day_first")]
+        columns = spec.columns.model_dump(exclude_none=True)
+        key = digest([contents, meaning, columns, record["timezone"], record["starts"]])
+        task = cls(kind, folder, spec, key, False, Catalogue.load(stored), record)
+        task.check()
+        return task
+
+    @property
+    def objective(self) -> Objective:
+        return self.target.objective
+
     @property
     def metric(self) -> Metric:
-        return tables.METRICS[self.spec.kind]
+        return self.target.metric
 
     @property
     def has(self) -> frozenset[str]:
-        """The kind is marked, since one shares its name with a column."""
-        return frozenset([*self._record["has"], f"kind:{self.spec.kind}"])
+        return frozenset(self._record["has"])
 
     @property
     def events(self) -> int:
@@ -108,15 +121,6 @@ class VideoTask(Task):
         return bool(self._record["dated"])
 
     @property
-    def daily(self) -> bool:
-        return self.spec.kind == "velocity"
-
-    @property
-    def counted(self) -> str:
-        """What is predicted: "plays", "views" or "dislikes"."""
-        return TARGETS[self.spec.kind]
-
-    @property
     def population(self) -> str:
         if self._record["on_a_chart"]:
             return self.spec.population or "among videos that reached this chart"
@@ -128,7 +132,7 @@ class VideoTask(Task):
 
     @property
     def submission_ids(self) -> pl.Series:
-        return self.ids(self.test.users)
+        return self.ids(self.test.rows)
 
     @cached_property
     def starts(self) -> dict[int, int]:
@@ -147,26 +151,26 @@ class VideoTask(Task):
 
     @cached_property
     def folds(self) -> NDArray[np.int64]:
-        return self._period[self.train.users] - self._periods.start
+        return self._period[self.train.rows] - self._periods.start
 
     @cached_property
     def splits(self) -> list[Split]:
         splits = [
             Split(f"fold-{fold}", self.learnable(period), {OOF: Sample(period, rows)})
             for fold, period in enumerate(self._periods)
-            if len(rows := self.train.users[self.folds == fold])
+            if len(rows := self.train.rows[self.folds == fold])
         ]
         final = Split("final", self.learnable(self.spec.folds), {TEST: self.test})
-        return splits if self.rehearsal else [*splits, final]
+        return splits if self.for_tuning else [*splits, final]
 
     def blendings(self) -> list[Blending]:
         """Weights come from the folds before, and for the test from all of them."""
         return [
             Blending(
                 split.name,
-                np.isin(self.train.users, split.train.users)
+                np.isin(self.train.rows, split.train.rows)
                 | (TEST in split.predicts and not self._any_learnable),
-                self._period[self.train.users] == split.train.week,
+                self._period[self.train.rows] == split.train.period,
                 TEST in split.predicts,
             )
             for split in self.splits
@@ -182,45 +186,64 @@ class VideoTask(Task):
         few for that, and `dislikes` forecasts nothing: it fills in a count beside the others."""
         periods = [*self._periods, self.spec.folds]
         enough = all(self._before(period, True).sum() >= _FEWEST_ROWS for period in periods)
-        return enough and self.spec.kind != "dislikes"
+        return enough and not self.target.beside_counts
 
     def _before(self, period: int, counted_too: bool) -> NDArray[np.bool_]:
         rows = self.catalogue.rows
         seen = (~rows["dated"] | (rows["visible"] <= self.starts[period])).to_numpy()
         return np.asarray((self._period < period) & self._settled & (seen | (not counted_too)))
 
-    def ids(self, users: NDArray[np.int32]) -> pl.Series:
-        return self.catalogue.rows["key"].gather(users).alias("id")
+    def ids(self, rows: NDArray[np.int32]) -> pl.Series:
+        return self.catalogue.rows["key"].gather(rows).alias("id")
 
-    def everyone(self, week: int) -> Sample:
-        return self._sample(week, self._period <= week)
+    def everyone(self, period: int) -> Sample:
+        return self._sample(period, self._period <= period)
 
-    def known(self, week: int) -> Sample:
-        return self._sample(week, self._period < week)
+    def known(self, period: int) -> Sample:
+        return self._sample(period, self._period < period)
 
     def history(self, sample: Sample, catalogue: Catalogue | None = None) -> Videos:
-        cutoff, kind = clock(self.starts[sample.week], self.timezone), self.spec.kind
+        cutoff = clock(self.starts[sample.period], self.timezone)
         shown = catalogue or self.catalogue
-        return Videos(shown, kind, self.timezone, self.has, sample.week, cutoff, sample.users)
+        return Videos(
+            shown, self.target, self.timezone, self.has, sample.period, cutoff, sample.rows
+        )
 
-    def days(self, users: NDArray[np.int32]) -> Array:
+    def days(self, rows: NDArray[np.int32]) -> Array:
         """What a row's log count is divided by."""
-        return self.catalogue.rows["days"].to_numpy()[users] if self.daily else np.ones(len(users))
+        return (
+            self.catalogue.rows["days"].to_numpy()[rows]
+            if self.target.daily
+            else np.ones(len(rows))
+        )
 
-    def counts(self, users: NDArray[np.int32]) -> Array:
-        return self.catalogue.rows["target"].to_numpy().take(users)
+    def counts(self, rows: NDArray[np.int32]) -> Array:
+        return self.catalogue.rows["target"].to_numpy().take(rows)
 
     def targets(self, sample: Sample) -> Array:
-        return np.asarray(np.log1p(self.counts(sample.users)) / self.days(sample.users))[:, None]
+        return np.asarray(np.log1p(self.counts(sample.rows)) / self.days(sample.rows))[:, None]
 
-    def rehearsed(self) -> Self:
-        task = replace(self, rehearsal=True)
+    def tuning_split(self) -> Self:
+        task = replace(self, for_tuning=True)
         task.check()
         return task
 
     def with_folds(self, seed: int, folds: int) -> Self:
         """The folds are periods, which belong to the stored data, so only the seed can change."""
         return super().with_folds(seed, self.spec.folds)
+
+    def drift_samples(self) -> tuple[Sample | None, Sample]:
+        latest = self.folds == self.folds.max()
+        before, last = (
+            Sample(self.train.period, self.train.rows[own]) for own in (~latest, latest)
+        )
+        return before, last
+
+    def groups(self, rows: NDArray[np.int32]) -> Array:
+        return self.catalogue.rows["video"].to_numpy().take(rows)
+
+    def exported_rows(self) -> NDArray[np.int32]:
+        return self.everyone(self.test.period).rows
 
     def channel(self, given: str) -> str | None:
         """The id of the channel that has this id or, in any case, this name."""
@@ -236,32 +259,36 @@ class VideoTask(Task):
         return None
 
     def answers(self) -> pl.DataFrame:
-        counts = pl.Series(self.counted, self.counts(self.test.users)).round().cast(pl.Int64)
+        counts = pl.Series(self.target.counted, self.counts(self.test.rows)).round().cast(pl.Int64)
         return self.keys(self.submission_ids).with_columns(counts)
 
     def keys(self, ids: pl.Series) -> pl.DataFrame:
         """The columns that name each row in a file."""
-        if not self.daily:
+        if not self.target.daily:
             return ids.to_frame(tables.ID)
         parts = ids.str.extract_groups(r"^(?s)(.*) (\d+)$").struct.unnest()
         return pl.DataFrame({tables.ID: parts[:, 0], tables.DAYS: parts[:, 1].cast(pl.Int64)})
 
     def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
         keys = self.keys(ids)
-        logs = values[:, 0].astype(np.float64) * (keys[tables.DAYS].to_numpy() if self.daily else 1)
+        logs = values[:, 0].astype(np.float64) * (
+            keys[tables.DAYS].to_numpy() if self.target.daily else 1
+        )
         return keys.with_columns(pl.Series(tables.PREDICTION, np.expm1(logs.clip(0, 30)).round(2)))
 
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
-        logs = np.log1p(tables.read_counts(path, tables.PREDICTION, self.daily).at(ids, whose))
-        return np.asarray(logs / (self.keys(ids)[tables.DAYS].to_numpy() if self.daily else 1))[
-            :, None
-        ]
+        logs = np.log1p(
+            tables.read_counts(path, tables.PREDICTION, self.target.daily).at(ids, whose)
+        )
+        return np.asarray(
+            logs / (self.keys(ids)[tables.DAYS].to_numpy() if self.target.daily else 1)
+        )[:, None]
 
     def side_scores(self, predicted: Array) -> dict[str, float]:
-        users = self.train.users
-        counts = self.table(self.ids(users), predicted)[tables.PREDICTION].to_numpy()
-        scores = tables.side_scores(self.spec.kind, self.counts(users), counts)
-        if self.daily:
+        rows = self.train.rows
+        counts = self.table(self.ids(rows), predicted)[tables.PREDICTION].to_numpy()
+        scores = tables.side_scores(self.target, self.counts(rows), counts)
+        if self.target.daily:
             naive = [
                 self.age_only(split.train, s)
                 for split in self.splits
@@ -275,21 +302,21 @@ class VideoTask(Task):
 
     def age_only(self, train: Sample, asked: Sample) -> Array:
         return tables.by_age(
-            self.days(train.users), self.targets(train)[:, 0], self.days(asked.users)
+            self.days(train.rows), self.targets(train)[:, 0], self.days(asked.rows)
         )
 
-    def describe(self, scored: bool = True) -> list[str]:
+    def describe(self) -> list[str]:
         rows, start = self.catalogue.rows, clock(self.starts[self.spec.folds], self.timezone)
-        learned = count(len(self.splits[-1].train.users), "row" if self.daily else "video")
+        learned = count(len(self.splits[-1].train.rows), "row" if self.target.daily else "video")
         lines = [
-            f"{'Simulated data' if self.simulated else 'Data'}: the {self.counted} of "
+            f"{'Simulated data' if self.simulated else 'Data'}: the {self.target.counted} of "
             f"{count(rows['video'].n_unique(), 'video')}; {learned} "
-            f"to train on, and {len(self.test.users):,} to test, published from "
+            f"to train on, and {len(self.test.rows):,} to test, published from "
             f"{start:%Y-%m-%d %H:%M} {self.timezone}."
         ]
         if young := int((~self._settled & (self._period < self.spec.folds)).sum()):
             lines.append(f"Not trained on: {count(young, 'video')} counted before settling.")
-        if not self.by_count_dates and self.spec.kind != "dislikes":
+        if not self.by_count_dates and not self.target.beside_counts:
             lines.append(
                 "The counts span too few days to train each fold on earlier ones alone, so folds "
                 "go by publication, and scores may flatter."
@@ -301,8 +328,8 @@ class VideoTask(Task):
         )
 
     def check(self) -> None:
-        sizes = [len(split.train.users) for split in self.splits]
-        if len(self.train.users) and min(sizes) >= _FEWEST_ROWS:
+        sizes = [len(split.train.rows) for split in self.splits]
+        if len(self.train.rows) and min(sizes) >= _FEWEST_ROWS:
             return
         if self._settled.mean() < 0.5:
             raise PrimetimeError(
@@ -316,11 +343,11 @@ class VideoTask(Task):
 
     @property
     def _any_learnable(self) -> bool:
-        return bool(np.isin(self.train.users, self.learnable(self.spec.folds).users).any())
+        return bool(np.isin(self.train.rows, self.learnable(self.spec.folds).rows).any())
 
     @property
     def _periods(self) -> range:
-        return range(-SEARCH_FOLDS, 0) if self.rehearsal else range(self.spec.folds)
+        return range(-SEARCH_FOLDS, 0) if self.for_tuning else range(self.spec.folds)
 
     @cached_property
     def _period(self) -> NDArray[np.int64]:
@@ -331,7 +358,7 @@ class VideoTask(Task):
     def _settled(self) -> NDArray[np.bool_]:
         rows = self.catalogue.rows
         old = (rows["observed"] - rows["published"]) >= self.spec.settle_days * DAY
-        return (old | (self.spec.kind != "views")).to_numpy()
+        return (old | (not self.target.settled)).to_numpy()
 
     @staticmethod
     def _sample(period: int, chosen: NDArray[np.bool_]) -> Sample:

@@ -13,6 +13,7 @@ from primetime.competition.calendar import DAY, HOUR
 from primetime.competition.clocks import to_clocks
 from primetime.competition.videos.catalogue import DETAILS, Catalogue
 from primetime.competition.videos.headers import COUNTS
+from primetime.competition.videos.target import Target
 
 BLOCK_ROWS, LATEST = 20_000, 100
 
@@ -26,10 +27,10 @@ class Videos:
     """
 
     _catalogue: Catalogue
-    kind: str
+    target: Target
     timezone: str
     has: frozenset[str]
-    week: int
+    period: int
     cutoff: datetime
     users: NDArray[np.int32]
 
@@ -58,10 +59,10 @@ class Videos:
         own = self._catalogue.rows[self.users]
         videos = self._catalogue.videos[own["video"]].select("video", "published", *DETAILS)
         videos = videos.with_columns(clock=to_clocks(videos["published"], self.timezone))
-        if self.kind == "views":
+        if self.target.settled:
             return videos
         age = own.select("days", hours=((pl.col("observed") - pl.col("published")) / HOUR).clip(0))
-        counts = own.select(["views", "likes", "comments"] if self.kind == "dislikes" else [])
+        counts = own.select(["views", "likes", "comments"] if self.target.beside_counts else [])
         return videos.with_columns(*age, *counts)
 
     @cached_property

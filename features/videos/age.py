@@ -8,7 +8,7 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 
 
 class Age(VideoBuilder):
-    kinds = ("velocity", "dislikes")
+    always_drifts = ("",)
     seeded = False
 
     def transform(self, state: State, data: Videos, cutoff: datetime) -> Features:

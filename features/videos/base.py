@@ -1,10 +1,7 @@
 """What the builders for videos share."""
 
-from typing import ClassVar
-
 import polars as pl
 
-from primetime.competition.spec import VIDEO_KINDS
 from primetime.competition.videos.view import Videos
 from primetime.features.base import Builder, Features, State
 
@@ -14,7 +11,7 @@ __all__ = ["Features", "State", "VideoBuilder", "Videos", "numbers"]
 class VideoBuilder(Builder[Videos]):
     """`fit` sees the videos published before a fold, and `transform` a block of rows."""
 
-    kinds: ClassVar[tuple[str, ...]] = VIDEO_KINDS
+    reads = Videos
     pretrains = False
 
 

@@ -83,7 +83,7 @@ class Channel(VideoBuilder):
             earlier = earlier.with_columns(likeness=_likeness(earlier))
             columns["title_likeness"] = pl.col("likeness").max()
             columns["similar_title"] = _mean(views, usual * (pl.col("likeness") + 0.05) ** 3)
-        if data.kind == "velocity":
+        if data.target.daily:
             first, age = pl.col("first_views").log1p(), pl.col("hours").log1p()
             first_age = pl.col("first_hours").log1p()
             columns |= {
@@ -96,7 +96,7 @@ class Channel(VideoBuilder):
                 "last_after_a_day": (first - (first_age - 3.2) / 2).last(),
             }
         found = data.by_row(earlier.group_by("video").agg(**columns))
-        if data.kind == "velocity":
+        if data.target.daily:
             due = pl.col("after_a_day") + (data.rows["hours"].log1p() - 3.2) / 2
             found = found.with_columns(at_this_age=due)
         return numbers(data, found.with_columns(pl.col("videos").fill_null(0)))

@@ -10,7 +10,6 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 class Counts(VideoBuilder):
     """Everything is a log of 1 more than the count."""
 
-    kinds = ("dislikes",)
     seeded = False
 
     def transform(self, state: State, data: Videos, cutoff: datetime) -> Features:

@@ -11,6 +11,7 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 
 class Posting(VideoBuilder):
     seeded = False
+    always_drifts = ("date", "month")
 
     def transform(self, state: State, data: Videos, cutoff: datetime) -> Features:
         clock, title = pl.col("clock").dt, pl.col("title").fill_null("")

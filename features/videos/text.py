@@ -21,6 +21,7 @@ class Text(VideoBuilder):
     """`title` is its characters. The others are hashes of their first words. 0 pads them all."""
 
     seeded = False
+    always_drifts = ("",)
 
     def transform(self, state: State, data: Videos, cutoff: datetime) -> Features:
         videos = data.videos
@@ -39,6 +40,7 @@ class Identity(VideoBuilder):
 
     needs = ("channel",)
     seeded = False
+    always_drifts = ("",)
 
     def transform(self, state: State, data: Videos, cutoff: datetime) -> Features:
         names = sorted(data.has & {"channel", "category"})

@@ -11,10 +11,11 @@ class Trend(VideoBuilder):
     """The mean log views, or for dislikes the mean log of dislikes a view."""
 
     seeded = False
+    always_drifts = ("",)
 
     def transform(self, state: State, data: Videos, cutoff: datetime) -> Features:
         measure = pl.col("views").log1p()
-        if data.kind == "dislikes":
+        if data.target.beside_counts:
             measure = pl.col("dislikes").log1p() - measure
         columns = {f"everyone_{days}d": data.level(measure, days)["mean"] for days in (14, 90)}
         for detail in sorted(data.has & {"category", "language"}):

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from primetime.competition.loading import load_task
+from primetime.kinds import load_task
 from primetime.submissions.outside import add_run
 from support import SLOTS, as_clock, random_events, stored_events, write_competition
 
@@ -105,7 +105,7 @@ def test_shards_labels_sample_and_outside_predictions(tmp_path_factory, events, 
         *(task.history(task.everyone(0)).events(*columns) for task in (ours, theirs))
     )
     assert np.array_equal(ours.labels, theirs.labels)
-    assert np.array_equal(ours.test.users, theirs.test.users)
+    assert np.array_equal(ours.test.rows, theirs.test.rows)
     run = add_run(ours, "outside", folder / "oof.csv", folder / "test.csv")
     added = np.vstack([run.predictions(output).values for output in ("oof", "test")])
     assert np.array_equal(added, chances.astype(np.float32))

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from primetime.api import PrimetimeError
-from primetime.competition.loading import load_task
+from primetime.kinds import load_task
 from support import END, edit, random_events, stored_events, write_log
 
 

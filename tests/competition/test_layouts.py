@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from primetime import api
-from primetime.competition.loading import load_task
+from primetime.kinds import load_task
 from support import CUTOFF, WEEK, random_events
 
 EDITIONS = {

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from primetime import api
-from primetime.competition.loading import load_task
+from primetime.kinds import load_task
 from support import (
     CUTOFF,
     DAY,
@@ -47,8 +47,8 @@ def test_it_is_found_said_and_filled_from_earlier_weeks(tmp_path, first, days):
     source = start - 28 * -(-days // 7)
     assert np.array_equal(counts[:, start:][:, : 4 * days], counts[:, source:][:, : 4 * days])
     silent_weeks = {slot // 28 - 12 for slot in range(start, start + 4 * days)}
-    learned = [*task.earlier(10_000), task.rehearsed().train, *(s.train for s in task.splits)]
-    assert not silent_weeks & {sample.week for sample in learned}
+    learned = [*task.earlier(10_000), task.tuning_split().train, *(s.train for s in task.splits)]
+    assert not silent_weeks & {sample.period for sample in learned}
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from primetime import api
-from primetime.competition.loading import load_task
 from primetime.competition.reading.logs import read_log
 from primetime.competition.spec import Spec
+from primetime.kinds import load_task
 from primetime.runtime.cache import Cache
 from support import (
     DAY,
@@ -166,11 +166,10 @@ def test_binary_ids_in_parquet(tmp_path):
     assert api.export(tmp_path, "folds")["user_id"][0] == "ff00"
 
 
-@pytest.mark.parametrize("whole", [False, True])
-def test_a_row_with_only_a_title_is_bad_however_many_columns_are_read(folder, whole):
+def test_a_row_with_only_a_title_is_bad(folder):
     edit(folder / "log.csv", "\n", "\n,7,,,,,,\n")
     with pytest.raises(api.PrimetimeError, match="line 2: user_id is empty"):
-        load_task(folder, whole)
+        load_task(folder)
 
 
 @pytest.mark.parametrize(
@@ -189,5 +188,5 @@ def test_a_mark_means_thousands_only_where_the_column_shows_it(tmp_path, cells, 
     (file := tmp_path / "log.csv").write_text(
         "\n".join(["user_id;event_time;played_duration", *rows])
     )
-    log = read_log(file, Spec(events="log.csv"), Cache(tmp_path / "cache"), whole=True)
+    log = read_log(file, Spec(events="log.csv"), Cache(tmp_path / "cache"))
     assert next(log.parts())["duration"].tolist() == seconds * 15

@@ -6,17 +6,17 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from primetime.competition.loading import load_task
 from primetime.competition.metrics import pooled_auc, resampled_auc
+from primetime.kinds import load_task
 from support import CUTOFF, END, SLOTS, WEEK, labels_of, random_events, write_competition, write_log
 
 
 def test_folds_part_the_train_users_evenly(folder):
     task = load_task(folder)
     scored = [split.predicts["oof"].users for split in task.splits]
-    assert sorted(np.concatenate(scored)) == list(task.train.users)
+    assert sorted(np.concatenate(scored)) == list(task.train.rows)
     assert {len(users) for users in scored} == {9}
-    assert not any(set(s.train.users) & set(s.predicts["oof"].users) for s in task.splits)
+    assert not any(set(s.train.rows) & set(s.predicts["oof"].users) for s in task.splits)
 
 
 def test_without_labels_the_last_whole_week_is_the_label_week(tmp_path):
@@ -27,15 +27,15 @@ def test_without_labels_the_last_whole_week_is_the_label_week(tmp_path):
     assert np.array_equal(task.labels, expected.select(SLOTS).to_numpy())
     assert task.validations == ["backtest", "oof"]
     backtest = task.splits[-1]
-    assert (backtest.train.week, backtest.predicts["backtest"].week) == (-2, -1)
-    assert max(sample.week for sample in task.earlier(10**6)) == -3
+    assert (backtest.train.period, backtest.predicts["backtest"].week) == (-2, -1)
+    assert max(sample.period for sample in task.earlier(10**6)) == -3
 
 
 def test_a_target_week_has_only_users_seen_before_it(tmp_path):
     late = pl.DataFrame({"user_id": [99], "event_time": [END - 3.5 * WEEK]})
     events = pl.concat([random_events(), late], how="diagonal_relaxed")
     task = load_task(write_log(tmp_path, events, f"cutoff = {CUTOFF.isoformat()}"))
-    assert {s.week: "99" in task.ids(s.users) for s in task.earlier(10**6)} == {
+    assert {s.period: "99" in task.ids(s.rows) for s in task.earlier(10**6)} == {
         -3: True,
         -4: False,
         -5: False,
@@ -43,7 +43,7 @@ def test_a_target_week_has_only_users_seen_before_it(tmp_path):
 
 
 def test_pretraining_keeps_to_its_row_limit(folder):
-    assert sum(len(sample.users) for sample in load_task(folder).earlier(100)) == 100
+    assert sum(len(sample.rows) for sample in load_task(folder).earlier(100)) == 100
 
 
 def test_own_columns_ids_zone_and_slots_across_a_clock_change(tmp_path):
@@ -109,6 +109,6 @@ def test_hindsight_marks_the_silences_that_only_a_return_has_kept(tmp_path):
     events = pl.concat([regulars, back, lapsed], how="diagonal_relaxed")
     task = load_task(write_competition(tmp_path, events))
     sample = task.known(-1)
-    marks = dict(zip(task.ids(sample.users), task.hindsight(sample), strict=True))
+    marks = dict(zip(task.ids(sample.rows), task.selection_bias(sample), strict=True))
     # Three silent weeks are the most that is kept, and user 99 would have had six.
     assert (marks["99"], marks["100"], marks["0"]) == (3, 0, 0)

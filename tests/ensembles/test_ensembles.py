@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from primetime import api
-from primetime.competition.loading import load_task
 from primetime.competition.metrics import sigmoid
 from primetime.ensembles.crossfit import METHODS
+from primetime.kinds import load_task
 from support import END, SLOTS, labels_of, random_events, write_competition
 
 NOISE = {"xgb": 1, "cnn": 1.2, "cnn_lstm": 1.2, "noise": 30}

@@ -5,14 +5,14 @@ import polars as pl
 import pytest
 
 from primetime.competition import store
-from primetime.competition.loading import load_task
 from primetime.features.glossary import meaning
-from primetime.features.registry import BUILDERS
 from primetime.features.store import FeatureSet, joined
+from primetime.kinds import load_task
+from primetime.kinds.slots import Slots
 from primetime.models.layout import long_names
 from support import CUTOFF, END, WEEK, random_events, write_log
 
-every_builder = pytest.mark.parametrize("name", BUILDERS)
+every_builder = pytest.mark.parametrize("name", Slots.builders)
 
 
 def task_of(factory, events):
@@ -55,7 +55,7 @@ def assert_same(one, other, exact=True):
 @every_builder
 @pytest.mark.parametrize("week", [0, -3])
 def test_events_after_a_cutoff_change_no_feature(task, futures, name, week):
-    users = task.known(week).users
+    users = task.known(week).rows
     ours, theirs = FeatureSet(task, name), FeatureSet(futures[week], name)
     assert_same(ours.at(week, week).of(users), theirs.at(week, week).of(users))
     if week:
@@ -65,7 +65,7 @@ def test_events_after_a_cutoff_change_no_feature(task, futures, name, week):
 @every_builder
 def test_events_before_it_do(task, futures, name):
     ours, theirs = (
-        FeatureSet(t, name).at(0, 0).of(task.known(-3).users) for t in (task, futures[-3])
+        FeatureSet(t, name).at(0, 0).of(task.known(-3).rows) for t in (task, futures[-3])
     )
     with pytest.raises(AssertionError):
         assert_same(ours, theirs)

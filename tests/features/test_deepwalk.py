@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from primetime import api
-from primetime.features import coviewing, deepwalk, evidence, walks
+from primetime.features import coviewing, deepwalk, link_prediction, walks
 from support import random_events, write_competition
 
 
@@ -30,8 +30,8 @@ def test_taste_groups_are_recovered_but_not_from_shuffled_titles(tmp_path):
     found, chance = same_group_share(real)
     assert found > 0.8 > 0.25 > chance
     assert same_group_share(shuffled)[0] < chance + 0.1
-    facts = api.export(real, "deepwalk:evidence").row(0, named=True)
-    assert facts["vectors_auc"] > max(0.85, facts["popularity_auc"] + 0.1)
+    metadata = api.export(real, "deepwalk:evidence").row(0, named=True)
+    assert metadata["vectors_auc"] > max(0.85, metadata["popularity_auc"] + 0.1)
 
 
 @pytest.fixture
@@ -88,8 +88,8 @@ def test_the_few_walks_of_a_large_graph_still_give_good_vectors(monkeypatch):
     monkeypatch.setattr(deepwalk, "_MOST_STEPS", 1)
     ring = networkx.circulant_graph(3000, range(5, 200, 10))
     networkx.set_edge_attributes(ring, 1.0, "weight")
-    links = evidence.hold_out_links(ring, 0)
-    assert evidence.link_auc(deepwalk.DeepWalk().embed(ring), *links) > 0.9
+    links = link_prediction.hold_out_links(ring, 0)
+    assert link_prediction.link_auc(deepwalk.DeepWalk().embed(ring), *links) > 0.9
 
 
 def test_a_low_p_turns_back(graph):

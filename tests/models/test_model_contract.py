@@ -7,26 +7,28 @@ import optuna
 import polars as pl
 import pytest
 
-from primetime.competition.loading import load_task
 from primetime.competition.metrics import logit, pooled_auc
 from primetime.features.store import FeatureSet, joined
-from primetime.models.recipe import Recipe
-from primetime.models.registry import ARTICLE, MODELS
-from primetime.models.runner import Runner
+from primetime.kinds import load_task
+from primetime.kinds.slots import Slots
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runner import Runner
 from support import END, FEW_TREES, SLOTS, WEEK, random_events, write_competition, write_log
 
 QUICK = {**FEW_TREES, "pretrain_steps": 40, "epochs": 2, "units": 16}
 # The article's networks are too slow to learn anything here, and have their own tests.
-CASES = [(name, None) for name in MODELS] + [(n, "article") for n in ARTICLE if "cnn" not in n]
+CASES = [(name, None) for name in Slots.models] + [
+    (n, "article") for n in Slots.article_models if "cnn" not in n
+]
 every_model = pytest.mark.parametrize(("model", "preset"), CASES)
 
 
 def quick(task, model, preset=None, features=None, **more):
-    defaults = Recipe.of(task.has, model, preset=preset).params
+    defaults = RunConfig.of(task, model, preset=preset).params
     params = {key: value for key, value in QUICK.items() if key in defaults}
     if "cnn" in model:
         params["learning_rate"] = 0.01
-    return Recipe.of(task.has, model, preset=preset, features=features, params=params | more)
+    return RunConfig.of(task, model, preset=preset, features=features, params=params | more)
 
 
 def larger(folder):
@@ -50,23 +52,22 @@ def flipped(task, tmp_path_factory):
     return load_task(folder)
 
 
-def fold(task, recipe, number=0):
-    return Runner(task, recipe, "test").run(task.splits[number : number + 1])
+def fold(task, config, number=0):
+    return Runner(task, config, "test").run(task.splits[number : number + 1])
 
 
 @every_model
 def test_it_learns_and_its_saved_form_predicts_the_same(task, model, preset):
-    recipe = quick(task, model, preset)
-    outcome = fold(task, recipe)
+    config = quick(task, model, preset)
+    outcome = fold(task, config)
     scored = task.splits[0].predicts["oof"]
     assert (
-        pooled_auc(task.targets(scored), outcome.predictions["oof"].at(task.ids(scored.users)))
-        > 0.6
+        pooled_auc(task.targets(scored), outcome.predictions["oof"].at(task.ids(scored.rows))) > 0.6
     )
-    loaded = recipe.model_class(recipe.params, 0)
+    loaded = config.model_class(config.params, 0)
     loaded.load(outcome.folders["models/seed-0/fold-0"])
-    features = joined({name: FeatureSet(task, name).at(0, 0) for name in recipe.features})
-    again = loaded.predict(features.of(task.test.users))
+    features = joined({name: FeatureSet(task, name).at(0, 0) for name in config.features})
+    again = loaded.predict(features.of(task.test.rows))
     np.testing.assert_allclose(again, outcome.predictions["test"].values, atol=1e-6)
 
 
@@ -85,22 +86,22 @@ def test_they_do_change_another_folds(task, flipped):
 @pytest.mark.parametrize(("model", "preset"), [*CASES, ("cnn", "article")])
 @pytest.mark.filterwarnings("error")
 def test_its_defaults_lie_in_its_search_space(task, model, preset):
-    recipe = Recipe.of(task.has, model, preset=preset)
-    trial = optuna.trial.FixedTrial(recipe.params)
-    recipe.model_class.search_space(trial)
-    assert bool(trial.params) == bool(recipe.params)
+    config = RunConfig.of(task, model, preset=preset)
+    trial = optuna.trial.FixedTrial(config.params)
+    config.model_class.search_space(trial)
+    assert bool(trial.params) == bool(config.params)
 
 
 @pytest.mark.parametrize("model", ["xgb", "logistic", "cnn"])
 @pytest.mark.parametrize("more", [{}, {"pretrain_rows": 0}])
 def test_any_mix_of_features_with_or_without_pretraining(task, model, more):
-    recipe = quick(task, model, features=["light", "totals", "deepwalk"], **more)
+    config = quick(task, model, features=["light", "totals", "deepwalk"], **more)
     scored = task.splits[0].predicts["oof"]
-    assert pooled_auc(task.targets(scored), fold(task, recipe).predictions["oof"].values) > 0.6
+    assert pooled_auc(task.targets(scored), fold(task, config).predictions["oof"].values) > 0.6
 
 
 def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path):
-    from primetime.models import network_trainer
+    from primetime.models.parts import network_trainer
 
     ours, other = fold(task, quick(task, "cnn")).predictions["test"], load_task(larger(tmp_path))
     # As in a process that has built other networks, whose layers took the first names.
@@ -126,9 +127,9 @@ def test_one_week_of_history_and_two_slots_a_day(tmp_path, model):
 )
 def test_shap_values_add_up_to_the_differences_between_users(task, model, preset):
     more = {"pretrain_rows": 0} if (model, preset) in (("xgb", None), ("lgbm", None)) else {}
-    recipe = quick(task, model, preset, **more)
-    loaded = recipe.model_class(recipe.params, 0)
-    loaded.load(fold(task, recipe).folders["models/seed-0/fold-0"])
-    rows = Runner(task, recipe, "").rows(task.test, 0)
-    unexplained = logit(loaded.predict(rows)) - sum(loaded.effects(rows).values())
+    config = quick(task, model, preset, **more)
+    loaded = config.model_class(config.params, 0)
+    loaded.load(fold(task, config).folders["models/seed-0/fold-0"])
+    rows = Runner(task, config, "").rows(task.test, 0)
+    unexplained = logit(loaded.predict(rows)) - sum(loaded.contributions(rows).values())
     assert np.ptp(unexplained, axis=0).max() < 1e-3 < np.ptp(loaded.predict(rows), axis=0).max()

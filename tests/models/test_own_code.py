@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from primetime import api
+from primetime.kinds.slots import Slots
 from support import edit, random_events, write_log
 
 BUILDER = """
@@ -153,12 +154,8 @@ def test_a_video_run_outlives_a_new_seed(tmp_path):
 
 
 def test_a_gpu_that_is_asked_for_and_missing_is_said_to_the_end(folder, monkeypatch, capsys):
-    from primetime.api import pipeline
-
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
-    monkeypatch.setattr(
-        pipeline, "PLAN", [s for s in pipeline.PLAN if s.model in ("xgb", "logistic")]
-    )
+    monkeypatch.setattr(Slots, "plan", [s for s in Slots.plan if s.model in ("xgb", "logistic")])
     edit(folder / "competition.toml", "cutoff", 'device = "gpu"\ncutoff')
     record = json.loads((api.run(folder).record / "submission.json").read_text())
     assert "XGBoost finds none" in record["lost_models"]["xgb"]

@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 from primetime import api
-from primetime.competition.loading import load_task
 from primetime.competition.metrics import logit, sigmoid
-from primetime.models.recipe import Recipe
-from primetime.models.runner import Runner
-from primetime.models.transfer import Calibration, trust
+from primetime.kinds import load_task
+from primetime.models.parts.pretraining import Calibration, trust
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runner import Runner
 from support import (
     CUTOFF,
     DAY,
@@ -184,8 +184,8 @@ def test_a_correction_is_trusted_only_if_it_surely_helps():
 def test_seeds_are_averaged(folder):
     edit(folder / "competition.toml", "cutoff", "folds = 2\ncutoff")
     task = load_task(folder)
-    recipes = (Recipe.of(task.has, "lgbm", params=FEW_TREES, seeds=seeds) for seeds in (1, 2))
-    one, two = (Runner(task, recipe, "test").run(task.splits) for recipe in recipes)
+    configs = (RunConfig.of(task, "lgbm", params=FEW_TREES, seeds=seeds) for seeds in (1, 2))
+    one, two = (Runner(task, config, "test").run(task.splits) for config in configs)
     fits = [
         np.load(model.parent / "test.npy") for name, model in two.folders.items() if "seed" in name
     ]

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from primetime.competition.loading import load_task
-from primetime.models.recipe import Recipe
-from primetime.models.runner import Runner
+from primetime.kinds import load_task
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runner import Runner
 from primetime.runtime import code, digests
 from primetime.runtime.cache import Cache
 from primetime.runtime.errors import PrimetimeError
@@ -99,7 +99,7 @@ def test_a_code_digest_follows_imports_and_skips_docstrings(tmp_path):
 
 def test_an_edited_target_changes_the_keys_of_features_and_fits(folder, monkeypatch):
     def keys():
-        runner = Runner(task := load_task(folder), Recipe.of(task.has, "decay"), "")
+        runner = Runner(task := load_task(folder), RunConfig.of(task, "decay"), "")
         return runner.inputs, runner.sets[0].state_entry(0).inputs
 
     before, read = keys(), code._our_content

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from primetime.runtime.errors import JobError, OutOfTimeError
-from primetime.runtime.executor import in_process, local
+from primetime.runtime.jobs import executor, in_process
 
 
 def test_a_job_runs_in_another_process(tmp_path):
@@ -34,7 +34,7 @@ def test_a_deadline_ends_the_job(tmp_path):
 
 
 def test_fits_share_one_process_and_a_failure_costs_only_its_own_job(tmp_path):
-    with local(tmp_path / "log") as work:
+    with executor(tmp_path / "log") as work:
         assert len(set(work.map(os.getpid, [()] * 3))) == 1
         two, failure, three = work.attempt(math.sqrt, [[4], [-1], [9]])
     assert (two, type(failure), three) == (2, JobError, 3)
@@ -42,6 +42,13 @@ def test_fits_share_one_process_and_a_failure_costs_only_its_own_job(tmp_path):
 
 def test_light_jobs_get_one_thread_each(tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    with local(tmp_path / "log") as work:
+    with executor(tmp_path / "log") as work:
         assert work.map(os.getenv, [["OMP_NUM_THREADS"]] * 3, light=True) == ["1"] * 3
         assert work.map(os.getenv, [["OMP_NUM_THREADS"]]) == ["2"]
+
+
+def test_a_process_is_used_again_only_for_the_same_library(tmp_path):
+    first, other, again = (
+        in_process(os.getpid, log=tmp_path / "log", library=name) for name in ("one", "two", "one")
+    )
+    assert first == again != other

@@ -45,7 +45,10 @@ def test_every_saved_model_predicts_the_same(stored, name):
     assert len(files) >= 3
     for file in files:
         found = api.predict(stored / name, newer, run=file.name.removesuffix(".predict.parquet"))
-        assert_frame_equal(found, pl.read_parquet(file), rel_tol=1e-3, abs_tol=1e-4)
+        # An interval's ends are whole numbers, which the last digit of a forecast can tip.
+        ends = pl.selectors.by_name("low", "high", require_all=False).cast(pl.Float64)
+        found, expected = (table.with_columns(ends) for table in (found, pl.read_parquet(file)))
+        assert_frame_equal(found, expected, rel_tol=1e-3, abs_tol=1e-4)
 
 
 def test_the_submission_its_public_score_and_the_study_are_kept(stored, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from kaggle_stand_in import KEY, NAME
 
 from primetime import api
-from primetime.competition.loading import load_task
+from primetime.kinds import load_task
 from primetime.submissions.records import recorded
 from support import primetime
 

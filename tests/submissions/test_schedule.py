@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from primetime import api
-from primetime.competition.loading import load_task
+from primetime.kinds import load_task
 from primetime.submissions.push_times import NEVER, Quiet, push_times
 from primetime.submissions.schedule import COMMONEST, MODEL, POPULAR, Rules, calibration, pick
 from support import (

@@ -1,0 +1,66 @@
+"""Check a competition's own files, features and models."""
+
+from contextlib import ExitStack, suppress
+
+from primetime.api.folders import Location, as_path, opened
+from primetime.api.modelling import Names, names
+from primetime.checks.base import Check, Finding
+from primetime.checks.drift import check_drift
+from primetime.checks.shuffled import check_shuffled
+from primetime.competition.layouts import check_folder
+from primetime.competition.task import Task
+from primetime.features import building, registry
+from primetime.features.store import FeatureSet
+from primetime.kinds.base import kind_of_task
+from primetime.models.training import own_files
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runs import all_runs
+from primetime.models.training.saved import config_of
+from primetime.runtime import plugins
+from primetime.runtime.errors import FatalError, PrimetimeError
+from primetime.runtime.jobs import executor
+
+
+def check(folder: Location, *, features: Names = None, models: Names = None) -> list[Check]:
+    """Run every check. Each result has `findings`, and each of those says what to do.
+
+    The built-in feature sets are checked, the user's builders and models that any run was made
+    with, and those named here.
+    """
+    check_folder(as_path(folder))
+    with ExitStack() as held:
+        try:
+            task = held.enter_context(opened(folder))
+        except FatalError:
+            raise
+        except PrimetimeError as error:
+            finding = Finding(str(error), "Mend that first; the other checks need the data.")
+            return [Check("Files", "they cannot be used as they are.", [finding])]
+        made = _configs(task)
+        own = [name for config in made for name in config.features if plugins.is_file(name)]
+        for run in (run for run in all_runs(task) if run.origin.members):
+            with suppress(PrimetimeError):
+                own += own_files.located(task, run, run.origin.details["features"], False)
+        kind = kind_of_task(task)
+        wanted = registry.checked(kind, [*registry.usual(kind), *own, *names(features)])
+        sets = registry.possible(task, wanted, tell=False)
+        weeks = [(sample.period, task.train.period) for sample in (task.train, task.test)]
+        with executor(task.home / "logs" / "features.log") as work:
+            building.build([FeatureSet(task, reference) for reference in sets], work, weeks)
+
+        quick, params, plain = kind.quick_model
+        plain = tuple(name for name in sets if plugins.is_file(name) or name in plain)
+        configs = {r.model: r for r in made if plugins.is_file(r.model)}
+        configs |= {plugins.canonical(name): RunConfig.of(task, name) for name in names(models)}
+        configs.setdefault(quick, RunConfig.of(task, quick, features=plain, params=params))
+        first = kind.checks(task, sets)
+        return [*first, check_shuffled(task, list(configs.values())), check_drift(task, sets)]
+
+
+def _configs(task: Task) -> list[RunConfig]:
+    """Of the runs whose files are still there."""
+    found = []
+    for run in (run for run in all_runs(task) if run.origin.kind == "model"):
+        with suppress(PrimetimeError):
+            found.append(config_of(task, run))
+    return found

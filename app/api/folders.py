@@ -1,0 +1,142 @@
+"""Make, recognise and open competition folders."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+
+import tomli_w
+
+from primetime.competition import limits
+from primetime.competition.layouts import Files, check_folder, plain_log
+from primetime.competition.spec import SPEC_FILE, read_spec
+from primetime.competition.task import HOME, Task
+from primetime.kinds import KINDS, kind_named, kind_of
+from primetime.kinds.base import Kind
+from primetime.runtime import plugins, progress
+from primetime.runtime.cache import locked
+from primetime.runtime.errors import PrimetimeError, disk_faults
+from primetime.runtime.files import atomic_file, read_record, write_record
+from primetime.runtime.presence import is_held, present
+
+Location = str | PathLike[str]
+
+_AT_WORK, _SIMULATION = "at-work", "simulation.json"
+
+
+def as_path(location: Location) -> Path:
+    return Path(location).expanduser()
+
+
+def as_paths(locations: Location | Sequence[Location]) -> list[Path]:
+    return list(map(as_path, [locations] if isinstance(locations, str | PathLike) else locations))
+
+
+def init(folder: Location) -> Path:
+    """Recognise the files in `folder` and write its competition.toml. One that exists is kept."""
+    path = as_path(folder) / SPEC_FILE
+    if path.exists():
+        read_spec(path.parent, kind_of(path.parent).task_class.spec_class)
+        progress.say(f"Kept {path}. Delete it to have the files recognised again.")
+    else:
+        with disk_faults():
+            _recognise(path.parent)
+    return path.absolute()
+
+
+def simulate(
+    folder: Location, *, users: int = 2000, layout: str = "ntu", seed: int = 0, kind: str = "slots"
+) -> Path:
+    """Fill a new or empty folder with simulated files, and the test set's answers.csv.
+
+    For the kinds about videos, `users` is the number of videos.
+    """
+    path, chosen = as_path(folder).absolute(), kind_named(kind)
+    thing, fewest = chosen.simulated
+    if not fewest <= users <= limits.USERS or seed < 0:
+        raise PrimetimeError(
+            f"Expected {fewest} to {limits.USERS:,} {thing}s, and a seed of 0 or more."
+        )
+    wanted = {"kind": chosen.name, "layout": layout.lower(), "users": users, "seed": seed}
+    if (path / _SIMULATION).exists() and wanted.items() <= read_record(path / _SIMULATION).items():
+        return path
+    if path.exists() and (not path.is_dir() or any(path.glob("[!.]*"))):
+        raise PrimetimeError(
+            f"{path} is not empty. Simulate into a new folder, so that nothing is lost."
+        )
+    path.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path, prefix=".") as draft:
+        with progress.step(f"Simulating {users:,} {thing}s", users):
+            chosen.simulate(Path(draft), users, layout, seed)
+        record = Path(draft) / _SIMULATION
+        write_record(record, (read_record(record) if record.exists() else {}) | wanted)
+        for file in sorted(Path(draft).glob("[!.]*")):
+            shutil.move(file, path)
+    return path.absolute()
+
+
+@contextmanager
+def opened(
+    folder: Location, scheduler: str | None = None, names: Callable[[Kind], object] | None = None
+) -> Iterator[Task]:
+    """The checked competition for one command, with a few lines on what was read and dropped.
+
+    `names` checks the command's own names first, since a misspelling should not wait for the data.
+    """
+    path = as_path(folder)
+    with disk_faults(), ExitStack() as held:
+        if not (path / SPEC_FILE).exists():
+            check_folder(path)
+        held.enter_context(present(path / HOME / _AT_WORK))
+        if scheduler:
+            from primetime.runtime.cluster import connected
+
+            held.enter_context(connected(scheduler.strip(), path / HOME / _AT_WORK))
+        if not (path / SPEC_FILE).exists():
+            _recognise(path)
+        plugins.forget()
+        kind = kind_of(path)
+        if names:
+            names(kind)
+        task = kind.load(path)
+        for line in task.describe():
+            progress.say(line)
+        yield task
+
+
+def clean(folder: Location) -> int:
+    """Delete the cache and the logs, and return their bytes. Runs, studies and submissions stay."""
+    home = as_path(folder) / HOME
+    if not home.is_dir():
+        if (home.parent / SPEC_FILE).exists():
+            return 0
+        raise PrimetimeError(f"{home.parent} is not a competition's folder: it has no {SPEC_FILE}.")
+    with disk_faults(), locked(home / _AT_WORK):
+        if any(map(is_held, (home / _AT_WORK).glob("*.lock"))):
+            raise PrimetimeError(f"Another command is at work in {home.parent}. Let it end first.")
+        doomed = [path for name in ("cache", "logs", _AT_WORK) for path in (home / name).glob("*")]
+        files = (file for path in doomed for file in [path, *path.rglob("*")] if file.is_file())
+        freed = sum(file.stat().st_size for file in files)
+        for path in doomed:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    return freed
+
+
+def _recognise(folder: Path) -> None:
+    """Write competition.toml for the files in `folder`, and say what they were taken for."""
+    check_folder(folder)
+    files = Files(folder)
+    found = {name: layout for name in KINDS if (layout := kind_named(name).recognise(files))}
+    name, (words, keys) = next(iter(found.items()), None) or (kind_named().name, plain_log(files))
+    spec_class = kind_named(name).task_class.spec_class
+    text = tomli_w.dumps({"kind": name, **keys, **spec_class.shown_defaults})
+    if len(found) > 1:
+        raise PrimetimeError(
+            f"{folder} holds files for {' and '.join(sorted(found))}. Say which you mean in "
+            f"{SPEC_FILE}, like this:\n\n{text}"
+        )
+    with atomic_file(folder / SPEC_FILE) as draft:
+        draft.write_text(text, encoding="utf-8")
+    progress.say(f"Recognised {words}, and wrote {folder / SPEC_FILE}.")

@@ -1,0 +1,106 @@
+"""The whole job in one call, within a time budget if there is one."""
+
+import time
+from collections.abc import Iterator
+
+from primetime.api.folders import Location, opened
+from primetime.api.modelling import seconds
+from primetime.api.submitting import destination, submit_best
+from primetime.competition.task import Task
+from primetime.kinds.base import Step, kind_of_task
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runs import all_runs
+from primetime.models.training.train import finished, train
+from primetime.reports.leaderboard import score_line
+from primetime.runtime import progress
+from primetime.runtime.errors import FatalError, OutOfTimeError, PrimetimeError
+from primetime.submissions.writing import Submission
+
+
+def run(
+    folder: Location,
+    *,
+    out: Location | None = None,
+    budget: str | float | None = None,
+    scheduler: str | None = None,
+) -> Submission:
+    """Fit the models that are not done yet, blend them and write the submission.
+
+    A model that fails is reported and skipped. At the end of `budget` ("10m", or seconds) the
+    model at work is stopped, and keeps its finished folds. Reading the data and one naive model
+    are never cut short, so there is always a submission.
+    """
+    began, limit = time.monotonic(), seconds(budget)
+    with opened(folder, scheduler) as task:
+        path = destination(task, out)
+        lost = _fit_all(task, began, limit)
+        submission = submit_best(task, path, None if limit is None else began + 1.1 * limit, lost)
+        for model, reason in lost.items():
+            progress.say(f"This submission was made without {model}. {reason}")
+        return submission
+
+
+def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
+    """Fit the default models, and return why each that is missing afterwards is."""
+    # Models must leave time for the blend, which may overrun the budget by a tenth.
+    deadline = None if limit is None else began + limit - min(_blend_seconds(task), limit / 3)
+    kind = kind_of_task(task)
+    with progress.without_repeats():
+        configs = {step: RunConfig.of(task, step.model) for step in kind.plan}
+    pending = {step: r for step, r in configs.items() if not finished(task, r, r.name)}
+    naive = RunConfig.of(task, kind.baseline)
+    if deadline and not all_runs(task):
+        _fit(task, naive, None)
+    lost = {config.name: "The budget left no time for it." for config in pending.values()}
+    for config in pending.values() if deadline is None else _in_time(task, pending, deadline):
+        lost[config.name] = _fit(task, config, deadline)
+    if not all_runs(task):
+        train(task, naive)
+    return {model: reason for model, reason in lost.items() if reason}
+
+
+def _fit(task: Task, config: RunConfig, deadline: float | None) -> str:
+    """Fit one model, and return why it failed, if it did."""
+    try:
+        progress.say(score_line(train(task, config, deadline=deadline)))
+    except OutOfTimeError:
+        progress.say(f"{config.name}: stopped by the budget. The next run goes on with it.")
+        return "The budget stopped it."
+    except FatalError:
+        raise
+    except PrimetimeError as error:
+        progress.say(f"{error} The run goes on without {config.name}.")
+        return str(error)
+    return ""
+
+
+def _in_time(task: Task, configs: dict[Step, RunConfig], deadline: float) -> Iterator[RunConfig]:
+    """Each time, the first model that should finish in time, or else the quickest that is left."""
+    estimates = {step: _estimate(task, step, config) for step, config in configs.items()}
+    pending, slowness = list(configs), 1.0
+    # The first estimate is not checked against this machine yet, so leave it room to be wrong.
+    quick = kind_of_task(task).plan[-1]
+    if quick in pending and estimates[pending[0]] > (deadline - time.monotonic()) / 2:
+        pending.insert(0, pending.pop(pending.index(quick)))
+    while pending and (left := deadline - time.monotonic()) > 1:
+        fitting = (step for step in pending if estimates[step] * slowness < left)
+        step = next(fitting, min(pending, key=estimates.__getitem__))
+        pending.remove(step)
+        began = time.monotonic()
+        yield configs[step]
+        slowness = max((slowness + (time.monotonic() - began) / estimates[step]) / 2, 0.5)
+    if pending:
+        progress.say(f"The budget left no time for {', '.join(step.model for step in pending)}.")
+
+
+def _estimate(task: Task, step: Step, config: RunConfig) -> float:
+    samples, outputs = task.earlier(config.params.get("pretrain_rows", 0)), task.labels.shape[1]
+    earlier = sum(len(sample.rows) for sample in samples) * outputs
+    # Past fit_rows, only the predicting grows, which is about a fifth of the work.
+    learned = min(len(task.labels), 1.25 * config.params.get("fit_rows", len(task.labels)))
+    cells = (0.8 * learned + 0.2 * len(task.labels)) * outputs
+    return float(step.fixed + (step.pretraining * earlier + step.training * cells) / 1e6)
+
+
+def _blend_seconds(task: Task) -> float:
+    return 3 + 6 * task.labels.size / 1e6

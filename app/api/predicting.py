@@ -1,0 +1,172 @@
+"""Put a run to work: new predictions, push schedules and explanations."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from primetime.api.folders import Location, as_path, as_paths, opened
+from primetime.api.submitting import best_run
+from primetime.competition.predictions import Predictions
+from primetime.competition.reading.finding import SUBMISSION
+from primetime.competition.spec import parse_duration
+from primetime.competition.task import Task
+from primetime.ensembles.choice import best
+from primetime.ensembles.predict import apply, outside_members
+from primetime.kinds.base import Request, kind_of_task
+from primetime.models.training.runs import Run, all_runs, count_other_runs, named_run, with_folds_of
+from primetime.reports.explanation import Explanation
+from primetime.reports.video_explanation import VideoExplanation
+from primetime.runtime import progress
+from primetime.runtime.errors import PrimetimeError
+from primetime.submissions.destination import check_destination
+from primetime.submissions.push_times import Quiet
+from primetime.submissions.schedule import Rules, Schedule
+from primetime.submissions.tables import SUFFIXES, write_table
+from primetime.submissions.writing import keep_foreign_file
+
+
+def predict(
+    folder: Location,
+    files: Location | Sequence[Location] = (),
+    *,
+    out: Location | None = None,
+    cutoff: str | datetime | None = None,
+    run: str | None = None,
+    days: str | Sequence[int] = (),
+    video: str | None = None,
+    **planned: Any,
+) -> pl.DataFrame:
+    """Apply what `submit` would take, or `run`, to the users or videos in `files`.
+
+    For slots, `cutoff` is where the week begins: by default, the latest that the events reach. In
+    place of files, one planned video may be given by the fields of `Plan`, such as `title` and
+    `channel`, or a live `video` by its address. For velocity, `days` are the ages to forecast.
+    """
+    given = {name: value for name, value in planned.items() if value is not None}
+    request = Request(as_paths(files), cutoff, _ages(days), video, given)
+    if bool(request.files) + bool(given) + bool(video) != 1:
+        raise PrimetimeError(
+            "Name files, or a --video, or a planned one with --title and --channel."
+        )
+    with opened(folder) as today, tempfile.TemporaryDirectory(dir=today.cache.root) as scratch:
+        task, kind = with_folds_of(today, run), kind_of_task(today)
+        for option, value in vars(request).items():
+            if value and option not in kind.predict_options:
+                raise PrimetimeError(
+                    f"--{next(iter(given)) if value is given else option} is not for {kind.name}."
+                )
+        path, chosen = _destination(task, out, request.files), _with_models(task, run)
+        wanted = kind.write_inference_data(task, request, Path(scratch))
+        data, ids = kind.read_inference_data(task, Path(scratch))
+        values = Predictions(ids, apply(task, chosen, Path(scratch))).at(wanted)
+        table = kind.forecasts(task, chosen, data, wanted, values)
+        if path:
+            write_table(table, path, task.id_column, task.digits, path.name == SUBMISSION)
+        return table
+
+
+def schedule(
+    folder: Location,
+    *,
+    out: Location | None = None,
+    pushes: int = 3,
+    gap: str | float = "12h",
+    quiet: str | None = "22:00-08:00",
+    threshold: float = 0.1,
+    run: str | None = None,
+) -> Schedule:
+    """Up to `pushes` pushes for each test user in the predicted week, at least `gap` apart.
+
+    None goes out in the `quiet` hours of `audience_timezone`, or for a slot whose calibrated
+    probability is below `threshold`.
+    """
+    if pushes < 1:
+        raise PrimetimeError(f"pushes is {pushes}. Expected 1 or more.")
+    if not 0 <= threshold <= 1:
+        raise PrimetimeError(f"threshold is {threshold:g}. Expected 0 to 1, such as 0.1.")
+    rules = Rules(pushes, _gap(gap), _quiet(quiet), threshold)
+    with opened(folder) as task:
+        path = _destination(task, out)
+        found = kind_of_task(task).schedule(task, chosen_run(task, run), rules)
+        if path:
+            write_table(found.table, path, task.id_column)
+        return found
+
+
+def explain(
+    folder: Location, which: str | int, *, run: str | None = None
+) -> Explanation | VideoExplanation:
+    """The predictions for a user, a video or a channel, and what moved those. `print` it."""
+    with opened(folder) as task:
+        found: Explanation | VideoExplanation = kind_of_task(task).explain(
+            task, chosen_run(task, run), str(which)
+        )
+        return found
+
+
+def _ages(days: str | Sequence[int]) -> list[int]:
+    parts = [
+        part.strip() for part in (days.split(",") if isinstance(days, str) else map(str, days))
+    ]
+    if not all(part.isdecimal() and 1 <= int(part) <= 3650 for part in parts if part):
+        raise PrimetimeError(f'days is "{days}". Expected ages from 1 on, such as 1,3,7.')
+    return sorted({int(part) for part in parts if part})
+
+
+def chosen_run(task: Task, name: str | None) -> Run:
+    if name is not None:
+        return named_run(task, name)
+    if not all_runs(task):
+        stale = " on this data and these folds" if count_other_runs(task) else ""
+        raise PrimetimeError(
+            f"There is no run{stale} yet. `primetime run {task.folder}` makes them."
+        )
+    return best_run(task)
+
+
+def _with_models(task: Task, name: str | None) -> Run:
+    chosen = chosen_run(task, name)
+    if not (outside := outside_members(task, chosen)):
+        return chosen
+    others = [run for run in all_runs(task) if not outside_members(task, run)]
+    cause = f"{chosen.name} needs {outside[0]}, which was made elsewhere and has no saved model."
+    if name is not None or not others:
+        raise PrimetimeError(f"{cause} `primetime oof` and `ensemble --runs` make runs that do.")
+    progress.say(f"{cause} The best run that does not is used.")
+    return best(others, task.metric)
+
+
+def _destination(task: Task, out: Location | None, read: Sequence[Path] = ()) -> Path | None:
+    if out is None:
+        return None
+    check_destination(task, path := as_path(out), SUFFIXES)
+    if path.exists() and any(file.exists() and path.samefile(file) for file in read):
+        raise PrimetimeError(f"{path} is one of the files to read. Choose another --out.")
+    keep_foreign_file(task, path)
+    return path
+
+
+def _gap(gap: str | float) -> float:
+    """Seconds. A bare number is hours."""
+    try:
+        hours = str(gap).strip().replace(".", "", 1).isdigit()
+        return float(gap) * 3600 if hours else parse_duration(str(gap))
+    except ValueError:
+        raise PrimetimeError(f'gap is "{gap}". Expected a time such as 90m, 12h or 2d.') from None
+
+
+def _quiet(text: str | None) -> Quiet | None:
+    if text is None or text.strip().lower() in ("", "none", "off"):
+        return None
+    edge = r"\s*([01]?\d|2[0-4])(?:[:.]([0-5]\d))?\s*"
+    if found := re.fullmatch(f"{edge}(?:-|\u2013|to){edge}", text):
+        numbers = [int(part or 0) for part in found.groups()]
+        start, end = time(numbers[0] % 24, numbers[1]), time(numbers[2] % 24, numbers[3])
+        if start != end:
+            return Quiet(start, end)
+    raise PrimetimeError(f'quiet is "{text}". Expected two times, such as 22:00-08:00, or none.')

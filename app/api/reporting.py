@@ -1,0 +1,35 @@
+"""The HTML report."""
+
+from pathlib import Path
+
+from primetime.api.folders import Location, as_path, opened
+from primetime.api.submitting import best_run
+from primetime.kinds.base import kind_of_task
+from primetime.models.training.runs import all_runs
+from primetime.reports.html import check_replaceable, write_report
+from primetime.reports.learning import learning_curves, tuning
+from primetime.reports.standings import blending, standings
+from primetime.runtime import progress
+from primetime.submissions.destination import check_destination
+
+
+def report(folder: Location, *, out: Location | None = None) -> Path:
+    """Write one HTML file that works offline, by default report.html in `folder`."""
+    with opened(folder) as task:
+        path = as_path(out) if out else task.folder / "report.html"
+        check_destination(task, path, (".html", ".htm"))
+        if not out:
+            check_replaceable(path, "--out")
+        kind, sections = kind_of_task(task), []
+        chosen = best_run(task) if all_runs(task) else None
+        with progress.step("Drawing the report"):
+            if chosen:
+                runs = all_runs(task)
+                sections = [standings(task, runs, chosen), *kind.run_sections(task, chosen)]
+                sections += [
+                    blending(task, runs, chosen),
+                    learning_curves(task, runs),
+                    tuning(task),
+                ]
+            write_report(task, sections + kind.data_sections(task), path)
+        return path.absolute()

@@ -1,0 +1,129 @@
+"""Write and score submissions."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from primetime.api.folders import Location, as_path, opened
+from primetime.api.modelling import describe_weights, say_what_is_left_out
+from primetime.competition.reading.finding import SUBMISSION
+from primetime.competition.task import Task
+from primetime.ensembles.choice import best
+from primetime.ensembles.crossfit import candidates, combine
+from primetime.kinds import KINDS, kind_named
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runs import Run, all_runs, count_other_runs, find_run, named_run
+from primetime.models.training.saved import behind
+from primetime.models.training.train import train
+from primetime.reports.leaderboard import score_line
+from primetime.runtime import progress
+from primetime.runtime.cache import locked
+from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
+from primetime.submissions import kaggle as site
+from primetime.submissions.records import Recorded, record_public_score
+from primetime.submissions.scoring import Scored
+from primetime.submissions.writing import Submission, check_submission_path, write_submission
+
+
+def submit(
+    folder: Location,
+    *,
+    out: Location | None = None,
+    run: str | None = None,
+    scheduler: str | None = None,
+    kaggle: bool = False,
+    competition: str | None = None,
+    message: str | None = None,
+) -> Submission:
+    """Write the best run's submission, or that of `run`, by default to submission.csv in `folder`.
+
+    With two or more runs the blend is refreshed first, and with none `xgb` is fitted. Only with
+    `kaggle` is it uploaded: to `competition`, or else to the one that was downloaded.
+    """
+    if not kaggle and (competition or message):
+        raise PrimetimeError("--competition and --message are for an upload. Add --kaggle.")
+    name = site.competition_name(as_path(folder), competition) if kaggle else None
+    client = site.connect() if kaggle else None
+    with opened(folder, scheduler) as task:
+        written = _written(task, destination(task, out), run)
+        if name is None:
+            return written
+        # The recorded copy, since another command may write the file again meanwhile.
+        copy = written.record / SUBMISSION
+        public = site.upload(client, name, copy, message or score_line(written.run))
+        if public is not None:
+            record_public_score(task, copy, public)
+        return replace(written, uploaded_to=name, public_score=public)
+
+
+def download(folder: Location, competition: str) -> list[Path]:
+    """Fetch a Kaggle competition's files into `folder`, and return them."""
+    name = site.competition_name(as_path(folder), competition)
+    with disk_faults():
+        return site.download(site.connect(), name, as_path(folder))
+
+
+def record(folder: Location, public_score: float, *, file: Location | None = None) -> Recorded:
+    """Keep the public score of a submission, by default of submission.csv in `folder`."""
+    with opened(folder) as task:
+        path = as_path(file) if file else task.folder / SUBMISSION
+        return record_public_score(task, path, public_score)
+
+
+def _written(task: Task, path: Path, run: str | None) -> Submission:
+    if run is None:
+        if not all_runs(task):
+            stale = " on this data and these folds" if count_other_runs(task) else ""
+            progress.say(f"There is no run{stale} yet, so xgb is fitted first.")
+            train(task, RunConfig.of(task, "xgb"))
+        return submit_best(task, path)
+    if run in task.kind.models and not find_run(task, run):
+        train(task, RunConfig.of(task, run))
+    return write_submission(task, named_run(task, run), all_runs(task), path)
+
+
+def score(file: Location, answers: Location) -> float:
+    """A submission's score, joined to the answers by id. Their columns tell the metric."""
+    return scores(file, answers).score
+
+
+def scores(file: Location, answers: Location) -> Scored:
+    """`score`, with the metric's name and the figures that go beside it."""
+    if not as_path(answers).is_file():
+        raise PrimetimeError(f"{answers} does not exist. Check the path.")
+    # The default kind comes last, and says what is wrong with answers that no kind knows.
+    tried = (kind_named(name).score(as_path(file), as_path(answers)) for name in reversed(KINDS))
+    found = next(filter(None, tried))
+    if as_path(answers).with_name("simulation.json").exists():
+        progress.say("These answers are simulated, so the score says nothing about real data.")
+    return found
+
+
+def destination(task: Task, out: Location | None) -> Path:
+    path = as_path(out) if out else task.folder / SUBMISSION
+    check_submission_path(task, path)
+    return path
+
+
+def submit_best(
+    task: Task, path: Path, deadline: float | None = None, lost: dict[str, str] | None = None
+) -> Submission:
+    with locked(task.home / "blend", "the blend"):
+        return write_submission(task, best_run(task, deadline), all_runs(task), path, lost)
+
+
+def best_run(task: Task, deadline: float | None = None) -> Run:
+    """Of one or more runs, after refreshing the blend."""
+    if len(candidates(task)) > 1:
+        try:
+            progress.say(describe_weights(combine(task, deadline=deadline)))
+        except FatalError:
+            raise
+        except PrimetimeError as error:
+            progress.say(f"The blend was not refreshed. {error}")
+    say_what_is_left_out(task)
+    runs = all_runs(task)
+    chosen = best(runs, task.metric)
+    for run in runs:
+        if run.name in (chosen.name, *chosen.origin.members) and (why := behind(task, run)):
+            progress.say(f"Since {run.name} was made, {why}. `primetime oof` makes it again.")
+    return chosen

@@ -1,0 +1,33 @@
+"""What a check returns, and the users that it draws."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from primetime.competition.folds import Sample
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """`summary` says what was measured, or why nothing could be: then `ran` is False."""
+
+    name: str
+    summary: str
+    findings: list[Finding] = field(default_factory=list)
+    ran: bool = True
+
+    def lines(self) -> list[str]:
+        mark = "FOUND" if self.findings else "ok" if self.ran else "skipped"
+        found = (line for f in self.findings for line in (f"- {f.what}", f"  To do: {f.fix}"))
+        return [f"{mark:8}{self.name}: {self.summary}", *(" " * 8 + line for line in found)]
+
+
+def some(sample: Sample, most: int) -> Sample:
+    """The same users every time."""
+    return Sample(sample.period, np.sort(np.random.default_rng(0).permutation(sample.rows)[:most]))

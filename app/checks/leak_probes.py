@@ -1,0 +1,74 @@
+"""Small copies of a competition's history, with another future or other user numbers."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from primetime.competition.calendar import slot_of
+from primetime.competition.folds import Sample
+from primetime.competition.history import History
+from primetime.competition.log_task import LogTask
+from primetime.competition.reading.logs import Part
+from primetime.competition.store import OPTIONAL, Store
+from primetime.features.base import Array
+from primetime.runtime.arrays import save_arrays
+from primetime.runtime.files import write_record
+
+
+@dataclass(frozen=True)
+class LeakProbes:
+    """`real` is as the data has it. `other` has other events from the cutoff on.
+
+    In `renumbered`, the user in row `n` has the events of the real user in row `sources[n]`.
+    """
+
+    real: History
+    other: History
+    renumbered: History
+    sources: Array
+
+
+def make_probes(task: LogTask, sample: Sample, scratch: Path) -> LeakProbes:
+    random, users = np.random.default_rng(0), sample.rows
+    columns = ["user", "time", *(name for name in OPTIONAL if name in task.has)]
+    blocks = task.history(Sample(0, users)).blocks()
+    parts = [{name: block.column(name) for name in columns} for block in blocks]
+    events = {name: np.concatenate([part[name] for part in parts]) for name in columns}
+    edges = task.calendar.edges(-task.weeks, 1)
+    cutoff = task.calendar.edges(sample.period, 1)[0]
+
+    past, size = events["time"] < cutoff, len(events["time"]) // 4 + 100
+    future = {name: random.choice(values, size) for name, values in events.items()}
+    future |= {"user": random.choice(users, size), "time": random.integers(cutoff, edges[-1], size)}
+    other = {name: np.r_[events[name][past], future[name]] for name in columns}
+    sources = np.roll(np.arange(len(users)), 1 + len(users) // 3)
+    renumbered = events | {"user": users[sources.argsort()][np.searchsorted(users, events["user"])]}
+
+    def history(name: str, part: Part) -> History:
+        store = _written(task, part, edges, scratch / f"{name}{sample.period}")
+        if part is renumbered:  # An id goes with its events.
+            ids = task.store.ids.clone().scatter(users, task.store.ids.gather(users[sources]))
+            ids.to_frame().write_parquet(store.folder / "ids.parquet")
+        return History(store, task.calendar, task.weeks, sample.period, users)
+
+    probes = {"real": events, "other": other, "renumbered": renumbered}
+    return LeakProbes(
+        **{name: history(name, part) for name, part in probes.items()}, sources=sources
+    )
+
+
+def _written(task: LogTask, events: Part, edges: Array, folder: Path) -> Store:
+    folder.mkdir()
+    for labels in task.store.folder.glob("*.parquet"):
+        shutil.copyfile(labels, folder / labels.name)
+    everyone, order = len(task.everyone(0).rows), np.lexsort([events["time"], events["user"]])
+    block = {name: values[order] for name, values in events.items()}
+    block["starts"] = np.searchsorted(block.pop("user"), np.arange(everyone + 1))
+    save_arrays(
+        folder / "block-0", block | {"slot": slot_of(block["time"], edges).astype(np.int32)}
+    )
+    record = {"bounds": [0, everyone], "has": sorted(task.has), "outages": task.outages}
+    write_record(folder / "store.json", record)
+    return Store(folder)

@@ -1,0 +1,50 @@
+"""The `primetime` program: choose a display, run a command, and turn errors into messages."""
+
+import ctypes
+import gc
+import io
+import platform
+import signal
+import sys
+
+from primetime.cli import inspecting, predicting, snapshots
+from primetime.cli.commands import app
+from primetime.runtime import progress
+from primetime.runtime.encodings import NEAREST
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.interrupts import interrupt, outside_polars
+
+app.add_typer(inspecting.app)
+app.add_typer(predicting.app)
+app.add_typer(snapshots.app)
+
+
+def _keep_freed_memory() -> None:
+    """As worker processes are told to, since fresh pages cost more than filling them does."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_threshold, trim_threshold = -3, -1
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 128 << 20)
+
+
+def main() -> None:
+    _keep_freed_memory()
+    # Imports make most of the objects, and none of the garbage.
+    gc.set_threshold(50_000)
+    signal.signal(signal.SIGTERM, interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=NEAREST)
+    display = progress.Lines()
+    if sys.stderr.isatty():
+        from primetime.cli.bars import Bars
+
+        display = Bars()
+    try:
+        with progress.shown_on(display), outside_polars():
+            app()
+    except PrimetimeError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}. Earlier results are untouched.")

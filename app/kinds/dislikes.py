@@ -1,0 +1,33 @@
+"""The kind `dislikes`: how many hidden dislikes go with a video's other counts and its texts?"""
+
+from primetime.competition.metrics import RMSLE
+from primetime.competition.videos.target import Target
+from primetime.competition.videos.task import VideoTask
+from primetime.kinds.video import VideoKind, video_builders
+from primetime.kinds.video_models import article_models, default_models
+from primetime.models.baseline import MedianRatio
+from primetime.models.lstm import Lstm
+
+_ARTICLE_LSTM = {
+    **{"raw": True, "length": 100, "units": 100, "layers": 2, "min_videos": 1},
+    **{"epochs": 500, "patience": 20, "batch_size": 25, "learning_rate": 0.001},
+}
+
+
+class DislikesTask(VideoTask):
+    target = Target("dislikes", "dislikes", RMSLE, beside_counts=True)
+
+
+class Dislikes(VideoKind):
+    name = "dislikes"
+    task_class = DislikesTask
+    platform = "DISLIKES"
+    builders = video_builders(age="Age", counts="Counts")
+    models = {**default_models(MedianRatio, ("counts",)), "lstm": Lstm}
+    article_models = {
+        **article_models(MedianRatio, "counts", "age", "text"),
+        "lstm": Lstm.variant(defaults=_ARTICLE_LSTM),
+    }
+
+    def suits(self, roles: set[str]) -> bool:
+        return "dislikes" in roles and "observed" not in roles

@@ -1,0 +1,67 @@
+"""What the kinds of competition on a log of events share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from primetime.competition import inference_data
+from primetime.competition.history import History
+from primetime.competition.log_task import LogTask
+from primetime.features.glossary import meaning
+from primetime.features.registry import builders_in
+from primetime.kinds.base import Kind, Request
+
+if TYPE_CHECKING:
+    from primetime.checks.base import Check
+    from primetime.reports.parts import Section
+
+
+class LogKind(Kind):
+    builders = builders_in(
+        "features",
+        slot_counts="SlotCounts",
+        duration_split="DurationSplit",
+        duration_start="DurationStart",
+        light="Light",
+        habits="Habits",
+        hours="Hours",
+        totals="Totals",
+        sessions="Sessions",
+        titles="Titles",
+        platform="shares:Platform",
+        connection="shares:Connection",
+        simulcast="Simulcast",
+        deepwalk="DeepWalk",
+        node2vec="Node2Vec",
+    )
+    built_on_request = ("node2vec",)
+    quick_model = (
+        "lgbm",
+        {"pretrain_rows": 0, "rounds": 40, "learning_rate": 0.2, "min_child_weight": 1.0},
+        ("habits", "hours"),
+    )
+    predict_options = ("files", "cutoff")
+
+    def describe_feature(self, column: str) -> str:
+        return meaning(column)
+
+    def checks(self, task: LogTask, feature_sets: Sequence[str]) -> list["Check"]:
+        from primetime.checks.files import check_files
+        from primetime.checks.leaks import check_leaks
+
+        return [check_files(task), check_leaks(task, feature_sets)]
+
+    def data_sections(self, task: LogTask) -> list["Section"]:
+        from primetime.reports.title_map import title_map
+        from primetime.reports.viewing import viewing
+
+        titles = title_map(task)
+        return [viewing(task), titles]
+
+    def write_inference_data(self, task: LogTask, request: Request, folder: Path) -> pl.Series:
+        return inference_data.write_inference_data(task, request.files, request.cutoff, folder)
+
+    def read_inference_data(self, task: LogTask, folder: Path) -> tuple[History, pl.Series]:
+        return inference_data.read_inference_data(task, folder)

@@ -1,0 +1,96 @@
+"""The kind `slots`: in which of next week's time slots will each user watch?"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from primetime.competition.slots import SlotTask
+from primetime.kinds.base import Step
+from primetime.kinds.log import LogKind
+from primetime.runtime import progress
+from primetime.runtime.errors import unknown
+
+if TYPE_CHECKING:
+    from primetime.checks.base import Check
+    from primetime.competition.layouts import Files, Layout
+    from primetime.models.training.runs import Run
+    from primetime.reports.explanation import Explanation
+    from primetime.reports.parts import Section
+    from primetime.submissions.schedule import Rules, Schedule
+    from primetime.submissions.scoring import Scored
+
+
+class Slots(LogKind):
+    name = "slots"
+    task_class = SlotTask
+    models = {
+        "xgb": "primetime.models.xgb:Xgb",
+        "lgbm": "primetime.models.lgbm:Lgbm",
+        "cnn": "primetime.models.cnn:Cnn",
+        "cnn_lstm": "primetime.models.cnn_lstm:CnnLstm",
+        "logistic": "primetime.models.logistic:Logistic",
+        "per_slot": "primetime.models.per_slot:PerSlot",
+        "last_week": "primetime.models.last_week:LastWeek",
+        "decay": "primetime.models.decay:Decay",
+    }
+    plan = (
+        Step("lgbm", 10, 5, 130),
+        Step("cnn_lstm", 40, 1, 70),
+        Step("xgb", 10, 6, 170),
+        Step("cnn", 35, 1, 80),
+        Step("logistic", 4, 6, 30),
+    )
+    baseline = "decay"
+    ensemble_methods = ("weighted", "rank", "greedy", "stack", "stack_features")
+
+    article_models = {
+        "xgb": "primetime.models.xgb_article:ArticleXgb",
+        "cnn": "primetime.models.network_article:ArticleCnn",
+        "cnn_lstm": "primetime.models.network_article:ArticleCnnLstm",
+        "per_slot": "primetime.models.per_slot:ArticlePerSlot",
+    }
+    article_features = (
+        *("slot_counts", "duration_split", "duration_start", "light"),
+        *("totals", "titles", "node2vec"),
+    )
+    article_weights = {"xgb": 0.4, "cnn": 0.3, "cnn_lstm": 0.3}
+    article_stack = ("per_slot", "slot_counts")
+
+    def recognise(self, files: "Files") -> "Layout | None":
+        from primetime.competition.kktv import recognise_kktv
+
+        return recognise_kktv(files)
+
+    def simulate(self, folder: Path, size: int, layout: str, seed: int) -> None:
+        from primetime.competition.simulator import EDITIONS, simulate
+
+        if (edition := layout.lower()) not in EDITIONS:
+            raise unknown("layout", layout, EDITIONS)
+        options: dict[str, Any] = {"users": size, "layout": edition, "seed": seed}
+        simulate(folder, **options, advance=progress.advance)
+
+    def checks(self, task: Any, feature_sets: Sequence[str]) -> list["Check"]:
+        from primetime.checks.labels import check_labels
+
+        files, leaks = super().checks(task, feature_sets)
+        return [files, check_labels(task), leaks]
+
+    def run_sections(self, task: SlotTask, run: "Run") -> list["Section"]:
+        from primetime.reports.weaknesses import weaknesses
+
+        return [weaknesses(task, run), *super().run_sections(task, run)]
+
+    def explain(self, task: SlotTask, run: "Run", which: str) -> "Explanation":
+        from primetime.reports.explanation import explain_user
+
+        return explain_user(task, run, task.user_number(which))
+
+    def schedule(self, task: SlotTask, run: "Run", rules: "Rules") -> "Schedule":
+        from primetime.submissions.schedule import make_schedule
+
+        return make_schedule(task, run, rules)
+
+    def score(self, submission: Path, answers: Path) -> "Scored":
+        from primetime.submissions.scoring import score_slots
+
+        return score_slots(submission, answers)

@@ -1,0 +1,26 @@
+"""The kind `views`: how many plays will a video settle at? It is asked before it is posted."""
+
+from primetime.competition.metrics import MSE
+from primetime.competition.videos.target import Target
+from primetime.competition.videos.task import VideoTask
+from primetime.kinds.video import VideoKind, video_builders
+from primetime.kinds.video_models import article_models, default_models
+from primetime.models.baseline import ChannelMean
+
+
+class ViewsTask(VideoTask):
+    target = Target("views", "plays", MSE, settled=True)
+
+
+class Views(VideoKind):
+    name = "views"
+    task_class = ViewsTask
+    platform = "BILIBILI"
+    builders = video_builders()
+    built_on_request = ("sentences",)
+    models = default_models(ChannelMean)
+    # The Bilibili write-up tried its keywords, found no gain, and went on without them.
+    article_models = article_models(ChannelMean, "posting", "quarter", "category", "tags")
+
+    def suits(self, roles: set[str]) -> bool:
+        return bool(roles) and not roles & {"observed", "dislikes"}

@@ -1,0 +1,106 @@
+"""Every run beside the best, with an interval for the difference."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from primetime.competition.folds import BACKTEST, OOF
+from primetime.competition.metrics import Metric
+from primetime.ensembles.choice import best, ranked
+from primetime.models.training.runs import Run
+from primetime.runtime.progress import duration
+
+SCORE_NAMES = {BACKTEST: "forward backtest", OOF: "cross-validated"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`low` to `high` is a paired 95% interval for `difference`, from resampling the users.
+
+    `scores` has each kind of validation score, and `also` other figures.
+    `chosen` marks what `submit` takes.
+    """
+
+    name: str
+    score: float
+    metric: str
+    difference: float
+    low: float
+    high: float
+    seconds: float
+    kind: str
+    members: list[str]
+    scores: dict[str, float]
+    also: dict[str, float]
+    chosen: bool
+
+
+def entries(runs: Sequence[Run], metric: Metric) -> list[Entry]:
+    order, rows = ranked(runs, metric), []
+    chosen = best(runs, metric) if runs else None
+    for run in order:
+        low, high = np.quantile(np.subtract(run.resampled, order[0].resampled), [0.025, 0.975])
+        origin, difference = run.origin, run.score - order[0].score
+        metadata = (
+            origin.seconds,
+            origin.kind,
+            origin.members,
+            run.scores,
+            run.also,
+            run is chosen,
+        )
+        rows.append(
+            Entry(run.name, run.score, run.metric, difference, float(low), float(high), *metadata)
+        )
+    return rows
+
+
+def cells(rows: Sequence[Entry]) -> list[list[str]]:
+    """The header, then a row a run."""
+    scores = [
+        f"{SCORE_NAMES[output].removeprefix('forward ')} {rows[0].metric}"
+        for output in rows[0].scores
+    ]
+    table = [["  run", *scores, *rows[0].also, "vs best", "95% interval", "time"]]
+    for row in rows:
+        apart = [f"{row.difference:+.4f}", f"{row.low:+.4f} to {row.high:+.4f}"]
+        table.append(
+            [
+                f"{'*' if row.chosen else ' '} {row.name}",
+                *(f"{score:.4f}" for score in row.scores.values()),
+                *map(figure, row.also.values()),
+                *(["", ""] if row is rows[0] else apart),
+                "" if row.kind == "added" else duration(row.seconds),
+            ]
+        )
+    return table
+
+
+def as_text(rows: Sequence[Entry]) -> str:
+    table = cells(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = (
+        "  ".join(
+            cell.rjust(width) if at else cell.ljust(width)
+            for at, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
+        for line in table
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def score_line(run: Run) -> str:
+    """As in "xgb: forward backtest AUC 0.8312, cross-validated AUC 0.8340"."""
+    scores = (
+        f"{SCORE_NAMES[output]} {run.metric} {score:.4f}" for output, score in run.scores.items()
+    )
+    return f"{run.name}: {', '.join(scores)}{f' ({beside(run.also)})' if run.also else ''}"
+
+
+def beside(scores: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {figure(value)}" for name, value in scores.items())
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}"

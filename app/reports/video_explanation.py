@@ -1,0 +1,116 @@
+"""What raised or lowered the forecast for a video, or for a channel's latest ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.folds import OOF, TEST, Sample
+from primetime.competition.videos.task import VideoTask
+from primetime.features.base import Array
+from primetime.features.videos.glossary import is_controlled, topic
+from primetime.models.training.runs import Run
+from primetime.models.training.shap import Attribution, attribute
+from primetime.runtime.errors import PrimetimeError
+from primetime.submissions.forecasts import forecasts
+
+_ROWS, _REASONS, _SMALLEST = 12, 6, 0.005
+
+
+@dataclass(frozen=True)
+class VideoExplanation:
+    """`effects` has each topic's mean effect on the log count, and if the creator controls it."""
+
+    forecasts: pl.DataFrame
+    effects: pl.DataFrame
+    lines: list[str]
+
+    def __str__(self) -> str:
+        # Titles are strangers' text, and must not steer the terminal.
+        return "\n".join(
+            "".join(c if c.isprintable() else " " for c in line) for line in self.lines
+        )
+
+
+def rows_of(task: VideoTask, given: str) -> Array:
+    """The rows of the video with this id, or else of the channel with this id or name."""
+    rows, videos = task.catalogue.rows, task.catalogue.videos
+    chosen = rows["id"] == given.strip()
+    if not chosen.any() and (channel := task.channel(given)):
+        chosen = rows["video"].is_in(videos.filter(channel=channel)["video"].implode())
+    if not chosen.any():
+        raise PrimetimeError(
+            f'There is no video or channel "{given}" with known {task.target.counted}. The '
+            "search box of `primetime report` finds them, and `primetime predict` takes a new one."
+        )
+    return np.flatnonzero(chosen.to_numpy()).astype(np.int32)
+
+
+def explain_videos(task: VideoTask, run: Run, rows: Array) -> VideoExplanation:
+    """Of the latest period that has any of the rows, by the model that had not seen them."""
+    outputs = [
+        (split, name, sample) for split in task.splits for name, sample in split.predicts.items()
+    ]
+    fitting = [
+        (s, name, own)
+        for s, name, sample in outputs
+        if len(own := np.intersect1d(rows, sample.rows))
+    ]
+    split, output, rows = fitting[-1] if fitting else (task.splits[-1], None, rows)
+    sample = Sample(split.train.period, rows[-_ROWS:])
+    ids, data, actual = task.ids(sample.rows), task.history(sample), task.counts(sample.rows)
+    if output in (OOF, TEST):
+        table = forecasts(task, run, data, ids, run.predictions(output).at(ids)).with_columns(
+            actual=actual
+        )
+        lines = [
+            f"Forecasts of {task.target.counted} by {run.name}, {task.population}:",
+            *map(forecast_line, table.to_dicts()),
+        ]
+    else:
+        table = task.keys(ids).with_columns(title=data.rows["title"], actual=actual)
+        lines = [
+            "These videos are in no validation or test set, so there is no fair forecast:",
+            *(
+                f"  {count:,.0f} {task.target.counted}  {title or ''}"
+                for title, count in table.select("title", "actual").rows()
+            ),
+        ]
+    if not (found := attribute(task, run, sample, [split.name])):
+        advice = (
+            f"No run has trees to give SHAP values. `primetime oof {task.folder} lgbm` makes one."
+        )
+        return VideoExplanation(table, pl.DataFrame(), [*lines, "", advice])
+    effects = by_topic(found)
+    for controlled, heading in (
+        (True, "Under the creator's control"),
+        (False, "Given at the time"),
+    ):
+        top = effects.filter(pl.col("effect").abs() > _SMALLEST, controlled=controlled).head(
+            _REASONS
+        )
+        lines += ["", f"{heading}, against the usual video:"]
+        lines += [f"  {np.expm1(effect):+6.0%}  {words}" for words, _, effect in top.rows()] or [
+            "  nothing"
+        ]
+    caveat = "These are associations, not causes: changing one need not change the count."
+    return VideoExplanation(table, effects, [*lines, "", caveat, found.coverage(run)])
+
+
+def by_topic(found: Attribution) -> pl.DataFrame:
+    """`topic`, `controlled` and the mean `effect`, largest first."""
+    columns = {
+        "topic": list(map(topic, found.names)),
+        "controlled": list(map(is_controlled, found.names)),
+        "effect": found.effects.mean(axis=(1, 2)),
+    }
+    sums = pl.DataFrame(columns).group_by("topic", "controlled").sum()
+    return sums.sort(-pl.col("effect").abs(), "topic")
+
+
+def forecast_line(row: dict[str, object]) -> str:
+    day = f"day {row['days']}: " if "days" in row else ""
+    actual = f", actual {row['actual']:,.0f}" if "actual" in row else ""
+    title = f"  {str(row['title'])[:60]}" if row["title"] else ""
+    interval = f"80% interval {row['low']:,} to {row['high']:,}"
+    return f"  {day}{row['prediction']:,.0f} ({interval}){actual}{title}"

@@ -1,0 +1,326 @@
+"""What all competitions on a log of events share: the users, the calendar and the history."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache as remembered
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+import tzdata
+from numpy.typing import NDArray
+
+from primetime.competition import prepare, store
+from primetime.competition.calendar import Calendar
+from primetime.competition.folds import (
+    BACKTEST,
+    TEST,
+    Blending,
+    Sample,
+    Split,
+    assign_folds,
+    fold_splits,
+)
+from primetime.competition.history import History, changes
+from primetime.competition.kind import KindParts
+from primetime.competition.metrics import Array
+from primetime.competition.outages import IF_REAL, Outage, missing_slots
+from primetime.competition.reading.cells import plain_integers
+from primetime.competition.sources import Sources, input_files
+from primetime.competition.spec import SPEC_FILE, Spec, read_spec
+from primetime.competition.store import Store, write_store
+from primetime.competition.task import Task, cache_of
+from primetime.runtime import machine
+from primetime.runtime.digests import digest
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.files import read_record
+from primetime.runtime.progress import count
+
+# Pretraining draws on at least the first number of weeks, and more while rows are short.
+_EARLIER_WEEKS = (12, 30)
+_FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
+
+
+@dataclass(frozen=True)
+class LogTask(Task):
+    """Where labels come from the events, `label_week` is the last week that was fully logged."""
+
+    spec_class: ClassVar[type[Spec]] = Spec
+    data_class = History
+    targets_vary = True
+
+    spec: Spec
+    sources: Callable[[], Sources]
+    _stored: Path
+    _record: dict[str, Any]
+    label_week: int
+
+    @classmethod
+    def load(cls, kind: KindParts, folder: Path) -> Self:
+        spec = read_spec(folder, cls.spec_class)
+        cache = cache_of(folder)
+        sources = remembered(lambda: Sources.read(folder, spec, cache))
+        files = {
+            key: sorted(map(cache.digest_file, paths))
+            for key, paths in input_files(folder, spec).items()
+        }
+        settings = spec.model_dump(mode="json", exclude={*files, "folds", "seed", "device", "kind"})
+        inputs = {f"the {key} files": digests for key, digests in files.items()}
+        stored = cache.entry(
+            "data",
+            {
+                **inputs,
+                SPEC_FILE: settings,
+                "the time zones": tzdata.IANA_VERSION,
+                "the code": cache.digest_code(prepare.__file__),
+            },
+            lambda out: prepare.prepare(sources(), out),
+        )
+        record = read_record(stored / "competition.json")
+        # Named one by one: stored runs are found by this key, so a new setting must not change it.
+        meaning = [
+            settings[key] for key in ("timezone", "slot_starts", "max_duration", "day_first")
+        ]
+        columns = spec.columns.model_dump(exclude_defaults=True)
+        shape = [record[key] for key in ("cutoff", "weeks", "users")]
+        events = digest([files["events"], files["history"], meaning, columns, shape])
+        task = cls(kind, folder, spec, events, False, sources, stored, record, 0)
+        if not spec.labels:
+            task = replace(task, label_week=task.week_before(0))
+        task.store  # noqa: B018
+        sources.cache_clear()
+        task.check()
+        return task
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        cutoff = datetime.fromisoformat(self._record["cutoff"])
+        return Calendar(cutoff, self.spec.timezone, self.spec.slot_starts)
+
+    @property
+    def weeks(self) -> int:
+        return int(self._record["weeks"])
+
+    @property
+    def events(self) -> int:
+        return int(self._arrays["events"].sum())
+
+    @property
+    def outages(self) -> list[Outage]:
+        return [Outage(*span) for span in self._record["outages"]]
+
+    @property
+    def data_key(self) -> str:
+        return digest([self.events_key, self.outages]) if self.outages else self.events_key
+
+    def week_before(self, week: int) -> int:
+        """Return the latest week before `week` that has no outage, and so can give labels."""
+        missing = missing_slots(self.outages, self.weeks, self.calendar.slots).sum(axis=1)
+        logged = (earlier for earlier in range(week - 1, -self.weeks, -1) if not missing[earlier])
+        return next(logged, min(week - 1, -self.weeks))
+
+    def require_memory(self, table_bytes: float | None = None) -> None:
+        largest = int(np.add.reduceat(self._arrays["events"], self.store.bounds[:-1]).max())
+        weekly, fix = (
+            _BYTES_AN_EVENT * largest / self.weeks,
+            f"Set history_weeks = {{}} in {SPEC_FILE}.",
+        )
+        if table_bytes:
+            machine.require("This table", _FIXED_BYTES, table_bytes / self.weeks, self.weeks, fix)
+        else:
+            machine.require("Building the features", _FIXED_BYTES, weekly, self.weeks, fix)
+
+    @property
+    def has(self) -> frozenset[str]:
+        return self.store.has
+
+    @cached_property
+    def store(self) -> Store:
+        def build(out: Path) -> None:
+            edges = self.calendar.edges(-self.weeks, 0)
+            write_store(self.sources(), edges, self._arrays["events"], self.outages, out)
+
+        inputs = {"the data": self.data_key, "the code": self.cache.digest_code(store.__file__)}
+        return Store(self.cache.entry("events", inputs, build, explain=False))
+
+    @cached_property
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        with np.load(self._stored / "users.npz") as arrays:
+            return dict(arrays)
+
+    @cached_property
+    def _ids(self) -> pl.Series:
+        return pl.read_parquet(self._stored / "users.parquet", glob=False).to_series().alias("id")
+
+    def ids(self, rows: NDArray[np.int32]) -> pl.Series:
+        """The ids of user numbers, as the sample spells them."""
+        return self._ids.gather(rows)
+
+    def user_number(self, given: str) -> int:
+        """Of a train or test user. 7 finds 007, unless that is another user's id."""
+        users = np.union1d(self.train.rows, self.test.rows)
+        ids, wanted = self.ids(users), pl.Series([given.strip()])
+        for same in (ids == wanted, plain_integers(ids) == plain_integers(wanted)):
+            if same.sum() == 1:
+                return int(users[same.to_numpy()][0])
+        raise PrimetimeError(
+            f'There is no train or test user "{given}". Ids look like "{ids[0]}" and "{ids[-1]}"; '
+            f"`primetime export {self.folder} totals --out users.csv` lists them all."
+        )
+
+    @property
+    def submission_ids(self) -> pl.Series:
+        return self.ids(self._arrays["test"])
+
+    def everyone(self, period: int) -> Sample:
+        return Sample(period, np.arange(len(self._arrays["first_slot"]), dtype=np.int32))
+
+    @property
+    def listed(self) -> NDArray[np.bool_]:
+        """(users,): whether each occurs before the cutoff at all, if only before the history."""
+        return self._arrays["listed"]
+
+    def known(self, period: int) -> Sample:
+        """Return the users with an event before `period`. Others are known only by their future."""
+        first = self._arrays["first_slot"]
+        before = (first >= 0) & (first < (self.weeks + period) * self.calendar.slots)
+        return Sample(period, np.flatnonzero(before).astype(np.int32))
+
+    @cached_property
+    def train(self) -> Sample:
+        return (
+            self.known(self.label_week) if self.label_week else Sample(0, self._arrays["labelled"])
+        )
+
+    @cached_property
+    def test(self) -> Sample:
+        return Sample(0, np.sort(self._arrays["test"]))
+
+    @cached_property
+    def folds(self) -> NDArray[np.int64]:
+        """(train users,): the fold of each, shared by all models."""
+        return assign_folds(len(self.train.rows), self.spec.folds, self.spec.seed)
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        if self.for_tuning:
+            return fold_splits(self.train, self.folds, {})
+        splits = fold_splits(self.train, self.folds, {TEST: self.test})
+        if self.label_week and self._can_train(
+            earlier := self.known(self.week_before(self.label_week))
+        ):
+            splits.append(Split(BACKTEST, earlier, {BACKTEST: self.train}))
+        return splits
+
+    def blendings(self) -> list[Blending]:
+        """Each fold is blended with weights from the others, and the test users with their mean."""
+        folds = range(self.spec.folds)
+        return [Blending(f"fold-{n}", self.folds != n, self.folds == n, True) for n in folds]
+
+    def earlier(self, rows: int) -> list[Sample]:
+        """About `rows` user-weeks from before every split's training week, to pretrain on."""
+        samples: list[Sample] = []
+        week = self._first_week
+        while (week := self.week_before(week)) > -self.weeks and len(samples) < _EARLIER_WEEKS[1]:
+            if len(samples) >= _EARLIER_WEEKS[0] and sum(len(s.rows) for s in samples) >= rows:
+                break
+            samples.append(self.known(week))
+        share = min(rows / max(sum(len(sample.rows) for sample in samples), 1), 1)
+        drawn = []
+        for sample in samples:
+            random = np.random.default_rng([self.spec.seed, -sample.period])
+            if size := round(share * len(sample.rows)):
+                drawn.append(replace(sample, rows=np.sort(random.permutation(sample.rows)[:size])))
+        return drawn
+
+    @cached_property
+    def _first_week(self) -> int:
+        return min(split.train.period for split in self.splits)
+
+    def selection_bias(self, sample: Sample) -> NDArray[np.float64]:
+        """(users,): how far an earlier week's users are in the data only because they came back.
+
+        A competition may keep just the users seen in, say, its last eight weeks. In an earlier
+        week, whoever had been silent for longer is then sure to return, which is no lesson for the
+        label week. This is the weeks by which a silence would have passed the longest that is kept.
+        """
+        silence = self._silence(sample) + self._first_week - sample.period
+        return np.maximum(silence - self._longest_silence, 0)
+
+    @cached_property
+    def _longest_silence(self) -> float:
+        return float(np.quantile(self._silence(self.known(self._first_week)), 0.995))
+
+    def _silence(self, sample: Sample) -> NDArray[np.float64]:
+        """Weeks since each known user's last event."""
+        last = [
+            block.column("slot")[np.roll(changes(block.column("row")), -1)]
+            for block in self.history(sample).blocks()
+        ]
+        return self.weeks - np.concatenate(last, dtype=np.float64) / self.calendar.slots
+
+    def tuning_split(self) -> Self:
+        """The same job on the week before the label week, which a search can score freely."""
+        task = replace(self, label_week=self.week_before(self.label_week), for_tuning=True)
+        task.check()
+        return task
+
+    def history(self, sample: Sample) -> History:
+        return History(self.store, self.calendar, self.weeks, sample.period, sample.rows)
+
+    def drift_samples(self) -> tuple[Sample | None, Sample]:
+        before = Sample(self.train.period - 1, self.train.rows) if self.train.period else None
+        return before, self.train
+
+    def exported_columns(self, columns: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Leave the outages of a sequence empty: what fills them must not pass for data."""
+        missing = missing_slots(self.outages, self.weeks, self.calendar.slots)
+        sequences = (name for name, values in columns.items() if values.ndim == 3 and self.outages)
+        return {
+            **columns,
+            **{n: np.where(missing, np.float32("nan"), columns[n]) for n in sequences},
+        }
+
+    @property
+    def id_column(self) -> str:
+        return next(str(name) for name, output in self._record["header"] if output < 0)
+
+    def describe(self) -> list[str]:
+        what = count(self.events, "event" if self.spec.events else "active slot")
+        when = f"{self.calendar.cutoff:%a %Y-%m-%d %H:%M} {self.calendar.timezone}"
+        span = f"up to {when}" if self.spec.events else "of light data"
+        lines = [
+            f"{'Simulated data' if self.simulated else 'Data'}: {what} in "
+            f"{count(self.weeks, 'week')} {span}; "
+            f"{len(self.train.rows):,} train and {len(self.test.rows):,} test users."
+        ]
+        if self.label_week:
+            start = self.calendar.week_start(self.label_week)
+            lines.append(f"Labels come from the events of the week from {start:%Y-%m-%d %H:%M}.")
+            if BACKTEST not in self.validations:
+                lines.append(
+                    "The log is too short for a backtest, so scores are cross-validated only."
+                )
+        return lines + list(self._record["notes"])
+
+    def check(self) -> None:
+        if self._can_train(self.train):
+            return
+        start = f"{self.calendar.week_start(self.label_week):%Y-%m-%d %H:%M}"
+        needed = 2 * self.spec.folds
+        found = f"{len(self.train.rows):,} users, with {int(self.labels.sum()):,} active slots"
+        expected = f"Expected at least {needed} users, active in some slots but not all."
+        if self.label_week:
+            raise PrimetimeError(
+                f"The week from {start} cannot be learned from: the log before it has {found} in "
+                f"that week. {expected} Bring a longer log, or check cutoff in {SPEC_FILE}."
+                + f" Weeks in which the log falls silent give no labels. {IF_REAL}"
+                * bool(self.outages)
+            )
+        raise PrimetimeError(f"{self.spec.labels[0]} has {found}. {expected}")
+
+    def _can_train(self, sample: Sample) -> bool:
+        return len(sample.rows) >= 2 * self.spec.folds and 0 < self.targets(sample).mean() < 1

@@ -1,0 +1,89 @@
+"""Predictions for a new history from any stored run, an ensemble too. Nothing is trained."""
+
+from pathlib import Path
+
+import numpy as np
+
+from primetime.competition.folds import TEST, Sample
+from primetime.competition.loading import reopened
+from primetime.competition.task import Data, Task
+from primetime.ensembles.base import Members, Setting
+from primetime.ensembles.crossfit import features_digest, method_class
+from primetime.features.base import Array
+from primetime.features.store import stacked
+from primetime.models.training import own_files
+from primetime.models.training.runner import CHUNK_ROWS
+from primetime.models.training.runs import Run, named_run
+from primetime.models.training.saved import Saved, SavedFeatures, library_of, require_same
+from primetime.runtime import progress
+from primetime.runtime.executor import Job
+from primetime.runtime.jobs import in_process
+
+
+def outside_members(task: Task, run: Run) -> list[str]:
+    """The runs behind this one that were made elsewhere, and so have no model to apply."""
+    if run.origin.kind == "added":
+        return [run.name]
+    members = (named_run(task, name) for name in run.origin.members)
+    return [name for member in members for name in outside_members(task, member)]
+
+
+def apply(task: Task, run: Run, folder: Path) -> Array:
+    """(users, outputs), for the history that `write_inference_data` put in `folder`."""
+    if not (file := folder / f"{run.name}.npy").exists():
+        for member in run.origin.members:
+            apply(task, named_run(task, member), folder)
+        with progress.step(f"Applying {run.name}", 1):
+            job = (task.address, run.name, str(folder.resolve()))
+            in_process(
+                _apply_here,
+                *job,
+                log=task.home / "logs" / f"{run.name}.log",
+                library=library_of(task, run),
+            )
+    values: Array = np.load(file)
+    return values
+
+
+def _apply_here(address: Job, name: str, place: str) -> None:
+    task, folder = reopened(*address), Path(place)
+    run = named_run(task, name)
+    data, _ = task.kind.read_inference_data(task, folder)
+    if run.origin.members:
+        _check_features(task, run)
+        members = {member: np.load(folder / f"{member}.npy") for member in run.origin.members}
+        values = _combined(task, run, members, data)
+    else:
+        saved = Saved(task, run)
+        saved.check_features()
+        values = saved.predict(data)
+    np.save(folder / f"{name}.npy", values)
+
+
+def _check_features(task: Task, run: Run) -> None:
+    """Stop if an ensemble's features have changed so that it no longer predicts as it did."""
+    sets = own_files.located(task, run, run.origin.details["features"], unchanged=True)
+    if sets and features_digest(task, sets) != run.origin.inputs["the features"]:
+        sample = Sample(task.test.period, task.test.rows[:CHUNK_ROWS])
+        ids = task.ids(sample.rows)
+        members = {n: named_run(task, n).predictions(TEST).at(ids) for n in run.origin.members}
+        found = _combined(task, run, members, task.history(sample))
+        require_same(task, run, sample, found, "the features changed")
+
+
+def _combined(task: Task, run: Run, used: dict[str, Array], data: Data) -> Array:
+    run.check_models()
+    ensembler_class = method_class(task, run.origin.settings["method"])
+    # A run that got no weight was never applied, and any values will do for it.
+    spare = next(iter(used.values()))
+    predictions = np.stack([used.get(n, spare) for n in run.origin.details["weights"]], dtype=float)
+    sets = own_files.located(task, run, run.origin.details["features"], unchanged=True)
+    features = stacked(
+        map(SavedFeatures(task, run, sets, task.train.period), data.blocks()), data.users
+    )
+    members, total = Members(ensembler_class.prepare(predictions), features), np.zeros(spare.shape)
+    for saved in (folds := sorted((run.folder / "models").iterdir())):
+        ensembler = ensembler_class(Setting(task.metric, task.objective, run.seed, None))
+        ensembler.load(saved)
+        total += ensembler.predict(members) / len(folds)
+    return total.clip(*task.objective.bounds).astype(np.float32)

@@ -1,0 +1,40 @@
+"""What the built-in models share: their stored metadata, and the label week's calibration."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from primetime.competition.objectives import BINARY, Objective
+from primetime.models.base import Array, Batch, Model, Params
+from primetime.models.parts.pretraining import Calibration
+from primetime.runtime.files import read_record, write_record
+
+
+class Adapter(Model):
+    """A model that keeps what it learns beside its library's own files in `metadata`."""
+
+    def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
+        super().__init__(params, seed, objective)
+        self.metadata: dict[str, Any] = {}
+
+    def calibrate(self, margin: Array, data: Batch) -> Array:
+        """Learn how a pretrained model's margins must move to fit `data`, and return them moved."""
+        calibration = Calibration.fit(margin, data.targets)
+        self.metadata |= {
+            "calibration": calibration.weights.tolist(),
+            "same_week": not data.forecast,
+        }
+        return calibration(margin)
+
+    def calibrated(self, margin: Array) -> Array:
+        """Return the margins as `calibrate` learned to move them."""
+        return Calibration(np.array(self.metadata["calibration"]))(
+            margin, self.metadata["same_week"]
+        )
+
+    def save(self, folder: Path) -> None:
+        write_record(folder / "model.json", self.metadata)
+
+    def load(self, folder: Path) -> None:
+        self.metadata = read_record(folder / "model.json")

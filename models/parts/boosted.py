@@ -1,0 +1,76 @@
+"""What XGBoost and LightGBM share: their default settings and their SHAP values."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from primetime.models import layout
+from primetime.models.base import FIT_ROWS, Array, Features, Params, Space
+from primetime.models.parts.tabular import EARLIER, FINAL, Tabular
+
+
+class Boosted(Tabular):
+    features: ClassVar[tuple[str, ...]] = ("habits", "hours")
+    defaults: ClassVar[Params] = {
+        "pretrain_rows": 150_000,
+        "fit_rows": FIT_ROWS,
+        "negatives": 10.0,
+        "rounds": 500,
+        "patience": 25,
+        "learning_rate": 0.07,
+        "max_depth": 4,
+        "min_child_weight": 10.0,
+        "subsample": 0.7,
+        "colsample": 0.4,
+        "l2": 100.0,
+        "correction_depth": 3,
+    }
+    space: ClassVar[Space] = {
+        "learning_rate": (0.03, 0.2, "log"),
+        "max_depth": (3, 9),
+        "min_child_weight": (1.0, 300.0, "log"),
+        "subsample": (0.4, 1.0),
+        "colsample": (0.15, 1.0),
+        "l2": (0.1, 1000.0, "log"),
+        "correction_depth": (1, 6),
+    }
+    least_squares = False
+    memory = (0.3e9, 3.0)
+
+    @abstractmethod
+    def shap(self, fitted: Any, matrix: Array) -> Array:
+        """Return (rows, columns + 1) values: each column's part of the margin, then the mean."""
+
+    def contributions(self, features: Features) -> dict[str, Array]:
+        """Return each feature's SHAP values, summed over both boosters, and the texts' parts.
+
+        Calibration is not included.
+        """
+        cells, numbers = np.ones((len(features), self.outputs), bool), self.numbers(features)
+        found = {name: np.zeros(cells.shape) for name in self._names(numbers)}
+        for stage, fitted in self.stages.items():
+            rows = self.pretrained_columns(features) if stage == EARLIER else numbers
+            values = self.shap(
+                fitted,
+                np.ascontiguousarray(
+                    self.table(layout.long(layout.for_outputs(rows, self.outputs), cells))
+                ),
+            )
+            share = self.metadata.get("trust", 1) if stage == FINAL else 1
+            for name, column in zip(self._names(rows), values.T, strict=False):
+                if name in found:
+                    found[name] += share * column.reshape(cells.shape)
+        if (base := self.objective.relative_to or "") in found:
+            found[base] += features.columns[base][:, None] - self.metadata["offset"]
+        texts = self.texts.parts(features) if self.texts else {}
+        found |= {name: part[:, None] for name, part in texts.items()}
+        # A label that was learned as it is, is multiplied back too.
+        if self.per and self.per in features.columns and not self.objective.per:
+            return {
+                name: part * features.columns[self.per][:, None] for name, part in found.items()
+            }
+        return found
+
+    def _names(self, features: Features) -> list[str]:
+        return layout.long_names(layout.for_outputs(features, self.outputs))[self.outputs == 1 :]

@@ -1,0 +1,172 @@
+"""Compact networks over weeks x slots: pretrained on earlier weeks, fitted to the label week."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from primetime.competition.metrics import logit, sigmoid
+from primetime.models import layout
+from primetime.models.base import FIT_ROWS, Array, Batch, Features, Params, Space
+from primetime.models.parts.adapter import Adapter
+from primetime.models.parts.pretraining import (
+    week_effects,
+    with_selection_bias,
+    without_selection_bias,
+)
+from primetime.models.parts.scaling import fit_skewed, scaled
+
+if TYPE_CHECKING:
+    from primetime.models.parts.network_trainer import Trainer
+
+WEEKS = 32
+BATCH = 256
+_NO_COLUMNS: dict[str, Any] = {"moments": {}, "gappy": []}
+
+
+class Network(Adapter):
+    """Sequences go through the network's body. Other features join its head."""
+
+    defaults: ClassVar[Params] = {
+        "pretrain_rows": 120_000,
+        "fit_rows": FIT_ROWS,
+        "pretrain_steps": 1000,
+        "epochs": 3,
+        "learning_rate": 0.006,
+        "weight_decay": 0.1,
+        "units": 48,
+    }
+    library = "tensorflow"
+    memory = (1e9, 1.7)
+    recurrent: ClassVar[bool]
+    space: ClassVar[Space] = {
+        "learning_rate": (0.001, 0.02, "log"),
+        "weight_decay": (0.003, 1.0, "log"),
+        "units": (16, 96, 16),
+        "pretrain_steps": (250, 3000, 250),
+        "epochs": (1, 8),
+    }
+
+    weights: Sequence[Array] = ()
+
+    def pretrain(self, data: Batch) -> None:
+        data = with_selection_bias(data)
+        self._learn_scales(data)
+        inputs = self._inputs(data.features)
+        steps = min(self.params["pretrain_steps"], max(6 * len(data) // BATCH, 100))
+        offset = self.metadata["level"] + week_effects(data)
+        start = self._trainer(inputs).initial
+        self._train(start, inputs, data, offset, steps, self.params["learning_rate"], 0.03)
+
+    def fit(self, data: Batch) -> None:
+        pretrained, data = (
+            bool(self.weights),
+            replace(data, features=without_selection_bias(data.features)),
+        )
+        if not pretrained:
+            self._learn_scales(data)
+        late = [name for name in data.features.columns if name not in self.metadata["columns"]]
+        self.metadata["late"] = fit_skewed(_flat(layout.only(data.features, late)))
+        self.metadata["late_columns"] = late
+        inputs = self._inputs(data.features)
+        trainer, rate = self._trainer(inputs), self.params["learning_rate"]
+        steps = self.params["epochs"] * max(len(data) // BATCH, 4)
+        offset = np.full(data.targets.shape, self.metadata["level"])
+        if pretrained:
+            self.weights = trainer.adopt(self.weights)
+            margin = self._margins(inputs)
+            offset += self.calibrate(margin, data) - margin
+            self._train(self.weights, inputs, data, offset, steps, rate / 20, 0.15)
+        else:
+            self._train(trainer.initial, inputs, data, offset, max(3 * steps, 200), rate, 0.15)
+        self.calibrate(self._margins(inputs), data)
+
+    def predict(self, features: Features) -> Array:
+        margins = self._margins(self._inputs(without_selection_bias(features)))
+        return sigmoid(self.calibrated(margins))
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        np.savez(folder / "weights.npz", *self.weights, allow_pickle=False)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        with np.load(folder / "weights.npz") as stored:
+            self.weights = list(stored.values())
+
+    def _learn_scales(self, data: Batch) -> None:
+        layout.first_sequence(data.features)
+        plain = {name: v for name, v in data.features.columns.items() if v.ndim < 3}
+        self.metadata = {
+            "columns": list(data.features.columns),
+            "scaler": fit_skewed(Features(data.features.users, plain)),
+            "level": float(logit(data.targets.mean())),
+        }
+
+    def _inputs(self, features: Features) -> list[Array]:
+        """As 16-bit floats, which halves the memory that pretraining holds."""
+        sequences = layout.only(features, self.metadata["columns"]).with_axes(3).values()
+        slots = layout.first_sequence(features).shape[2]
+        counts = np.zeros((len(features), WEEKS, slots, len(sequences)), np.float16)
+        for at, values in enumerate(sequences):
+            for week in range(1, min(WEEKS, values.shape[1]) + 1):
+                counts[:, -week, :, at] = np.nan_to_num(values[:, -week]).clip(0, 60_000)
+        scaler, late_scaler = self.metadata["scaler"], self.metadata.get("late", _NO_COLUMNS)
+        late = _flat(layout.only(features, self.metadata.get("late_columns", [])))
+        return [
+            counts,
+            _at_least_one(scaled(features, scaler, (slots,), np.float16)),
+            _at_least_one(scaled(features, scaler, (), np.float16)),
+            _at_least_one(scaled(late, late_scaler, (), np.float16)),
+        ]
+
+    def _trainer(self, inputs: list[Array]) -> "Trainer":
+        from primetime.models.parts.network_layers import Shape
+        from primetime.models.parts.network_trainer import trainer
+
+        weeks, slots = inputs[0].shape[1:3]
+        widths = (values.shape[-1] for values in inputs)
+        return trainer(
+            Shape(self.recurrent, self.params["units"], weeks, slots, *widths), self.seed
+        )
+
+    def _margins(self, inputs: list[Array]) -> Array:
+        margins: Array = (
+            self._trainer(inputs).margins(self.weights, inputs) + self.metadata["level"]
+        )
+        return margins
+
+    def _train(
+        self,
+        start: Sequence[Array],
+        inputs: list[Array],
+        data: Batch,
+        offset: Array,
+        steps: int,
+        rate: float,
+        share: float,
+    ) -> None:
+        held, decay = data.held_out(share, self.seed), self.params["weight_decay"]
+        self.weights = self._trainer(inputs).train(
+            start,
+            inputs,
+            data.targets,
+            offset,
+            held,
+            steps=steps,
+            batch=BATCH,
+            rate=rate,
+            decay=decay,
+            seed=self.seed,
+        )
+
+
+def _flat(features: Features) -> Features:
+    return Features(features.users, features.flat())
+
+
+def _at_least_one(values: Array) -> Array:
+    """Keras takes no input without columns."""
+    return values if values.shape[-1] else np.zeros((*values.shape[:-1], 1), np.float16)

@@ -1,0 +1,122 @@
+"""Carry what was learned on earlier weeks over to the label week."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from primetime.competition.metrics import logit, sigmoid
+from primetime.models.base import Array, Batch, Features
+
+# A week's own slot rates count the usual ones as this many active cells.
+_PRIOR_CELLS = 20
+_STIFFNESS = 20
+# Past this, idle cells are thinned further, down to one for each active cell.
+_MOST_CELLS = 1_500_000
+
+
+def week_effects(data: Batch) -> Array:
+    """(rows, slots): how far each row's week departs from the usual slots, in log odds.
+
+    A holiday or an outage moves everyone at once. Taken as given, it is not learned as a habit.
+    """
+    usual = data.targets.sum(axis=0) / max(data.targets.sum(), 1)
+    effects = np.zeros(data.targets.shape, np.float32)
+    for period in np.unique(data.period):
+        seen = data.targets[data.period == period].sum(axis=0)
+        effects[data.period == period] = np.log(
+            (seen + _PRIOR_CELLS) / (usual * seen.sum() + _PRIOR_CELLS)
+        )
+    return effects
+
+
+def with_selection_bias(data: Batch) -> Batch:
+    """Add columns that tell the rows which only selection_bias selected from the others."""
+    weeks_back = (data.period.max() + 1 - data.period) * (data.selection_bias > 0)
+    return replace(
+        data, features=without_selection_bias(data.features, data.selection_bias, weeks_back)
+    )
+
+
+def without_selection_bias(
+    features: Features, silence: Array | int = 0, weeks_back: Array | int = 0
+) -> Features:
+    """The same columns for the rows to predict, where they are 0."""
+    added = {
+        "hindsight": silence,
+        "hindsight_weeks_back": weeks_back,
+        "has_hindsight": np.sign(silence),
+    }
+    columns = {name: np.broadcast_to(np.float32(v), len(features)) for name, v in added.items()}
+    return Features(features.users, {**features.columns, **columns})
+
+
+def sampled_cells(targets: Array, negatives: float, seed: int) -> tuple[Array, float]:
+    """A mask of all active cells and `negatives` times as many others; and the log odds it adds."""
+    active = int(np.count_nonzero(targets))
+    others = min(max(negatives * active, 1000), max(_MOST_CELLS - active, active))
+    share = min(others / max(targets.size - active, 1), 1)
+    drawn = np.random.default_rng(seed).random(targets.shape, np.float32) < share
+    return drawn | (targets > 0), -float(np.log(share))
+
+
+def trust(margin: Array, added: Array, targets: Array) -> float:
+    """How much of a correction to keep, from 0 to 1, by how surely it helps these held-out users.
+
+    Early stopping picks its best round, so a gain of one standard error is mostly luck.
+    """
+    sign = 1 - 2.0 * targets
+    gain = (np.logaddexp(0, sign * margin) - np.logaddexp(0, sign * (margin + added))).sum(axis=1)
+    sureness = max(gain.mean(), 0) ** 2 * len(gain) / (gain.var() + 1e-12)
+    return float(sureness / (sureness + 3))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A logistic regression from a pretrained model's log odds to the label week's.
+
+    The label week has its own slot rates, and its users were often chosen differently: in NTU's,
+    all are active. So it learns a shift for each slot, and how far a user's general level counts.
+    """
+
+    weights: Array
+
+    @classmethod
+    def fit(cls, margin: Array, targets: Array) -> "Calibration":
+        terms, slots = _terms(margin), margin.shape[1]
+        own = terms.shape[2]
+        weights = np.zeros(own + slots)
+        penalty = np.r_[1e-3, np.full(own - 1, _STIFFNESS / 4), np.full(slots, _STIFFNESS)]
+        for _ in range(25):
+            chance = sigmoid(margin + terms @ weights[:own] + weights[own:])
+            error, spread = chance - targets, chance * (1 - chance)
+            weighted = terms * spread[..., None]
+            mixed = weighted.sum(axis=0)
+            slope = np.r_[np.tensordot(error, terms, 2), error.sum(axis=0)] + penalty * weights
+            curve = np.block(
+                [
+                    [np.tensordot(weighted, terms, ([0, 1], [0, 1])), mixed.T],
+                    [mixed, np.diag(spread.sum(axis=0))],
+                ]
+            )
+            step = np.linalg.solve(curve + np.diag(penalty), slope)
+            weights -= step / max(np.abs(step).max(), 1)
+            if np.abs(step).max() < 1e-3:
+                break
+        return cls(weights)
+
+    def __call__(self, margin: Array, same_week: bool = True) -> Array:
+        """Log odds. The slots' shifts belong to the label week, so a later week goes without."""
+        terms = _terms(margin)
+        own, shifts = np.split(self.weights, [terms.shape[2]])
+        calibrated: Array = margin + terms @ own + shifts * same_week
+        return calibrated
+
+
+def _terms(margin: Array) -> Array:
+    """(users, slots, terms)."""
+    chance = sigmoid(margin)
+    level = logit(chance.mean(axis=1, keepdims=True))
+    # Dividing by the chance of being active at all is what choosing active users does.
+    at_all = np.log(-np.expm1(-chance.sum(axis=1, keepdims=True) - 1e-6))
+    terms = np.broadcast_arrays(1.0, margin - level, level + 3, at_all)
+    return np.stack(terms, axis=2)

@@ -1,0 +1,77 @@
+"""Bring features to a range that linear models and networks can learn from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from primetime.models.base import Array, Features
+
+_SAMPLE_USERS = 4000
+_CHUNK_USERS = 2048
+
+
+class Scaler(NamedTuple):
+    """Standardises the columns on a matrix's last axis. Each field has a value for each column.
+
+    Values are first held between `low` and `high`, and squeezed by a log past their `knee`, if they
+    have one. A missing value becomes 0, and a `gappy` column gets a second one that flags those.
+    """
+
+    mean: Array
+    deviation: Array
+    low: Array
+    high: Array
+    gappy: Array
+    knee: Array | None = None
+
+    @classmethod
+    def fit(cls, matrix: Array) -> "Scaler":
+        """Return a scaler that holds values to the range seen, since a date always leaves it."""
+        known = np.ma.masked_invalid(matrix.astype(np.float64))
+        low, high = known.min(axis=0).filled(0), known.max(axis=0).filled(0)
+        # A rare flag would otherwise be blown up.
+        deviation = np.maximum(known.std(axis=0).filled(1), np.where(high - low == 1, 0.3, 1e-6))
+        return cls(known.mean(axis=0).filled(0), deviation, low, high, np.isnan(matrix).max(axis=0))
+
+    def as_array(self) -> Array:
+        return np.array(self[:5])
+
+    def __call__(self, matrix: Array) -> Array:
+        held, limit = (
+            (matrix.clip(self.low, self.high), 5)
+            if self.knee is None
+            else (np.arcsinh(matrix / self.knee), 6)
+        )
+        known = np.nan_to_num((held - self.mean) / self.deviation).clip(-limit, limit)
+        return np.concatenate([known, np.isnan(matrix[..., self.gappy > 0])], -1, dtype=np.float32)
+
+
+def fit_skewed(features: Features) -> dict[str, Any]:
+    """Return each feature's knee, mean and deviation, and which have gaps, in JSON's types."""
+    sample = features.rows(slice(None, None, max(len(features) // _SAMPLE_USERS, 1)))
+    moments, gappy = {}, []
+    for name, values in sample.columns.items():
+        known = values[~np.isnan(values)].astype(np.float64)
+        sizes = np.abs(known[known != 0])
+        knee = max(np.quantile(sizes, 0.5) / 4, sizes.mean() / 20) if len(sizes) else 1
+        squeezed = np.arcsinh(known / knee) if len(known) else np.zeros(1)
+        moments[name] = [float(knee), float(squeezed.mean()), float(squeezed.std() + 1e-3)]
+        gappy += [name] * (len(known) < values.size)
+    return {"moments": moments, "gappy": gappy}
+
+
+def scaled(
+    features: Features, fitted: dict[str, Any], shape: tuple[int, ...] = (), kind: Any = np.float32
+) -> Array:
+    """Return the features of the shape (users, *shape), scaled as by `fit_skewed` and stacked."""
+    names = [name for name in fitted["moments"] if features.columns[name].shape[1:] == shape]
+    gappy = np.isin(names, fitted["gappy"])
+    knee, mean, deviation = (
+        np.array([fitted["moments"][n] for n in names], np.float32).reshape(-1, 3).T
+    )
+    scaler = Scaler(mean, deviation, mean, mean, gappy, knee)
+    stacked = np.empty((len(features), *shape, len(names) + int(gappy.sum())), kind)
+    for at in range(0, len(features) if names else 0, _CHUNK_USERS):
+        some = [features.columns[name][at : at + _CHUNK_USERS] for name in names]
+        stacked[at : at + _CHUNK_USERS] = scaler(np.stack(some, axis=-1, dtype=np.float32))
+    return stacked

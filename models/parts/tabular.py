@@ -1,0 +1,214 @@
+"""Models that learn from one table, with a row for each value to predict. It serves every kind.
+
+A subclass supplies its library's calls. The parameters that a model has decide what else happens:
+
+- `pretrain_rows`: it learns on earlier weeks first, and the label week only corrects that.
+- `negatives`: idle cells are sampled.
+- `patience`: it stops early, on held-out users.
+- `half_life`: later rows weigh more.
+- `text_alpha`: a Ridge regression on the texts fits what is left.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from primetime.competition.objectives import BINARY, Objective
+from primetime.models import layout
+from primetime.models.base import PRIOR, Array, Batch, Features, Params
+from primetime.models.parts.adapter import Adapter
+from primetime.models.parts.pretraining import (
+    sampled_cells,
+    trust,
+    week_effects,
+    with_selection_bias,
+    without_selection_bias,
+)
+from primetime.models.parts.text_ridge import TextRidge, fields
+from primetime.runtime.errors import PrimetimeError
+
+EARLIER, FINAL = "earlier", "label_week"
+_TEXTS = "wording.npz"
+_HELD_OUT, _HELD_OUT_EARLIER = 0.2, 0.1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A matrix, its labels, the margins that learning starts from, and the rows' weights."""
+
+    matrix: Array
+    labels: Array
+    offset: Array
+    weight: Array | None
+
+
+class Tabular(Adapter):
+    """`stages` holds what the library returned for the earlier weeks, and for the final fit."""
+
+    suffix: ClassVar[str] = ".npz"
+    # A learner that knows only least squares fits every label that way, a 0 or 1 too.
+    least_squares: ClassVar[bool] = True
+    memory = (0.5e9, 6.0)
+
+    def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
+        self.per = objective.per
+        if params.get("direct"):
+            objective = replace(objective, per=None, relative_to=None)
+        loss = "squared" if self.least_squares else objective.loss
+        super().__init__(params, seed, replace(objective, loss=loss))
+        self.stages: dict[str, Any] = {}
+        self.texts: TextRidge | None = None
+
+    @abstractmethod
+    def train(self, rows: Rows, valid: Rows | None, params: Params) -> Any:
+        """Return the library's fitted model, cut back to its best round on `valid` if given."""
+
+    @abstractmethod
+    def margin(self, fitted: Any, matrix: Array) -> Array:
+        """Return what a fitted model adds to the offset of each row."""
+
+    def fitted_margin(self, fitted: Any, features: Features) -> Array:
+        """Return what it adds for its own training rows, which the texts' Ridge then builds on."""
+        return self._added(fitted, features)
+
+    def write(self, fitted: Any, path: Path) -> None:
+        np.savez_compressed(path, allow_pickle=False, **fitted)
+
+    def read(self, path: Path) -> Any:
+        with np.load(path) as arrays:
+            return dict(arrays)
+
+    def pretrain(self, data: Batch) -> None:
+        level = float(self.objective.margin(data.targets.mean()))
+        columns, outputs = list(data.features.columns), data.targets.shape[1]
+        self.metadata = {"pretrained": columns, "level": level, "slots": outputs}
+        self.stages[EARLIER] = self._trained(
+            with_selection_bias(data), level + week_effects(data), self.params, _HELD_OUT_EARLIER
+        )
+
+    def fit(self, data: Batch) -> None:
+        features, params, margin = data.features, self.params, self.start(data.features)
+        numbers = features.with_axes(1) if "text_alpha" in params else features.columns
+        factor, shift = self.scale(features)
+        self.metadata |= {
+            "slots": data.targets.shape[1],
+            "columns": [name for name in numbers if name != PRIOR],
+            "offset": float(np.mean(shift)),
+        }
+        weight = self._weights(len(data), factor)
+        data = replace(data, features=self.numbers(features), targets=data.targets * factor - shift)
+        if margin is None:
+            mean = np.average(data.targets.mean(axis=1), weights=weight)
+            self.metadata["level"] = float(self.objective.margin(mean))
+            margin = np.full(data.targets.shape, self.metadata["level"])
+        else:
+            margin = self.calibrate(margin, data)
+            params = {**params, "max_depth": params["correction_depth"]}
+        if data.features.columns:
+            self.stages[FINAL] = self._trained(data, margin, params, _HELD_OUT, weight)
+        if "calibration" in self.metadata:
+            held = data.held_out(_HELD_OUT, self.seed)
+            added = self._added(self.stages[FINAL], data.features.rows(held))
+            self.metadata["trust"] = trust(margin[held], added, data.targets[held])
+        if "text_alpha" in params and fields(features) and weight is not None:
+            margin += self.fitted_margin(self.stages[FINAL], data.features) if self.stages else 0
+            left = (data.targets - margin)[:, 0]
+            self.texts = TextRidge.fit(features, left, weight, params["text_alpha"])
+
+    def predict(self, features: Features) -> Array:
+        if (start := self.start(features)) is None:
+            margin = np.full((len(features), 1), self.metadata["level"])
+        else:
+            margin = self.calibrated(start)
+        if FINAL in self.stages:
+            added = self._added(self.stages[FINAL], self.numbers(features))
+            margin = margin + self.metadata.get("trust", 1) * added
+        for part in self.texts.parts(features).values() if self.texts else ():
+            margin += part[:, None]
+        factor, shift = self.scale(features)
+        values = (self.objective.prediction(margin) + shift).clip(*self.objective.bounds)
+        return np.asarray(values / factor)
+
+    def start(self, features: Features) -> Array | None:
+        """Return the (rows, outputs) margins that the final fit corrects, if there are any."""
+        if PRIOR in features.columns:
+            return features.columns[PRIOR]
+        return self.prior(features) if EARLIER in self.stages else None
+
+    def prior(self, features: Features) -> Array:
+        added = self._added(self.stages[EARLIER], self.pretrained_columns(features))
+        return added + float(self.metadata["level"])
+
+    def pretrained_columns(self, features: Features) -> Features:
+        return without_selection_bias(layout.only(features, self.metadata["pretrained"]))
+
+    def numbers(self, features: Features) -> Features:
+        """Return the features that go into the final fit's matrix."""
+        every = [name for name in features.columns if name != PRIOR]
+        return layout.only(features, self.metadata.get("columns", every))
+
+    def scale(self, features: Features) -> tuple[Any, Any]:
+        """Return what the label is multiplied by for learning, and what is then taken off it."""
+        per, base = self.objective.per, self.objective.relative_to or ""
+        if per and per not in features.columns:
+            raise PrimetimeError(
+                f"This model needs the feature set {per.partition('.')[0]}. Add it."
+            )
+        factor = features.columns[per][:, None] if per else 1
+        return factor, features.columns[base][:, None] if base in features.columns else 0
+
+    @property
+    def outputs(self) -> int:
+        return int(self.metadata.get("slots", 1))
+
+    def table(self, matrix: Array) -> Array:
+        """Return a long matrix without its column of slots, where there is only one output."""
+        return matrix if self.outputs > 1 else matrix[:, 1:]
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        for stage, fitted in self.stages.items():
+            self.write(fitted, folder / f"{stage}{self.suffix}")
+        if self.texts:
+            self.texts.save(folder / _TEXTS)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        files = (file for file in folder.glob(f"*{self.suffix}") if file.name != _TEXTS)
+        self.stages = {EARLIER if f.stem == EARLIER else FINAL: self.read(f) for f in files}
+        if (folder / _TEXTS).exists():
+            self.texts = TextRidge.load(folder / _TEXTS)
+
+    def _weights(self, rows: int, factor: Any) -> Array | None:
+        """The rows are in order of time. `half_life` is a share of them, and 0 weighs all alike."""
+        if "half_life" not in self.params:
+            return None
+        age = np.arange(rows)[::-1] / rows
+        weight = 0.5 ** (age / (self.params["half_life"] or np.inf)) / np.ravel(factor)
+        return np.asarray(weight / weight.mean())
+
+    def _trained(
+        self, data: Batch, offset: Array, params: Params, share: float, weight: Array | None = None
+    ) -> Any:
+        cells, added = np.ones(data.targets.shape, bool), 0.0
+        if "negatives" in params:
+            cells, added = sampled_cells(data.targets, params["negatives"], self.seed)
+
+        def rows(mask: Array) -> Rows:
+            weights = None if weight is None else weight[np.nonzero(mask)[0]]
+            matrix = self.table(layout.long(layout.for_outputs(data.features, self.outputs), mask))
+            return Rows(matrix, data.targets[mask], offset[mask] + added, weights)
+
+        held = data.held_out(share, self.seed)[:, None] & cells & bool(params.get("patience"))
+        if not held.any() or np.array_equal(held, cells):
+            return self.train(rows(cells), None, params)
+        return self.train(rows(cells & ~held), rows(held), params)
+
+    def _added(self, fitted: Any, features: Features) -> Array:
+        def margins(matrix: Array) -> Array:
+            return self.margin(fitted, np.ascontiguousarray(self.table(matrix)))
+
+        return layout.each_cell(layout.for_outputs(features, self.outputs), self.outputs, margins)

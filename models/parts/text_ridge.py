@@ -1,0 +1,115 @@
+"""A Ridge regression on the n-grams of a video's texts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from primetime.models.base import Array, Features
+
+_BITS = 20
+_GRAMS = (1, 2, 3, 4)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def fields(features: Features) -> dict[str, Array]:
+    return {n: v for n, v in features.with_axes(2).items() if v.dtype == np.int32}
+
+
+@dataclass(frozen=True)
+class TextRidge:
+    """For each field, the hashes that occurred in two videos, their IDF and their weights."""
+
+    terms: dict[str, Array]
+    rarity: dict[str, Array]
+    weights: dict[str, Array]
+
+    @classmethod
+    def fit(cls, features: Features, residual: Array, weight: Array, alpha: float) -> "TextRidge":
+        from scipy.sparse import hstack
+        from sklearn.linear_model import Ridge
+
+        texts = fields(features)
+        # A video's days follow each other, and count as one row with their weights added.
+        opens = np.r_[
+            True, np.logical_or.reduce([(v[1:] != v[:-1]).any(axis=1) for v in texts.values()])
+        ]
+        video = opens.cumsum() - 1
+        total = np.bincount(video, weight)
+        mean = np.bincount(video, weight * residual) / total
+        strength = np.minimum(total / np.median(total), 1.5)
+        terms, rarity, parts = {}, {}, []
+        for name, codes in texts.items():
+            bags = _bags(name, codes[opens])
+            videos = np.bincount(bags.indices, minlength=1 << _BITS)
+            terms[name] = np.flatnonzero(videos >= 2)
+            rarity[name] = np.log(len(mean) / videos[terms[name]]).astype(np.float32) + 1
+            parts.append(_weighted(bags, terms[name], rarity[name]))
+        ends = np.cumsum([len(found) for found in terms.values()])
+        solved = np.zeros(0, np.float32)
+        if ends[-1]:
+            ridge = Ridge(alpha, fit_intercept=False, solver="lsqr", tol=1e-3, max_iter=80)
+            solved = ridge.fit(hstack(parts, format="csr"), mean, strength).coef_
+        return cls(terms, rarity, dict(zip(terms, np.split(solved, ends[:-1]), strict=True)))
+
+    def parts(self, features: Features) -> dict[str, Array]:
+        """What each field adds to each row."""
+        return {
+            name: _weighted(_bags(name, features.columns[name]), terms, self.rarity[name])
+            @ self.weights[name]
+            for name, terms in self.terms.items()
+        }
+
+    def save(self, path: Path) -> None:
+        arrays = {
+            f"{part} {name}": v for part, found in vars(self).items() for name, v in found.items()
+        }
+        np.savez(path, allow_pickle=False, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "TextRidge":
+        parts: dict[str, dict[str, Array]] = {"terms": {}, "rarity": {}, "weights": {}}
+        with np.load(path) as arrays:
+            for key, values in arrays.items():
+                part, name = key.split(" ", 1)
+                parts[part][name] = values
+        return cls(**parts)
+
+
+def _bags(name: str, codes: Array) -> Any:
+    """(rows, hashes), sparse: which n-grams of a title, or words of another field, a row has.
+
+    Saved models know these hashes, which is why scikit-learn's HashingVectorizer is not used.
+    """
+    from scipy.sparse import csr_array, vstack
+
+    chunks = []
+    for some in np.array_split(codes, len(codes) // 5000 + 1):
+        some = some[:, : max(int((some > 0).sum(axis=1).max(initial=0)), 1)].astype(np.uint64)
+        running, hashes = np.zeros_like(some), []
+        for size in _GRAMS[: some.shape[1] if name.endswith(".title") else 1]:
+            last = some[:, size - 1 :]
+            running = (running[:, : last.shape[1]] + last) * _MIXER
+            running ^= running >> np.uint64(29)
+            hashes.append(
+                np.where(last > 0, (running * _MIXER >> np.uint64(64 - _BITS)).astype(np.int32), -1)
+            )
+        found = np.sort(np.hstack(hashes), axis=1)
+        kept = (found >= 0) & (np.diff(found, axis=1, prepend=-1) != 0)
+        starts = np.r_[0, kept.sum(axis=1).cumsum()].astype(np.int32)
+        chunks.append(
+            csr_array(
+                (np.ones(starts[-1], np.float32), found[kept], starts), (len(some), 1 << _BITS)
+            )
+        )
+    return vstack(chunks, format="csr")
+
+
+def _weighted(bags: Any, terms: Array, rarity: Array) -> Any:
+    """Return the TF-IDF of the known terms, with each row at unit length."""
+    from sklearn.preprocessing import normalize
+
+    known = bags[:, terms]
+    known.data = rarity[known.indices]
+    return normalize(known, copy=False) if len(terms) else known

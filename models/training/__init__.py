@@ -1,0 +1,1 @@
+"""The fold runner, stored runs and tuning."""

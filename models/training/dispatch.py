@@ -1,0 +1,138 @@
+"""Have an executor do the features, pretrainings and fits that runners lack."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from primetime.competition.folds import Sample, Split
+from primetime.competition.loading import reopened
+from primetime.features import building
+from primetime.features.store import Entry
+from primetime.models.base import Model
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runner import CHUNK_ROWS, Runner
+from primetime.runtime import machine, progress
+from primetime.runtime.executor import Executor, Job
+from primetime.runtime.jobs import in_process
+from primetime.runtime.progress import count
+
+
+def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
+    """Afterwards, `runner.run(splits)` only reads the cache."""
+    fits = _missing_fits(runner, splits)
+    seeds = _missing_pretrainings(runner)
+    build_features(runner, splits if fits else [], executor)
+    if not fits and not seeds:
+        return
+    executor.map(_plan_here, [(_address(runner), splits[0].name, len(fits), bool(seeds))])
+    if seeds:
+        periods = count(len(runner.earlier), "week")
+        with progress.step(f"{runner.label}: pretraining on {periods}", len(seeds)):
+            executor.map(_pretrain_here, [(_address(runner), seed) for seed in seeds])
+    if kept := len(runner.seeds) * len(splits) - len(fits):
+        progress.say(f"{runner.label}: {count(kept, 'finished fit')} kept.")
+    with progress.step(f"{runner.label}: {count(len(fits), 'fit')}", len(fits)):
+        executor.map(_fit_here, [(_address(runner), seed, split.name) for seed, split in fits])
+
+
+def build_features(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
+    periods = [
+        (sample.period, split.train.period)
+        for split in splits
+        for sample in (split.train, *split.predicts.values())
+    ]
+    earlier = runner.earlier if _missing_pretrainings(runner) else []
+    building.build(runner.sets, executor, periods, earlier)
+
+
+def attempt_split(runners: Sequence[Runner], split: Split, executor: Executor) -> list[Any]:
+    """Fit one split for several runners side by side. Return each one's error, or None."""
+    return executor.attempt(_split_here, [(_address(runner), split.name) for runner in runners])
+
+
+def _lacks(runner: Runner, entry: Entry) -> bool:
+    return not runner.task.cache.has(entry.name, entry.inputs)
+
+
+def _missing_fits(runner: Runner, splits: Sequence[Split]) -> list[tuple[int, Split]]:
+    pairs = ((seed, split) for seed in runner.seeds for split in splits)
+    return [pair for pair in pairs if _lacks(runner, runner.fitted_entry(*pair))]
+
+
+def _missing_pretrainings(runner: Runner) -> list[int]:
+    seeds = runner.seeds if runner.earlier else []
+    return [seed for seed in seeds if _lacks(runner, runner.pretrained_entry(seed))]
+
+
+def _address(runner: Runner) -> Job:
+    return runner.task.address, runner.config.as_json(), runner.label
+
+
+def _runner(address: Job) -> Runner:
+    task, config, label = address
+    return Runner(found := reopened(*task), RunConfig.from_json(found, config), label)
+
+
+def _named(runner: Runner, name: str) -> Split:
+    return next(split for split in runner.task.splits if split.name == name)
+
+
+def _check_memory(runner: Runner, split: Split, pretrains: bool) -> None:
+    """On the machine that will do the work, once the features' width is known."""
+    one = runner.rows(Sample(split.train.period, split.train.rows[:1]), split.train.period)
+    row_bytes = sum(values.nbytes for values in one.columns.values())
+    fixed, copies = runner.config.model_class.memory
+    rows = {
+        "pretrain_rows": sum(len(sample.rows) for sample in runner.earlier) * pretrains,
+        "fit_rows": len(runner.learned_from(runner.seeds[0], split).rows),
+    }
+    fixed += row_bytes * min(CHUNK_ROWS, len(split.train.rows))
+    for key, number in rows.items():
+        what = f"{'Fitting' if key == 'fit_rows' else 'Pretraining'} {runner.label}"
+        fix = f"It fits with `primetime oof --set {key}={{}}`."
+        machine.require(f"{what} on {number:,} rows", fixed, copies * row_bytes, number, fix)
+
+
+def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> None:
+    runner = _runner(address)
+    split, seed = _named(runner, name), runner.seeds[0]
+    _check_memory(runner, split, pretrains)
+    train = runner.learned_from(seed, split)
+    if train is not split.train:
+        progress.say(
+            f"{runner.label}: each fit draws {len(train.rows):,} of its "
+            f"{len(split.train.rows):,} training rows. `--set fit_rows=0` takes them all."
+        )
+    announce: Callable[..., None] = runner.config.model_class.announce
+    if announce is not Model.announce:
+        runner.model(seed).announce(runner.batch(train, split), fits)
+
+
+def _pretrain_here(address: Job, seed: int) -> None:
+    _runner(address).pretrained(seed)
+
+
+def _fit_here(address: Job, seed: int, name: str) -> None:
+    runner = _runner(address)
+    runner.fitted(seed, _named(runner, name))
+
+
+def _split_here(address: Job, name: str) -> None:
+    runner = _runner(address)
+    split = _named(runner, name)
+    _check_memory(runner, split, bool(_missing_pretrainings(runner)))
+    with progress.step("The fits", quiet=True):
+        for seed in runner.seeds:
+            runner.fitted(seed, split)
+
+
+def check_saved(runner: Runner, log: Path) -> None:
+    """Try a user's saved model in a new process, where nothing is left over from its fit."""
+    in_process(
+        _check_saved_here, _address(runner), log=log, library=runner.config.library(runner.task)
+    )
+
+
+def _check_saved_here(address: Job) -> None:
+    runner = _runner(address)
+    runner.check_saved(runner.seeds[0], runner.task.splits[-1])

@@ -1,0 +1,255 @@
+"""The one fold runner. It follows a task's splits, and knows no model and no kind of task."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from primetime.competition.folds import Sample, Split
+from primetime.competition.predictions import Predictions
+from primetime.competition.task import Task
+from primetime.features.store import Entry, FeatureSet, joined
+from primetime.models.base import PRIOR, Array, Batch, Features, Model
+from primetime.models.parts import curves, devices
+from primetime.models.training.config import RunConfig
+from primetime.runtime import plugins
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.files import read_record, write_record
+
+CHUNK_ROWS = 20_000
+# Predictions may differ this much from one processor or library version to the next.
+ROUNDING = 1e-3
+
+
+def largest_difference(values: Array, expected: Array) -> float:
+    """Return how far predictions lie from those expected: relatively, where those exceed 1."""
+    if values.shape != expected.shape:
+        return np.inf
+    return float(
+        np.nan_to_num(np.abs(values - expected) / np.abs(expected).clip(1), nan=np.inf).max()
+    )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Predictions by output, the folders of the models and states behind them, and fitting time."""
+
+    predictions: dict[str, Predictions]
+    folders: dict[str, Path]
+    seconds: float
+
+
+class Runner:
+    """Every pretraining and every fit is cached by itself, so a run resumes where it stopped.
+
+    What is missing is fitted in this process. `dispatch` has an executor do that beforehand.
+    """
+
+    def __init__(self, task: Task, config: RunConfig, label: str) -> None:
+        self.task, self.config, self.label = task, config, label
+        self.sets = [FeatureSet(task, reference) for reference in config.features]
+        self.seeds = [task.spec.seed + number for number in range(config.seeds)]
+        self.pretraining_sets = [found for found in self.sets if found.builder.pretrains]
+
+    @cached_property
+    def inputs(self) -> dict[str, Any]:
+        """All that the result depends on, apart from the labels and the folds."""
+        return {
+            "the data": self.task.data_key,
+            "the task's code": self.task.code,
+            "the device": self.task.spec.device,
+            "the seed": self.task.spec.seed,
+            "the parameters": self.config.params,
+            "the features": [(found.name, found.code) for found in self.sets],
+            "the model's code": self.task.cache.digest_code(
+                __file__, plugins.source_file(self.config.model_class)
+            ),
+        }
+
+    @cached_property
+    def earlier(self) -> list[Sample]:
+        """What the model pretrains on, if it does."""
+        rows = self.config.params.get("pretrain_rows", 0)
+        return self.task.earlier(rows) if rows and self.pretraining_sets else []
+
+    def run(self, splits: Sequence[Split]) -> Outcome:
+        fits = [(seed, split, self.fitted(seed, split)) for seed in self.seeds for split in splits]
+        folders = {f"models/seed-{seed}/{split.name}": out / "model" for seed, split, out in fits}
+        periods = {split.train.period for split in splits}
+        folders |= {
+            f"states/{s.name}/week{w}": s.state_folder(w) for s in self.sets for w in periods
+        }
+        timed = [*filter(None, map(self.pretrained, self.seeds)), *(out for *_, out in fits)]
+        seconds = sum(read_record(folder / "time.json")["seconds"] for folder in timed)
+        outputs = dict.fromkeys(output for split in splits for output in split.predicts)
+        return Outcome({output: self._merged(output, fits) for output in outputs}, folders, seconds)
+
+    def model(self, seed: int) -> Model:
+        devices.choose(self.task.spec.device)
+        return self.config.model_class(self.config.params, seed, self.task.objective)
+
+    def learned_from(self, seed: int, split: Split) -> Sample:
+        """The split's training rows or, past `fit_rows`, a draw that differs between splits."""
+        users, most = split.train.rows, self.config.params.get("fit_rows", 0)
+        if not 0 < most < len(users):
+            return split.train
+        random = np.random.default_rng([seed, *split.name.encode()])
+        return Sample(split.train.period, np.sort(random.permutation(users)[:most]))
+
+    def rows(self, sample: Sample, fitted: int) -> Features:
+        return joined({found.name: found.of(sample, fitted) for found in self.sets})
+
+    def batch(self, train: Sample, split: Split) -> Batch:
+        forecast = any(sample.period > train.period for sample in split.predicts.values())
+        period = np.full(len(train.rows), train.period)
+        return Batch(self.rows(train, train.period), self.task.targets(train), period, forecast)
+
+    def pretrained_entry(self, seed: int) -> Entry:
+        used = {
+            "the features": [(found.name, found.code) for found in self.pretraining_sets],
+            "the weeks": [(sample.period, len(sample.rows)) for sample in self.earlier],
+        }
+        return self._entry(f"pretrained-{seed}", used)
+
+    def fitted_entry(self, seed: int, split: Split) -> Entry:
+        return self._entry(f"{split.name}-{seed}", {"the labels or folds": self.task.fingerprint})
+
+    def pretrained(self, seed: int) -> Path | None:
+        samples = self.earlier
+
+        def work(out: Path) -> None:
+            model = self.model(seed)
+            data = Batch(
+                joined({found.name: found.earlier(samples) for found in self.pretraining_sets}),
+                np.concatenate([self.task.targets(sample) for sample in samples]),
+                np.concatenate([np.full(len(s.rows), s.period) for s in samples]),
+                selection_bias=np.concatenate(
+                    [self.task.selection_bias(sample) for sample in samples]
+                ),
+            )
+            with curves.recorded("earlier weeks", out / "model"):
+                model.pretrain(data)
+            model.save(out / "model")
+
+        return self._built(self.pretrained_entry(seed), work) if samples else None
+
+    def fitted(self, seed: int, split: Split) -> Path:
+        def work(out: Path) -> None:
+            model, fitted = self._loaded(seed), split.train.period
+            train = self.learned_from(seed, split)
+            data = self.batch(train, split)
+            outputs = data.targets.shape[1:]
+            data = data.with_features(self._with_prior(data.features, seed, fitted, fitted))
+            pretrained = self.pretrained(seed)
+            with curves.recorded(
+                self.task.stage, out / "model", pretrained and pretrained / "model"
+            ):
+                model.fit(data)
+            del data
+            for output, sample in split.predicts.items():
+                parts = []
+                for rows in self._chunks(sample, fitted):
+                    rows = self._with_prior(rows, seed, sample.period, fitted)
+                    parts.append(np.asarray(model.predict(rows), np.float32))
+                    self._check(parts[-1], (len(rows), *outputs))
+                np.save(out / f"{output}.npy", np.concatenate(parts))
+            model.save(out / "model")
+
+        return self._built(self.fitted_entry(seed, split), work)
+
+    def check_saved(self, seed: int, split: Split) -> None:
+        """Stop unless the model, once loaded, predicts what it did when it had just been fitted."""
+        folder, (output, sample) = self.fitted(seed, split), [*split.predicts.items()][-1]
+        rows = next(self._chunks(sample, split.train.period))
+        rows = self._with_prior(rows, seed, sample.period, split.train.period)
+        advice = (
+            "Keep all that it learns in attributes of `self`, and draw no chance in `predict`. For "
+            "an attribute that cannot be saved, such as a function, define `save` and `load`."
+        )
+        try:
+            with plugins.blamed(self.config.model), self.task.cache.watching(self.config.model):
+                model = self.model(seed)
+                model.load(folder / "model")
+                again = np.asarray(model.predict(rows), np.float32)
+        except PrimetimeError as error:
+            raise PrimetimeError(
+                f"{self.label} fails once it is saved and loaded: {error}. {advice}"
+            ) from None
+        if (
+            drift := largest_difference(again, np.load(folder / f"{output}.npy")[: len(rows)])
+        ) > ROUNDING:
+            raise PrimetimeError(
+                f"{self.label} predicts something else once it is saved and loaded, by up to "
+                f"{drift:.3g}. {advice}"
+            )
+
+    def _loaded(self, seed: int) -> Model:
+        model = self.model(seed)
+        if pretrained := self.pretrained(seed):
+            model.load(pretrained / "model")
+        return model
+
+    def _chunks(self, sample: Sample, fitted: int) -> Iterator[Features]:
+        for at in range(0, len(sample.rows), CHUNK_ROWS):
+            yield self.rows(Sample(sample.period, sample.rows[at : at + CHUNK_ROWS]), fitted)
+
+    def _with_prior(self, rows: Features, seed: int, period: int, fitted: int) -> Features:
+        """`Model.prior` is the same in every fold, so it is worked out once, for everyone."""
+        if not self.earlier or self.config.model_class.prior is Model.prior:
+            return rows
+
+        def work(out: Path) -> None:
+            model, chunks = self._loaded(seed), self._chunks(self.task.everyone(period), fitted)
+            np.save(out / "prior.npy", np.concatenate([model.prior(chunk) for chunk in chunks]))
+
+        entry = self._entry(f"prior{period}-{fitted}-{seed}", self.pretrained_entry(seed).inputs)
+        prior = np.load(self._built(entry, work) / "prior.npy", mmap_mode="r")
+        return Features(rows.users, {**rows.columns, PRIOR: prior[rows.users]})
+
+    def _entry(self, part: str, used: dict[str, Any]) -> Entry:
+        return Entry(f"models/{plugins.short_name(self.config.model)}/{part}", self.inputs | used)
+
+    def _built(self, entry: Entry, work: Callable[[Path], None]) -> Path:
+        def build(out: Path) -> None:
+            (out / "model").mkdir()
+            began = time.monotonic()
+            work(out)
+            write_record(out / "time.json", {"seconds": time.monotonic() - began})
+
+        with plugins.blamed(self.config.model), self.task.cache.watching(self.config.model):
+            return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
+
+    def _check(self, predicted: Array, shape: tuple[int, ...]) -> None:
+        if predicted.shape != shape:
+            raise PrimetimeError(
+                f"{self.label} predicted the shape {predicted.shape}. Expected {shape}."
+            )
+        if not np.isfinite(predicted).all():
+            raise PrimetimeError(
+                f"{self.label} diverged: predictions are not finite. Try a lower learning rate."
+            )
+        low, high = self.task.objective.bounds
+        if predicted.min() < low or predicted.max() > high:
+            raise PrimetimeError(
+                f"{self.label} predicted from {predicted.min():g} to {predicted.max():g}. "
+                f"Expected values from {low:g} to {high:g}."
+            )
+
+    def _merged(self, output: str, fits: list[tuple[int, Split, Path]]) -> Predictions:
+        """Each user's mean over the fits that predicted them."""
+        parts = [
+            (s.predicts[output].rows, np.load(out / f"{output}.npy"))
+            for _, s, out in fits
+            if output in s.predicts
+        ]
+        users = np.unique(np.concatenate([users for users, _ in parts]))
+        sums, times = np.zeros((len(users), parts[0][1].shape[1])), np.zeros((len(users), 1))
+        for some, values in parts:
+            rows = np.searchsorted(users, some)
+            sums[rows] += values
+            times[rows] += 1
+        return Predictions(self.task.ids(users), (sums / times).astype(np.float32))

@@ -1,0 +1,219 @@
+"""Finished runs on disk: .primetime/runs/FINGERPRINT/NAME/."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from primetime.competition.predictions import Predictions
+from primetime.competition.task import Task
+from primetime.runtime.cache import locked
+from primetime.runtime.digests import digest, digest_file
+from primetime.runtime.errors import PrimetimeError, unknown
+from primetime.runtime.files import atomic_folder, read_record, write_record
+
+BLEND = "blend"
+_RECORD = "run.json"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a run came about. `kind` is "model", "added" or "ensemble".
+
+    `settings` is what the user chose, and owns the name. `inputs` holds digests of all that the
+    result depends on. `members` names the runs in an ensemble.
+    """
+
+    kind: str
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    members: list[str]
+    seconds: float
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A model's or an ensemble's predictions. `scores` is by output, the ranking one first."""
+
+    name: str
+    folder: Path
+    origin: Origin
+    fingerprint: str
+    metric: str
+    scores: dict[str, float]
+    resampled: list[float]
+    digests: dict[str, str]
+    created: str
+    models: str
+    also: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return next(iter(self.scores.values()))
+
+    @property
+    def seed(self) -> int:
+        """The seed that the run was made with, which may not be today's."""
+        stored = (
+            int(path.name.removeprefix("seed-")) for path in self.folder.glob("models/seed-*")
+        )
+        return int(self.origin.details.get("seed", min(stored, default=0)))
+
+    def __repr__(self) -> str:
+        return f"Run({self.name!r}, score={self.score:.4f})"
+
+    def is_whole(self, models: bool = False) -> bool:
+        if models and _models_digest(self.folder) != self.models:
+            return False
+        files = {self.folder / f"{output}.parquet": kept for output, kept in self.digests.items()}
+        return all(file.exists() and digest_file(file) == kept for file, kept in files.items())
+
+    def check_models(self) -> None:
+        if not self.is_whole(models=True):
+            raise PrimetimeError(
+                f"The run in {self.folder} is damaged. The command that made it makes it again."
+            )
+
+    def predictions(self, output: str) -> Predictions:
+        """`output` is "oof", "test" or, where labels come from the events, "backtest"."""
+        if output not in self.digests:
+            raise unknown("output", output, self.digests)
+        if not self.is_whole():
+            raise PrimetimeError(
+                f"The run in {self.folder} is damaged. Make it again, or delete it."
+            )
+        return Predictions.load(self.folder / f"{output}.parquet")
+
+
+def checked_name(name: str) -> str:
+    """Names become folders, and some file systems take no notice of case."""
+    if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
+        raise PrimetimeError(f'The name "{name}" cannot be used. Use letters, digits, "-" and "_".')
+    return name.lower()
+
+
+def all_runs(task: Task) -> list[Run]:
+    """The runs on this data and these folds, by name, but no ensemble of runs that have changed."""
+    runs = _stored_runs(task)
+    return [run for run in runs if not _is_outdated(run, runs)]
+
+
+def outdated_ensembles(task: Task) -> list[str]:
+    runs = _stored_runs(task)
+    return [run.name for run in runs if _is_outdated(run, runs)]
+
+
+def _stored_runs(task: Task) -> list[Run]:
+    with locked(_home(task)):
+        return [_read(file.parent) for file in sorted(_home(task).glob(f"[!.]*/{_RECORD}"))]
+
+
+def _is_outdated(run: Run, runs: list[Run]) -> bool:
+    now = {other.name: other.digests for other in runs}
+    return any(now.get(name) != run.origin.details["digests"][name] for name in run.origin.members)
+
+
+def count_other_runs(task: Task) -> int:
+    everything = _home(task).parent.glob(f"*/[!.]*/{_RECORD}")
+    return sum(file.parent.parent != _home(task) for file in everything)
+
+
+def with_folds_of(task: Task, name: str | None) -> Task:
+    """Return the task with the seed and folds of its stored runs, or of the one with this name.
+
+    Saved models predict new data whatever the folds are today, as long as the data is the same.
+    """
+    if find_run(task, name) if name else all_runs(task):
+        return task
+    files = _home(task).parent.glob(f"*/{checked_name(name) if name else '[!.]*'}/{_RECORD}")
+    for run in sorted((_read(file.parent) for file in files), key=lambda run: run.created)[::-1]:
+        folds = {path.name for path in run.folder.glob("models/**/fold-*")}
+        earlier = task.with_folds(run.seed, len(folds) or task.spec.folds)
+        if earlier.fingerprint == run.fingerprint:
+            return earlier
+    return task
+
+
+def find_run(task: Task, name: str) -> Run | None:
+    folder = _home(task) / checked_name(name)
+    return _read(folder) if (folder / _RECORD).exists() else None
+
+
+def named_run(task: Task, name: str) -> Run:
+    if run := find_run(task, name):
+        if run.origin.members and run.name in outdated_ensembles(task):
+            raise PrimetimeError(
+                f"The runs in {run.name} have changed. `primetime ensemble` makes it again."
+            )
+        return run
+    error = unknown("run", name, (run.name for run in all_runs(task)))
+    raise PrimetimeError(f"{error} `primetime oof` makes one.")
+
+
+def claim(task: Task, name: str, settings: Mapping[str, Any]) -> Run | None:
+    """The run that has this name now. It is refused if it was made with other settings."""
+    run = find_run(task, name)
+    if run and run.origin.settings != settings:
+        raise PrimetimeError(
+            f'The run "{run.name}" was made with other settings. Choose another --name, '
+            f"or delete {run.folder}."
+        )
+    return run
+
+
+def save_run(
+    task: Task,
+    name: str,
+    origin: Origin,
+    predictions: Mapping[str, Predictions],
+    folders: Mapping[str, Path] | None = None,
+) -> Run:
+    """Score the predictions, and store them with copies of `folders`."""
+    ids, folder = task.ids(task.train.rows), _home(task) / checked_name(name)
+    values = {output: predictions[output].at(ids) for output in task.validations}
+    record = {
+        "origin": asdict(origin),
+        "fingerprint": task.fingerprint,
+        "metric": task.metric.name,
+        "scores": {output: task.metric.score(task.labels, v) for output, v in values.items()},
+        "also": task.side_scores(values[task.validations[0]]),
+        "resampled": task.metric.resampled(task.labels, values[task.validations[0]]).tolist(),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    with locked(_home(task)):
+        # Another command may have just made the same run, and be reading it.
+        old = claim(task, name, origin.settings)
+        if old and old.origin.inputs == origin.inputs and old.is_whole(models=True):
+            return old
+        with atomic_folder(folder) as draft:
+            for part, source in (folders or {}).items():
+                shutil.copytree(
+                    source, draft / part, ignore=shutil.ignore_patterns("manifest.json")
+                )
+            for output, predicted in predictions.items():
+                predicted.save(draft / f"{output}.parquet")
+            digests = {output: digest_file(draft / f"{output}.parquet") for output in predictions}
+            write_record(
+                draft / _RECORD,
+                record | {"digests": digests, "models": _models_digest(draft)},
+                durable=True,
+            )
+        return _read(folder)
+
+
+def _models_digest(folder: Path) -> str:
+    files = (file for file in folder.glob("*/**/[!.]*") if file.is_file())
+    return digest({file.relative_to(folder).as_posix(): digest_file(file) for file in files})
+
+
+def _home(task: Task) -> Path:
+    return task.home / "runs" / task.fingerprint
+
+
+def _read(folder: Path) -> Run:
+    record = read_record(folder / _RECORD)
+    return Run(folder.name, folder.absolute(), Origin(**record.pop("origin")), **record)

@@ -1,0 +1,141 @@
+"""A stored run's models and builders, loaded again to predict or explain."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from primetime.competition.folds import TEST, Sample
+from primetime.competition.task import Data, Task
+from primetime.features.base import State
+from primetime.features.calls import transformed
+from primetime.features.registry import builder_class
+from primetime.features.store import joined, read_state
+from primetime.models.base import PRIOR, Array, Features, Model
+from primetime.models.parts import devices
+from primetime.models.training import own_files
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runner import CHUNK_ROWS, ROUNDING, Runner, largest_difference
+from primetime.models.training.runs import Run
+from primetime.runtime import plugins
+from primetime.runtime.cache import changed
+from primetime.runtime.digests import digest
+from primetime.runtime.errors import PrimetimeError
+
+
+def config_of(task: Task, run: Run, unchanged: bool = False) -> RunConfig:
+    """The run's config, with the user's files where they are now."""
+    config = RunConfig.from_json(task, run.origin.details["recipe"])
+    model, *features = own_files.located(task, run, [config.model, *config.features], unchanged)
+    return replace(config, model=model, features=features)
+
+
+def library_of(task: Task, run: Run) -> str:
+    """Return what a worker imports to apply this run. An ensemble with features has trees."""
+    if run.origin.members:
+        return f"xgboost on {task.spec.device}" * bool(run.origin.details["features"])
+    return config_of(task, run).library(task)
+
+
+def run_inputs(task: Task, config: RunConfig) -> dict[str, str]:
+    return {part: digest(value) for part, value in Runner(task, config, "").inputs.items()}
+
+
+def behind(task: Task, run: Run) -> str | None:
+    """Return what has changed since a model's run was made, if its code can still be found."""
+    if run.origin.kind != "model":
+        return None
+    try:
+        inputs = run_inputs(task, config_of(task, run))
+    except PrimetimeError:
+        return None
+    return None if inputs == run.origin.inputs else changed(run.origin.inputs, inputs)
+
+
+def require_same(task: Task, run: Run, sample: Sample, found: Array, changes: str) -> None:
+    """Stop unless what was `found` for these test rows is what the run predicted for them."""
+    if largest_difference(found, run.predictions(TEST).at(task.ids(sample.rows))) > ROUNDING:
+        command = "ensemble" if run.origin.members else "oof"
+        raise PrimetimeError(
+            f"Since {run.name} was made, {changes}, and its saved models no longer give its own "
+            f"test predictions. Undo the change, or make the run again with `primetime {command}`."
+        )
+
+
+@dataclass(frozen=True)
+class SavedFeatures:
+    """Feature sets with the states that a run was trained with."""
+
+    task: Task
+    run: Run
+    references: list[str]
+    fitted: int
+
+    def __call__(self, block: Data) -> Features:
+        built = {}
+        for reference, state in zip(self.references, self._states, strict=True):
+            name, builder = plugins.short_name(reference), builder_class(self.task.kind, reference)
+            with plugins.blamed(reference):
+                built[name] = transformed(builder(self.run.seed), state, block, name)
+        return joined(built) if built else Features(block.users, {})
+
+    @cached_property
+    def _states(self) -> list[State]:
+        names = map(plugins.short_name, self.references)
+        return [
+            read_state(self.run.folder / "states" / name / f"week{self.fitted}") for name in names
+        ]
+
+
+class Saved:
+    """A run of one model. Loading it imports that model's library, so do it in a worker."""
+
+    def __init__(self, task: Task, run: Run, splits: list[str] | None = None) -> None:
+        """The models of these splits: by default, of those that predict the test."""
+        run.check_models()
+        devices.choose(task.spec.device)
+        self.task, self.run, self.config = task, run, config_of(task, run, unchanged=True)
+        self.splits = [
+            s for s in task.splits if (s.name in splits if splits else TEST in s.predicts)
+        ]
+        self.features = SavedFeatures(task, run, self.config.features, self.splits[0].train.period)
+
+    def models(self) -> list[list[Model]]:
+        """For each seed, those of the splits."""
+        seeds = range(self.run.seed, self.run.seed + self.config.seeds)
+        return [[self._model(seed, split.name) for split in self.splits] for seed in seeds]
+
+    def predict(self, data: Data) -> Array:
+        """(users, outputs): the mean of the folds' models, as for the test users."""
+        parts = []
+        with plugins.blamed(self.config.model):
+            seeds = self.models()
+            for features in map(self.features, data.blocks()):
+                each = []
+                for folds in seeds:
+                    rows = self._with_prior(folds[0], features)
+                    each += [np.asarray(model.predict(rows), np.float32) for model in folds]
+                parts.append(np.mean(each, axis=0, dtype=np.float64).astype(np.float32))
+        return np.concatenate(parts)
+
+    def check_features(self) -> None:
+        """Stop if today's code, side files or cleaning no longer give the stored predictions."""
+        if changes := behind(self.task, self.run):
+            sample = Sample(self.task.test.period, self.task.test.rows[:CHUNK_ROWS])
+            tested = self if TEST in self.splits[0].predicts else Saved(self.task, self.run)
+            try:
+                found = tested.predict(self.task.history(sample))
+            except (KeyError, ValueError):  # A column has come or gone.
+                found = np.zeros(0)
+            require_same(self.task, self.run, sample, found, changes)
+
+    def _with_prior(self, model: Model, features: Features) -> Features:
+        if not self.run.origin.details["pretrained"] or type(model).prior is Model.prior:
+            return features
+        return Features(features.users, {**features.columns, PRIOR: model.prior(features)})
+
+    def _model(self, seed: int, split: str) -> Model:
+        params = {**self.config.params, **self.run.origin.details["params"]}
+        model = self.config.model_class(params, seed, self.task.objective)
+        model.load(self.run.folder / "models" / f"seed-{seed}" / split)
+        return model

@@ -1,0 +1,84 @@
+"""Turn a config into a stored run, unless that run exists."""
+
+from pathlib import Path
+from typing import Any
+
+from primetime.competition.task import Task
+from primetime.models.training import dispatch, own_files
+from primetime.models.training.config import RunConfig
+from primetime.models.training.runner import Runner
+from primetime.models.training.runs import BLEND, Origin, Run, checked_name, claim, save_run
+from primetime.models.training.saved import run_inputs
+from primetime.runtime import plugins, progress
+from primetime.runtime.cache import changed
+from primetime.runtime.errors import JobError, PrimetimeError
+from primetime.runtime.jobs import executor
+
+
+def train(
+    task: Task,
+    config: RunConfig,
+    name: str | None = None,
+    deadline: float | None = None,
+    details: dict[str, Any] | None = None,
+) -> Run:
+    name = free_name(task, name, config.name)
+    if run := finished(task, config, name):
+        return run
+    inputs = run_inputs(task, config)
+    if old := claim(task, name, config.settings):
+        _check_same_files(old, config)
+        reason = (
+            "its files are damaged"
+            if old.origin.inputs == inputs
+            else changed(old.origin.inputs, inputs)
+        )
+        progress.say(f"Rebuilding {old.name}: {reason}.")
+    runner = Runner(task, config, name)
+    try:
+        with executor(task.home / "logs" / f"{name}.log", deadline, config.library(task)) as work:
+            dispatch.complete(runner, task.splits, work)
+        if plugins.is_file(config.model):
+            dispatch.check_saved(runner, work.log)
+    except JobError as error:
+        raise JobError(f"{plugins.short_name(config.model)} failed. {error}") from None
+    if inputs != run_inputs(task, config):
+        raise PrimetimeError(f"The code of {name} changed while it ran. Run it again.")
+    outcome = runner.run(task.splits)
+    details = {
+        **(details or {}),
+        "recipe": config.as_json(),
+        "params": config.params,
+        "seed": task.spec.seed,
+        "pretrained": bool(runner.earlier),
+        "files": own_files.noted(task, [config.model, *config.features]),
+    }
+    origin = Origin("model", config.settings, inputs, [], outcome.seconds, details)
+    return save_run(task, name, origin, outcome.predictions, outcome.folders)
+
+
+def free_name(task: Task, given: str | None, own: str) -> str:
+    """The name that the user gave, unless it means another run by default, or else `own`."""
+    name = checked_name(own if given is None else given)
+    if name != own and (name in task.kind.models or name == BLEND):
+        raise PrimetimeError(f'The name "{name}" is kept for its default run. Choose another.')
+    return name
+
+
+def finished(task: Task, config: RunConfig, name: str) -> Run | None:
+    run = claim(task, name, config.settings)
+    return (
+        run
+        if run and run.origin.inputs == run_inputs(task, config) and run.is_whole(models=True)
+        else None
+    )
+
+
+def _check_same_files(old: Run, config: RunConfig) -> None:
+    """Settings hold only a file's name, so that folders can move. Two files may share a name."""
+    before = old.origin.details["recipe"]
+    for file in {before["model"], *before["features"]} - {config.model, *config.features}:
+        if plugins.is_file(file) and Path(file).exists():
+            raise PrimetimeError(
+                f'The run "{old.name}" was made with {file}. Choose another --name.'
+            )

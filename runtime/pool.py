@@ -1,0 +1,68 @@
+"""Worker processes that wait for the next step or command, since imports take seconds.
+
+A process serves one model library only: two OpenMP runtimes in one process crash on macOS.
+"""
+
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from queue import SimpleQueue
+
+import psutil
+
+from primetime.runtime import machine
+from primetime.runtime.process import Inbox, Process
+
+_IDLE_SECONDS = 300
+# Waiting processes may hold this share of the memory together, and one may hold this many bytes.
+_IDLE_SHARE, _LARGEST = 0.1, 1e9
+_READ_AT_START = ("PYTHON", "PRIMETIME_", "CUDA_", "TF_", "KERAS_", "HF_", "POLARS_", "TMP", "HOME")
+_idle: dict[Process, tuple[object, int, threading.Timer]] = {}
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def borrow(inbox: Inbox, threads: Mapping[str, str], library: str) -> Process:
+    """Return a process that reports to `inbox`: one that waits, if it started the same way."""
+    setting = (library, dict(threads), _environment(), Path.cwd())
+    with _lock:
+        found = next((p for p, (own, *_) in _idle.items() if own == setting and p.is_alive()), None)
+        if found:
+            _idle.pop(found)[2].cancel()
+    process = found or Process(inbox, threads)
+    process.inbox, process.setting = inbox, setting
+    return process
+
+
+def give_back(process: Process) -> None:
+    """Let a process wait for more work, unless it has run a user's code or has grown large."""
+    process.inbox = SimpleQueue()
+    if not process.is_alive():
+        return process.close()
+    process.send("primetime.runtime.worker:reset", [])
+    _, kind, is_clean = process.inbox.get()
+    size = psutil.Process(process.pid).memory_info().rss if kind == "result" else 0
+    if kind != "result" or not is_clean or size > _LARGEST:
+        return process.close()
+    timer = threading.Timer(_IDLE_SECONDS, _retire, [process])
+    timer.daemon = True
+    with _lock:
+        _idle[process] = (process.setting, size, timer)
+        timer.start()
+        while sum(held for _, held, _ in _idle.values()) > _IDLE_SHARE * machine.memory():
+            _retire(next(iter(_idle)))
+    return None
+
+
+def _environment() -> dict[str, str]:
+    """Return the variables that a worker or its libraries read when they start."""
+    return {name: value for name, value in os.environ.items() if name.startswith(_READ_AT_START)}
+
+
+def _retire(process: Process) -> None:
+    with _lock:
+        if waiting := _idle.pop(process, None):
+            waiting[2].cancel()
+            process.close()

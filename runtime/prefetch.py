@@ -1,0 +1,31 @@
+"""Make the next thing on another core while the caller uses this one."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def prefetched(things: Iterable[T]) -> Iterator[T]:
+    """It pays where both sides spend their time in NumPy or Polars, which let threads run."""
+    source = iter(things)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(lambda: list(islice(source, 1)))
+        while made := coming.result():
+            coming = thread.submit(lambda: list(islice(source, 1)))
+            yield made[0]
+
+
+def map_in_threads(function: Callable[[T], U], things: Iterable[T]) -> Iterator[U]:
+    """`map` in order, on two threads, holding only a few things at a time."""
+    with ThreadPoolExecutor(2) as threads:
+        coming: deque[Future[U]] = deque()
+        for thing in things:
+            coming.append(threads.submit(function, thing))
+            if len(coming) > 2:
+                yield coming.popleft().result()
+        yield from (future.result() for future in coming)
