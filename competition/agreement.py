@@ -18,13 +18,13 @@ _USERS, _USERS_SEARCHED = 2000, 500
 _QUARTER, _COARSE_STEP = HOUR // 4, 2 * HOUR
 _SHIFTS_AT_ONCE = 500
 _CLEARLY_BETTER, _GOOD = 0.1, 0.8
-# A match on few cells may be chance, so every comparison counts this many more that disagree.
+# A match on a few cells may be chance, so each comparison adds this many disagreeing cells.
 _DOUBT_CELLS = 10
 
 
 @dataclass(frozen=True)
 class _Comparison:
-    """Some users' labels beside their events, which have the user's `row` in `truth`.
+    """The labels of some users, and their events. An event's `row` is its user's row in `truth`.
 
     `edges` are those of the label week. The log covers the time from `start` to `end`.
     """
@@ -154,7 +154,7 @@ def _refuse_another_week(
 
 
 def _confirm_weekday(found: _Comparison, calendar: Calendar, sources: Sources) -> None:
-    """Stop unless the users' weekly habits, or the log's length, bear out the guessed cutoff."""
+    """Stop unless the users' weekly habits, or the log's length, confirm the guessed cutoff."""
     # The last week is left out: a binge runs on into the next day, whatever the weekday.
     edges = calendar.edges(min(-int((found.edges[0] - found.start) // WEEK), -2), -1)
     inside = (found.time >= edges[0]) & (found.time < edges[-1])
@@ -202,7 +202,7 @@ def _fix(shift: int, calendar: Calendar, sources: Sources) -> str:
 
 
 def _zone(calendar: Calendar, later: timedelta, sources: Sources) -> str | None:
-    """A zone in which the cutoff's reading comes `later` than in the calendar's."""
+    """Return a time zone in which the cutoff's clock time falls `later` than in the calendar's."""
     wanted = instant(calendar.cutoff, calendar.timezone) + later // timedelta(microseconds=1)
     usual = ["UTC", sources.spec.audience_timezone or "Asia/Taipei", "Asia/Kolkata"]
     zones = usual + [f"Etc/GMT{hours:+}" for hours in range(-14, 13) if hours]

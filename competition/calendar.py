@@ -30,17 +30,21 @@ def zone(timezone: str) -> ZoneInfo:
 
 
 def instant(clock: datetime, timezone: str) -> int:
-    """A time that the clock shows twice is the first; one that it skips lies past the change."""
+    """Return the instant at which a time zone's clock shows this date and time.
+
+    A time that occurs twice means the first. A time that the clock skips falls after the change.
+    """
     return round(clock.replace(tzinfo=zone(timezone)).timestamp() * SECOND)
 
 
 def clock(moment: int, timezone: str) -> datetime:
+    """Return the date and time that a time zone's clock shows at an instant."""
     utc = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(moment))
     return utc.astimezone(zone(timezone)).replace(tzinfo=None)
 
 
 def day_start(moment: int, timezone: str, first_slot: time) -> datetime:
-    """When the day of slots that holds `moment` began."""
+    """Return the start of the day that contains `moment`, where days begin at `first_slot`."""
     now = clock(moment, timezone)
     start = datetime.combine(now, first_slot)
     return start if start <= now else start - timedelta(days=1)
@@ -48,7 +52,7 @@ def day_start(moment: int, timezone: str, first_slot: time) -> datetime:
 
 @dataclass(frozen=True)
 class Calendar:
-    """Weeks of slots on a wall clock, so that a slot grows or shrinks when the clock changes.
+    """A calendar of weekly slots in local time. A slot grows or shrinks when the clocks change.
 
     Week 0 begins at `cutoff`, and week -1 is the one before. A slot includes its start only.
     """
@@ -67,7 +71,7 @@ class Calendar:
 
     @property
     def offsets(self) -> list[timedelta]:
-        """How long after slot 0, on the clock, each of a day's slots starts."""
+        """Return how long after slot 0, on the clock, each slot of a day starts."""
         starts = (datetime.combine(self.cutoff, start) for start in self.slot_starts)
         return sorted((start - self.cutoff) % timedelta(days=1) for start in starts)
 
@@ -83,7 +87,7 @@ class Calendar:
 
     @lru_cache(maxsize=128)  # noqa: B019
     def edges(self, first_week: int, end_week: int) -> NDArray[np.int64]:
-        """Each slot's start from `first_week` on, then the start of `end_week`."""
+        """Return the start of each slot from `first_week` on, and then the start of `end_week`."""
         days, offsets = range(7 * first_week, 7 * end_week), self.offsets
         starts = [self.cutoff + timedelta(days=day) + offset for day in days for offset in offsets]
         moments = [instant(start, self.timezone) for start in [*starts, self.week_start(end_week)]]
@@ -94,8 +98,11 @@ class Calendar:
 
 
 def slot_of(moments: NDArray[np.int64], edges: NDArray[np.int64]) -> NDArray[np.int64]:
-    """-1 before the first edge, and `len(edges) - 1` from the last one on."""
-    # A table of the finest step that the edges keep to, usually an hour, beats a search tenfold.
+    """Return the number of the slot that contains each moment.
+
+    It is -1 before the first edge, and `len(edges) - 1` from the last edge on.
+    """
+    # A lookup table in the edges' common step, usually an hour, is ten times faster than a search.
     step = int(np.gcd.reduce(np.diff(edges)))
     steps = (edges[-1] - edges[0]) // step
     if steps > len(moments):
@@ -108,4 +115,5 @@ def slot_of(moments: NDArray[np.int64], edges: NDArray[np.int64]) -> NDArray[np.
 
 
 def slot_names(count: int) -> list[str]:
+    """Return the names of the slots' columns in a submission."""
     return [f"time_slot_{slot}" for slot in range(count)]

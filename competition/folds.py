@@ -1,4 +1,4 @@
-"""Who is trained on and who is predicted, as plain values that the fold runner follows."""
+"""Samples and splits: which rows each fit trains on, and which rows it predicts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,7 +23,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class Split:
-    """One fit. What several splits predict under one name is joined, or else averaged."""
+    """The rows that one fit trains on and predicts.
+
+    Predictions that several splits make under one name are joined, or averaged where they overlap.
+    """
 
     name: str
     train: Sample
@@ -32,7 +35,10 @@ class Split:
 
 @dataclass(frozen=True)
 class Blending:
-    """One fit of an ensemble. Its masks are of the train rows. If `tests`, it predicts the test."""
+    """One fit of an ensemble, as masks of the train rows.
+
+    With `tests`, it predicts the test set.
+    """
 
     name: str
     learns: NDArray[np.bool_]
@@ -41,12 +47,13 @@ class Blending:
 
 
 def assign_folds(users: int, folds: int, seed: int) -> NDArray[np.int64]:
-    """(users,): each one's fold. Sizes differ by one at most, and labels play no part."""
+    """Return each user's fold, as (users,). Fold sizes differ by at most one, and ignore labels."""
     # RandomState's stream never changes, so stored runs keep their folds after an upgrade.
     return np.random.RandomState(seed).permutation(users).astype(np.int64) % folds
 
 
 def fold_splits(train: Sample, folds: NDArray[np.int64], also: Mapping[str, Sample]) -> list[Split]:
+    """Return a split for each fold, which trains on the other folds and predicts that one."""
     return [
         Split(
             f"fold-{fold}",

@@ -20,7 +20,7 @@ _ALWAYS = ("user", "row", "time", "start", "slot", "hour", "duration")
 
 
 class Watched(NamedTuple):
-    """Each pair of a user's `row` and an `item`'s code, in order.
+    """The distinct pairs of a user's `row` and an `item`'s code, sorted.
 
     `last` is the place of the pair's last event, and `longest` its longest duration.
     """
@@ -48,12 +48,15 @@ class History:
 
     @property
     def has(self) -> frozenset[str]:
-        """The optional columns that exist, and "clock" unless the data knows slots but no times."""
+        """Return the optional columns that exist, and "clock" unless the data knows slots but no
+        times.
+        """
         return self._store.has
 
     @property
     def ids(self) -> pl.Series:
-        """The users' own ids, in the order of `users`, which are only Primetime's numbers for them.
+        """Return the users' own ids, in the order of `users`, which are only Primetime's numbers
+        for them.
 
         They are integers if all of the log's ids are, and otherwise text.
         """
@@ -61,7 +64,9 @@ class History:
 
     @cached_property
     def missing(self) -> NDArray[np.bool_]:
-        """(weeks, slots): True where logging was down, and an earlier week's events stand in."""
+        """Return a (weeks, slots) mask of the logging outages, which are filled from an earlier
+        week.
+        """
         shifted = [
             Outage(*(slot + self.first_slot for slot in span)) for span in self._store.outages
         ]
@@ -77,12 +82,12 @@ class History:
 
     @property
     def slots(self) -> int:
-        """Slots in a week."""
+        """Return the number of slots in a week."""
         return self.calendar.slots
 
     @property
     def first_slot(self) -> int:
-        """Where in this history the log begins."""
+        """Return the slot of this history in which the log begins."""
         return (self._store.week - self.week) * self.slots
 
     @property
@@ -98,21 +103,21 @@ class History:
 
     @property
     def edges(self) -> NDArray[np.int64]:
-        """(weeks * slots + 1,): when each slot of the history starts, then the cutoff."""
+        """Return the (weeks * slots + 1,) start times of the history's slots, then the cutoff."""
         return self.calendar.edges(self.week - self.weeks, self.week)
 
     def blocks(self) -> Iterator["History"]:
-        """The same history, a few users at a time."""
+        """Yield this history in blocks of users, so that one block fits in memory."""
         for users in np.split(self.users, np.searchsorted(self.users, self._store.bounds[1:-1])):
             if len(users):
                 yield replace(self, users=users)
 
     def latest(self, weeks: int) -> "History":
-        """The same history, empty but for its last weeks."""
+        """Return this history with only the events of its last `weeks` weeks."""
         return replace(self, _last_weeks=weeks)
 
     def events(self, *columns: str, last_weeks: int | None = None) -> pl.DataFrame:
-        """These columns of all events, or of the last weeks', in order of user and time.
+        """Return these columns of all events, or of the last weeks, sorted by user and time.
 
         `row` is the user's place in `users`. `time` is when playback stopped and `start` when it
         began, in microseconds since 1970. `slot` counts from the history's start and goes by
@@ -129,7 +134,10 @@ class History:
         )
 
     def column(self, name: str) -> NDArray[Any]:
-        """A column of `events`, read-only. Text comes as codes, which are faster to group by."""
+        """Return one column of `events`, read-only.
+
+        Text comes as codes, which are faster to group by.
+        """
         if name not in self._columns:
             if name not in (known := {*_ALWAYS, *self.has} - {"clock"}):
                 raise unknown("column of the events", name, known)
@@ -138,26 +146,36 @@ class History:
         return self._columns[name]
 
     def text(self, name: str, codes: NDArray[Any] | pl.Series) -> pl.Series:
-        """What a column's codes stand for. They sort as their text does, and 0 is null."""
+        """Return the text that a column's codes stand for.
+
+        Codes sort as their text does; 0 is null.
+        """
         return self.labels(name).gather(codes)
 
     def labels(self, name: str) -> pl.Series:
         return self._store.labels(name).alias(name)
 
     def places(self, name: str, among: pl.Series) -> NDArray[np.int64]:
-        """For each of a column's codes, where its text stands in `among`, or -1."""
+        """Return, for each of a column's codes, the index of its text in `among`, or -1 if
+        absent.
+        """
         places = pl.int_range(len(among), eager=True)
         return self.labels(name).replace_strict(among, places, default=-1).to_numpy()
 
     @cached_property
     def slot_hours(self) -> NDArray[np.float64]:
-        """(slots + 1,): hours from the week's start to each slot's, and to the week's end."""
+        """Return the (slots + 1,) hours from the week's start to each slot's, then to the week's
+        end.
+        """
         day = np.array([offset.total_seconds() / 3600 for offset in self.calendar.offsets])
         return np.append((24 * np.arange(7)[:, None] + day).ravel(), 168)
 
     @cached_property
     def counts(self) -> NDArray[np.float32]:
-        """(users, weeks, slots), read-only: events by their time, as labels go."""
+        """Return read-only (users, weeks, slots) event counts.
+
+        As in labels, an event counts by its end.
+        """
         counts = self.tally(self.column("row"), self.column("slot"))
         counts.flags.writeable = False
         return counts
@@ -165,7 +183,7 @@ class History:
     @cached_property
     def titles(self) -> Watched:
         row, item, labels = self.column("row"), self.column("item"), len(self.labels("item"))
-        # Sorting numbers is several times faster than sorting by them, so each carries its place.
+        # Sorting is several times faster than argsort, so each key carries its own index.
         bits = len(row).bit_length()
         if (len(self.users) * labels).bit_length() + bits > 63:
             raise PrimetimeError("data.titles is for one block at a time. Go by data.blocks().")
@@ -180,7 +198,9 @@ class History:
     def tally(
         self, row: NDArray[Any], slot: NDArray[Any], weight: NDArray[Any] | None = None
     ) -> NDArray[np.float32]:
-        """(users, weeks, slots): the sum of the weights at each row and slot of the history."""
+        """Return the (users, weeks, slots) sums of the weights at each row and slot of the
+        history.
+        """
         width = self.weeks * self.slots
         sums = np.zeros(len(self.users) * width, np.float32)
         cells = np.multiply(row, width, dtype=np.int64)
@@ -216,7 +236,7 @@ class History:
 
     @cached_property
     def _visible(self) -> list[tuple[Part, NDArray[np.int64] | slice, NDArray[np.int64]]]:
-        """For each block: its columns, the rows that may be seen, and how many are each user's."""
+        """Return each block's columns, its rows before the cutoff, and how many each user has."""
         bounds, found = self._store.bounds, []
         since = self.edges[max(self.weeks - (self._last_weeks or self.weeks), 0) * self.slots]
         for users in [block.users for block in self.blocks()] or [self.users]:
@@ -233,12 +253,13 @@ class History:
 
 
 def began(time: NDArray[np.int64], duration: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Return when each event began, from its end time and its duration in seconds."""
     start: NDArray[np.int64] = time - np.rint(duration * SECOND).astype(np.int64)
     return start
 
 
 def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """True for the first value, and for each that differs from the one before."""
+    """Return a mask of the first value, and of each value that differs from the one before."""
     changed = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=changed[1:])
     return changed
@@ -247,7 +268,7 @@ def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
 def _first_from(
     times: NDArray[np.int64], low: NDArray[np.int64], high: NDArray[np.int64], moment: int
 ) -> NDArray[np.int64]:
-    """In each sorted stretch of `times`, the first place that is not before `moment`."""
+    """Return the first index at or after `moment` in each sorted range of `times`."""
     while (wide := low < high).any():
         middle = (low + high) // 2
         before = wide & (times.take(middle, mode="clip") < moment)

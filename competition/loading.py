@@ -14,7 +14,7 @@ from primetime.runtime.executor import AFTER_A_COMMAND
 def reopened(
     kind: str, folder: str, code: str, fingerprint: str, for_tuning: bool, seed: int, folds: int
 ) -> Task:
-    """Return the task at a `Task.address`, and stop if its code or files have changed since."""
+    """Load the task at a `Task.address` again, and stop if its code or files have changed."""
     if code != digest_package():
         raise FatalError(
             "A worker has another version of Primetime's code than this command began with. "

@@ -17,7 +17,7 @@ _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def pooled_auc(truth: Array, predicted: Array) -> float:
-    """One ROC AUC over all user x slot cells, not the mean of each slot's.
+    """Return one ROC AUC over all user x slot cells, rather than the mean of each slot's AUC.
 
     It is the share of pairs of an active and an idle cell that are in order; a tie counts half.
     """
@@ -29,7 +29,7 @@ def pooled_auc(truth: Array, predicted: Array) -> float:
 
 
 def resampled_auc(truth: Array, predicted: Array) -> Array:
-    """(RESAMPLES,): pooled AUC with the users drawn again, with replacement.
+    """Return (RESAMPLES,) bootstrap values of the pooled AUC, drawing users with replacement.
 
     The draws depend only on the number of users, so two runs' results pair up. Predictions are
     put in quantile bins, and the mean error that this makes is taken off again.
@@ -59,29 +59,33 @@ def resampled_auc(truth: Array, predicted: Array) -> Array:
 
 
 def log_loss(truth: Array, predicted: Array) -> float:
+    """Return the mean binary cross-entropy of the predicted probabilities."""
     chance = np.where(truth > 0, predicted, 1 - predicted)
     return float(-np.log(np.maximum(chance, 1e-7), dtype=np.float64).mean())
 
 
 def log_loss_slope(truth: Array, predicted: Array) -> Array:
+    """Return the derivative of the log loss with respect to each prediction."""
     slope: Array = (predicted - truth) / np.maximum(predicted * (1 - predicted), 1e-7)
     return slope
 
 
 def logit(chance: Array) -> Array:
+    """Return the log odds of these probabilities."""
     chance = np.clip(chance, 1e-6, 1 - 1e-6)
     odds: Array = np.log(chance) - np.log1p(-chance)
     return odds
 
 
 def sigmoid(margin: Array) -> Array:
+    """Return the probabilities that these log odds stand for."""
     chance: Array = np.exp(-np.logaddexp(0, -margin))
     return chance
 
 
 @dataclass(frozen=True)
 class Metric:
-    """`sign` is 1 where higher scores are better, else -1.
+    """A way to score predictions. `sign` is 1 where higher scores are better, and -1 otherwise.
 
     Blends are fitted on `loss`, which is smooth; `slope` is its derivative in each cell.
     """
@@ -103,7 +107,7 @@ def squared_error(truth: Array, predicted: Array) -> float:
 
 
 def _regression(name: str, power: float) -> Metric:
-    """The mean squared error of log counts, or its root."""
+    """Return a metric that is the mean squared error of log counts, or its square root."""
 
     def score(truth: Array, predicted: Array) -> float:
         return float(squared_error(truth, predicted) ** power)

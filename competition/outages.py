@@ -22,7 +22,7 @@ _COMPARED_WEEKS = 3
 
 
 class Outage(NamedTuple):
-    """The slots from `first` up to `end`, counted from the start of the history."""
+    """A logging outage, from slot `first` up to slot `end`, counted from the history's start."""
 
     first: int
     end: int
@@ -66,7 +66,10 @@ def is_silent(events: NDArray[Any], outage: Outage, slots: int) -> bool:
 
 
 def _usual(counts: NDArray[Any], outage: Outage, slots: int, launch: int) -> float:
-    """Return what up to a week of these slots counts before or after it, whichever is less."""
+    """Return the usual count of these slots: the lower of the counts before and after them.
+
+    At most a week of the slots is compared.
+    """
     size = min(outage.end - outage.first, slots)
     shifts = slots * np.arange(1, _COMPARED_WEEKS + 1)
     before = [counts[at : at + size].sum() for at in outage.first - shifts if at >= launch]
@@ -111,6 +114,7 @@ def missing_slots(outages: Sequence[Outage], weeks: int, slots: int) -> NDArray[
 
 
 def outage_note(outage: Outage, calendar: Calendar, first_week: int) -> str:
+    """Return the note that tells the user when logging was down."""
     return (
         f"The log is silent {outage.span(calendar, first_week)}. That is taken as missing data: it "
         f"gives no labels, and features fill it from an earlier week. {IF_REAL}"

@@ -19,7 +19,7 @@ class Predictions:
     values: NDArray[Any]
 
     def at(self, ids: pl.Series) -> NDArray[np.float64]:
-        """The values of `ids`, in that order. An id without a prediction is an error."""
+        """Return the values of `ids`, in that order. An id without a prediction is an error."""
         rows = ids.replace_strict(self.ids, pl.int_range(len(self.ids), eager=True))
         return np.asarray(self.values[rows.to_numpy()], np.float64)
 

@@ -16,6 +16,8 @@ from primetime.runtime.errors import PrimetimeError
 
 
 class SlotTask(LogTask):
+    """The task of predicting in which of next week's slots each user will watch."""
+
     @property
     def metric(self) -> Metric:
         return AUC
@@ -25,7 +27,9 @@ class SlotTask(LogTask):
         return BINARY
 
     def targets(self, sample: Sample) -> NDArray[np.uint8]:
-        """(users, slots): 1 where a user has an event in the sample's week."""
+        """Return (users, slots) labels: 1 where a user has an event in that slot of the sample's
+        week.
+        """
         if sample.period == 0:
             rows = np.searchsorted(self._arrays["labelled"], sample.rows)
             labels: NDArray[np.uint8] = self._arrays["labels"][rows]

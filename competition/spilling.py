@@ -1,4 +1,4 @@
-"""Gather events by their user's block, through the disk where they are too many to hold."""
+"""Group events by block of users, using the disk when they do not fit in memory."""
 
 import shutil
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ HELD_EVENTS = 3_000_000
 def by_block(
     parts: Iterable[Part], bounds: list[int], sizes: NDArray[np.int64], scratch: Path
 ) -> Iterator[tuple[int, Part]]:
-    """Each block's number and events, as soon as all `sizes[number]` of them have come.
+    """Yield each block's number and events, as soon as all `sizes[number]` of them are read.
 
     A log that is in order of users therefore never touches the disk.
     """

@@ -1,4 +1,4 @@
-"""The history as blocks of users, in an order that the input's order cannot change."""
+"""Store the history in blocks of users, sorted so that the input's row order does not matter."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,8 +34,11 @@ OPTIONAL = tuple(role for role in Columns.model_fields if role not in ("user", "
 
 @dataclass(frozen=True)
 class Store:
-    """Its history ends where `week` begins. It shows the columns `shown`, if that is given,
-    and refuses to read those of them that are `lacking` in any of its files."""
+    """The stored events of all users, up to the start of `week`.
+
+    If `shown` is given, only those columns are visible. Reading one that is `lacking` in any of the
+    files is an error.
+    """
 
     folder: Path
     week: int = 0
@@ -44,7 +47,9 @@ class Store:
 
     @cached_property
     def bounds(self) -> list[int]:
-        """Block `n` holds the users from `bounds[n]` up to `bounds[n + 1]`."""
+        """Return the blocks' bounds: block `n` has the users from `bounds[n]` up to `bounds[n +
+        1]`.
+        """
         return list(read_record(self.folder / "store.json")["bounds"])
 
     @property
@@ -53,12 +58,12 @@ class Store:
 
     @cached_property
     def held(self) -> frozenset[str]:
-        """The optional columns that hold anything, and "clock" unless this is light data."""
+        """Return the optional columns that have values, and "clock" unless this is light data."""
         return frozenset(read_record(self.folder / "store.json")["has"])
 
     @cached_property
     def ids(self) -> pl.Series:
-        """Each user's own id, by their number."""
+        """Return the users' own ids, indexed by their row numbers."""
         return pl.read_parquet(self.folder / "ids.parquet", glob=False).to_series().alias("id")
 
     @cached_property
@@ -66,7 +71,10 @@ class Store:
         return [Outage(*span) for span in read_record(self.folder / "store.json")["outages"]]
 
     def block(self, number: int) -> Part:
-        """Events in order of user and time. `starts` is where each user's begin, then the end."""
+        """Return a block's events, sorted by user and time.
+
+        `starts` has the index of each user's first event, and then the end.
+        """
         return load_arrays(self.folder / f"block-{number}")
 
     def require(self, column: str) -> None:
@@ -77,7 +85,7 @@ class Store:
             )
 
     def labels(self, column: str) -> pl.Series:
-        """A coded column's text, sorted. Code 0 is null."""
+        """Return the sorted text values of a coded column. Code 0 is null."""
         if column not in self._labels:
             self.require(column)
             file = self.folder / f"{column}.parquet"
@@ -96,7 +104,10 @@ def write_store(
     outages: Sequence[Outage],
     out: Path,
 ) -> None:
-    """`sizes` is each user's number of logged events from `edges[0]` up to `edges[-1]`."""
+    """Write the events to `out` in blocks of users.
+
+    `sizes` is each user's number of logged events from `edges[0]` up to `edges[-1]`.
+    """
     if outages:
         filled_in = (part["user"] for _, part in kept_events(sources, edges, outages))
         sizes = np.sum([np.bincount(users, minlength=len(sizes)) for users in filled_in], axis=0)
@@ -138,13 +149,13 @@ def write_store(
 
 
 def _bounds(sizes: NDArray[np.int64], slots: int) -> list[int]:
-    """Blocks small enough in events, and in the users x slots arrays that builders make."""
+    """Return block bounds that limit both a block's events and its users x slots arrays."""
     load = np.maximum(sizes / BLOCK_EVENTS, slots / BLOCK_CELLS).cumsum()
     return [0, *(np.flatnonzero(np.diff(load.astype(np.int64))) + 1).tolist(), len(sizes)]
 
 
 def _labels(logs: list[Log], role: str) -> pl.DataFrame:
-    """Each `label` of a column as the files spell it, its `key`, and the key's `code`."""
+    """Return each `label` of a column as the files spell it, its `key`, and the key's `code`."""
     spelled = [log.distinct(role) for log in logs if role in log.columns]
     keys = cells.id_keys(spelled) if role == "item" else spelled
     pairs = pl.DataFrame({"label": pl.concat(spelled), "key": pl.concat(keys)}).unique()
@@ -157,7 +168,7 @@ def _labels(logs: list[Log], role: str) -> pl.DataFrame:
 def _recoded(
     parts: Iterable[tuple[Log | None, Part]], columns: list[str], labels: dict[str, pl.DataFrame]
 ) -> Iterator[Part]:
-    """The kept events, with the same columns and codes whichever file they are from."""
+    """Yield the kept events, with the same columns and codes whichever file they are from."""
     kinds = {role: np.min_scalar_type(len(found)) for role, found in labels.items()}
 
     @cache

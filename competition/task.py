@@ -32,11 +32,12 @@ HOME = ".primetime"
 
 
 def cache_of(folder: Path) -> Cache:
+    """Return the cache of a competition's folder."""
     return Cache(folder / HOME / "cache")
 
 
 class Data(Protocol):
-    """What a builder is shown. It holds nothing that the rows' predictions could not have known."""
+    """The data that a builder receives. It holds only what was known at prediction time."""
 
     @property
     def users(self) -> NDArray[np.int32]: ...
@@ -99,12 +100,12 @@ class Task(ABC):
     @property
     @abstractmethod
     def has(self) -> frozenset[str]:
-        """The optional columns that exist, which builders may need."""
+        """Return the optional columns that exist, which builders may need."""
 
     @property
     @abstractmethod
     def events(self) -> int:
-        """The number of events, as a measure of the work in building features."""
+        """Return the number of events, as a measure of the work in building features."""
 
     @property
     @abstractmethod
@@ -117,7 +118,10 @@ class Task(ABC):
     @cached_property
     @abstractmethod
     def train(self) -> Sample:
-        """The rows that are scored in validation. The builders' last state is of its period."""
+        """Return the rows that are scored in validation.
+
+        Builders are last fitted on their period.
+        """
 
     @cached_property
     @abstractmethod
@@ -126,12 +130,12 @@ class Task(ABC):
     @cached_property
     @abstractmethod
     def folds(self) -> NDArray[np.int64]:
-        """The fold of each train row, shared by all models."""
+        """Return the fold of each train row, shared by all models."""
 
     @cached_property
     @abstractmethod
     def splits(self) -> list[Split]:
-        """The fits that make up one run of a model."""
+        """Return the fits that make up one run of a model."""
 
     @abstractmethod
     def blendings(self) -> list[Blending]:
@@ -212,7 +216,10 @@ class Task(ABC):
         return []
 
     def selection_bias(self, sample: Sample) -> NDArray[np.float64]:
-        """Return how far each earlier row is in the data only because of what came after it."""
+        """Return the selection bias of each earlier row.
+
+        That is how far the row is in the data only because of what happened after its cutoff.
+        """
         return np.zeros(len(sample.rows))
 
     def side_scores(self, predicted: Array) -> dict[str, float]:
@@ -230,12 +237,14 @@ class Task(ABC):
 
     @property
     def data_key(self) -> str:
-        """A fingerprint of all the data that features are built from, as it is after cleaning."""
+        """Return a fingerprint of all the data that features are built from, as it is after
+        cleaning.
+        """
         return self.events_key
 
     @cached_property
     def code(self) -> str:
-        """A fingerprint of the code that makes this task's rows, histories and targets."""
+        """Return a fingerprint of the code that makes this task's rows, histories and targets."""
         classes = (found for found in type(self).__mro__ if issubclass(found, Task))
         return self.cache.digest_code(*map(inspect.getfile, classes))
 
@@ -253,13 +262,16 @@ class Task(ABC):
 
     @property
     def address(self) -> tuple[str | int, ...]:
-        """What a job needs to find this task again."""
+        """Return the values that a worker process needs to load this task again."""
         place = self.kind.address, str(self.folder.resolve()), digest_package(), self.fingerprint
         return *place, self.for_tuning, self.spec.seed, self.spec.folds
 
     @property
     def validations(self) -> list[str]:
-        """The outputs that are scored against the labels. Runs are ranked by the first."""
+        """Return the names of the outputs that are scored against the labels.
+
+        The first ranks runs.
+        """
         return [name for name in (BACKTEST, OOF) if any(name in s.predicts for s in self.splits)]
 
     @cached_property
@@ -268,7 +280,7 @@ class Task(ABC):
 
     @cached_property
     def fingerprint(self) -> str:
-        """A fingerprint of the data and the folds. Only runs that share it are compared."""
+        """Return a fingerprint of the data and the folds. Only runs that share it are compared."""
         arrays = (self.train.rows, self.labels, self.folds, self.test.rows)
         contents = [digest_bytes(array.tobytes()) for array in arrays]
         ids = self.submission_ids.sort().to_list()

@@ -14,26 +14,26 @@ from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.prefetch import map_in_threads
 
-# The first events are strays if they are this few, and a silence this long follows them.
+# The first events are strays if there are at most this many, and this long a silence follows.
 _STRAY_SILENCE = 8 * WEEK
 _STRAY_SHARE = 0.01
-# Past a silence this long, the smaller part has wrong dates, whatever its size.
+# After a silence this long, the smaller part of the log is taken to have wrong dates.
 _ERA_SILENCE = 260 * WEEK
 # Shares of a usual day's events: a day under the first is a trickle, and one over the second busy.
 _TRICKLE, _BUSY = 0.05, 0.25
 _USUAL_DAYS = 28
-# This many events are no accident, whether they are there or missing.
+# This many events, whether present or missing, are too many to be put down to chance.
 _TELLING_EVENTS = 20
 _DENSE_QUARTERS = 200_000
 
 
 class UnsureCutoffError(PrimetimeError):
-    """The cutoff was not given, and the data does not settle it."""
+    """The error for a cutoff that was not given and cannot be inferred from the data."""
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The events of each quarter of an hour that has any: how many, the first and the last.
+    """A summary of a log by quarter of an hour: the number of events, the first and the last.
 
     `earlier_end` is set where the log's last events may be real or may have wrong dates. It is the
     time at which the log would end without them.
@@ -90,7 +90,7 @@ class Timeline:
 def _by_quarter(
     count: NDArray[np.int64] | int, first: NDArray[np.int64], last: NDArray[np.int64]
 ) -> NDArray[np.int64]:
-    """(3, quarters): the sum, the least and the greatest of each quarter that occurs."""
+    """Return the (3, quarters) event count, first time and last time of each quarter of an hour."""
     place = first // (HOUR // 4)
     place -= place.min()
     if place.max() > _DENSE_QUARTERS:
@@ -154,12 +154,12 @@ def _resumes(days: NDArray[np.int64], events: NDArray[Any], at: int, usual: floa
 
 
 def last_day(timeline: Timeline, spec: Spec) -> datetime:
-    """The start of the last day that the log reaches."""
+    """Return the start of the last day that the log reaches."""
     return day_start(timeline.last[-1], spec.timezone, spec.slot_starts[0])
 
 
 def day_after(timeline: Timeline, spec: Spec) -> datetime:
-    """Where a log that was cut at the start of a day ends. A few late events are overlooked."""
+    """Return the end of a log that was cut at the start of a day, ignoring a few late events."""
     last = last_day(timeline, spec)
     start = instant(last, spec.timezone)
     usual = timeline.between(start - WEEK, start) / 7
@@ -167,6 +167,7 @@ def day_after(timeline: Timeline, spec: Spec) -> datetime:
 
 
 def calendar_at(cutoff: datetime, spec: Spec) -> Calendar:
+    """Return the spec's calendar of slots, with week 0 beginning at `cutoff`."""
     if cutoff.time() not in spec.slot_starts:
         starts = ", ".join(f"{start:%H:%M}" for start in spec.slot_starts)
         fitting = datetime.combine(cutoff, spec.slot_starts[0])
@@ -178,7 +179,7 @@ def calendar_at(cutoff: datetime, spec: Spec) -> Calendar:
 
 
 def history_weeks(timeline: Timeline, calendar: Calendar, spec: Spec) -> int:
-    """The log's span before the cutoff in whole weeks. A cutoff outside the log is refused."""
+    """Return the whole weeks of log before the cutoff. A cutoff outside the log is refused."""
     first, last = (clock(t, spec.timezone) for t in (timeline.first[0], timeline.last[-1]))
     early, late = calendar.cutoff <= first, calendar.cutoff - last > timedelta(weeks=1)
     if early or late:
@@ -195,6 +196,7 @@ def history_weeks(timeline: Timeline, calendar: Calendar, spec: Spec) -> int:
 
 
 def limited_weeks(span: int, spec: Spec) -> int:
+    """Return how many weeks of history to use, given the log's span and the spec's limit."""
     weeks = min(span, spec.history_weeks or span)
     fix = f"Set history_weeks in {SPEC_FILE} to use the latest ones."
     limits.check(weeks, limits.WEEKS, "weeks of history", fix)

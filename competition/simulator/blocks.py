@@ -18,7 +18,7 @@ BLOCK_USERS = 2000
 
 @dataclass(frozen=True)
 class World:
-    """What all the blocks of one simulation share."""
+    """The settings and the catalogue that all the blocks of one simulation share."""
 
     edition: Edition
     catalogue: Catalogue
@@ -60,6 +60,6 @@ def _draw_block(world: World, ids: range) -> Block:
     viewers = with_odd_users(rng, viewers, ids, world.odd_users)
     events = draw_events(rng, edition, world.catalogue, viewers, ids)
     events = with_dirt(rng, edition, events, world.odd_users)
-    # Taken from the finished events, not from the attendance, so the files cannot disagree.
+    # Labels come from the finished events, not the attendance, so that the files always agree.
     watched = edition.watched(ids, events["user_id"].to_numpy(), events["time"].to_numpy())
     return Block(ids, events, watched[:, :-WEEK_SLOTS], watched[:, -WEEK_SLOTS:])

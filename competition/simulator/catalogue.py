@@ -19,7 +19,7 @@ EPISODE_SECONDS = (1440, 2700, 3600)
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Every array is `(titles,)`, indexed by title id.
+    """The simulated titles. Every array is `(titles,)`, indexed by title id.
 
     `simulcast` is 0 (no), 1 (weekly) or 2 (unknown). A weekly title releases its first episode in
     slot `premiere`, and another in the same slot of each following week.
@@ -38,6 +38,7 @@ class Catalogue:
 
 
 def draw_catalogue(rng: np.random.Generator, edition: Edition) -> Catalogue:
+    """Draw the titles at random, with their taste groups, popularity and release times."""
     # Shuffled, so that an id says nothing about a title's group or popularity.
     order = rng.permutation(TITLES)
     group, rank = order % GROUPS, order // GROUPS
@@ -73,7 +74,7 @@ def pick_titles(rng: np.random.Generator, catalogue: Catalogue, taste: Ints, amo
 
 
 def latest_episode(catalogue: Catalogue, title: Ints, slot: Ints) -> Ints:
-    """Number, from 1, the newest episode of each weekly title that is out by its slot."""
+    """Return the number, from 1, of each weekly title's newest episode at the given slot."""
     released: Ints = (slot - catalogue.premiere[title]) // WEEK_SLOTS + 1
     episodes: Ints = catalogue.episodes[title]
     return np.minimum(released, episodes)

@@ -26,7 +26,7 @@ SLOT_OFFSETS = np.array([0, 8, 16, 20], dtype=np.int64) * HOUR
 
 @dataclass(frozen=True)
 class Audience:
-    """How an edition's users watch. Urges are in standard deviations of slot-to-slot noise."""
+    """The viewing habits of an edition's users. Urges are in standard deviations of slot noise."""
 
     slot_urges: tuple[float, float, float, float]
     appetite_spread: float
@@ -40,7 +40,7 @@ class Audience:
 
 @dataclass(frozen=True)
 class Edition:
-    """One running of the competition. `lead` is how long before the history its log begins."""
+    """One edition of the competition. Its log begins `lead` before the history does."""
 
     start: datetime
     weeks: int
@@ -53,7 +53,7 @@ class Edition:
 
     @property
     def origin(self) -> int:
-        """When slot 0 of the history starts."""
+        """Return the time at which slot 0 of the history starts."""
         return int(self.start.timestamp()) * SECOND
 
     @property
@@ -62,7 +62,10 @@ class Edition:
 
     @property
     def cutoff(self) -> int:
-        """When the label week starts. An event at this very time belongs to the label week."""
+        """Return the start of the label week.
+
+        An event at exactly this time is in the label week.
+        """
         return self.origin + self.weeks * 7 * DAY
 
     def split(self, users: int) -> tuple[range, range]:
@@ -74,7 +77,7 @@ class Edition:
         return self.origin + slot // DAY_SLOTS * DAY + SLOT_OFFSETS[slot % DAY_SLOTS]
 
     def slot_of(self, time: Ints) -> Ints:
-        """Number the slot of each time. A slot includes its start and excludes its end."""
+        """Return the slot of each time. A slot includes its start and excludes its end."""
         elapsed = time - self.origin
         part = np.searchsorted(SLOT_OFFSETS, elapsed % DAY, side="right") - 1
         return elapsed // DAY * DAY_SLOTS + part

@@ -56,7 +56,10 @@ FINISH_RATE = 0.35
 
 @dataclass(frozen=True)
 class Sittings:
-    """Every array is `(sittings,)`, ordered by user and then slot. `user` is a row of the block."""
+    """The sittings of a block of users, ordered by user and then slot.
+
+    Every array is `(sittings,)`. `user` is a row of the block.
+    """
 
     user: Ints
     slot: Ints
@@ -67,7 +70,7 @@ class Sittings:
 def draw_events(
     rng: np.random.Generator, edition: Edition, catalogue: Catalogue, viewers: Viewers, ids: range
 ) -> pl.DataFrame:
-    """Return a row an event, with the columns of both editions and categories as codes.
+    """Return one row per event, with the columns of both editions and categories as codes.
 
     `time` is when playback stopped, in epoch milliseconds, and lies inside the sitting's slot.
     """

@@ -31,6 +31,7 @@ class OddUsers:
 
 
 def choose_odd_users(rng: np.random.Generator, edition: Edition, users: int) -> OddUsers:
+    """Choose at random which users will behave unusually."""
     train, test = edition.split(users)
     share = edition.train_users_without_history / edition.train_users
     without_history = max(2, round(share * len(train))) if share else 0
@@ -85,7 +86,7 @@ def with_dirt(
 
 
 def _copies(rng: np.random.Generator, events: pl.DataFrame, past: Ints, odd: OddUsers) -> Ints:
-    """Say how many times each event is logged. `past` indexes those before the cutoff."""
+    """Return how many times each event is logged. `past` indexes those before the cutoff."""
     copies = np.ones(len(events), dtype=np.int64)
     stutters = rng.random(len(events)) < STUTTER_RATE
     stutters[rng.choice(past)] = True

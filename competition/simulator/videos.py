@@ -41,7 +41,10 @@ class Platform:
 
 
 def simulate_videos(folder: Path, platform: Platform, videos: int, seed: int) -> None:
-    """Channels differ in reach. Words, length and the hour move the counts, and noise does too."""
+    """Write simulated video files into `folder`.
+
+    The counts depend on the channel's reach, the words, the length, the hour and random noise.
+    """
     random = np.random.default_rng(seed)
     channel = (random.random(videos) ** 2 * max(videos // 12, 4)).astype(int)
     reach, disliked = random.normal(0, (1, 0.4), (channel.max() + 1, 2))[channel].T

@@ -87,7 +87,7 @@ def _draw_candidates(
 
 
 def _urges(rng: np.random.Generator, edition: Edition, users: int) -> NDArray[np.float32]:
-    """Return `(users, slots)`."""
+    """Return the `(users, slots)` urge to watch. A user watches where it is above zero."""
     audience = edition.audience
     days = 7 * (edition.weeks + 2)
     mood = rng.standard_normal((days, users))

@@ -20,7 +20,9 @@ _PARTS = ("videos", "counts", "rows")
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Three tables, each in order of publication. Times are microseconds since 1970.
+    """The videos, their counts and the rows to predict, as three tables in order of publication.
+
+    Times are microseconds since 1970.
 
     `videos` has `video`, its number; `id`, `published` and the `DETAILS` as first seen.
     `counts` has `video`, `observed`, the `COUNTS`, and from when on they were `visible`.
@@ -41,7 +43,10 @@ class Catalogue:
 
 
 def videos_and_counts(listed: pl.DataFrame, counted: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """`counted` dates the counts that have no date. No order of the rows changes the result."""
+    """Return the tables of videos and of counts, whatever the order of the input's rows.
+
+    `counted` is the date given to counts that have none.
+    """
     details = [name for name in DETAILS if name != "tags"]
     first = listed.sort("observed", "published", *details, pl.col("tags").list.join("|"))
     videos = (
@@ -67,7 +72,7 @@ def videos_and_counts(listed: pl.DataFrame, counted: int) -> tuple[pl.DataFrame,
 
 
 def with_days(counts: pl.DataFrame, videos: pl.DataFrame, timezone: str) -> pl.DataFrame:
-    """`days` goes by dates, and the day of publication is 1."""
+    """Add each count's age in calendar `days`. The day of publication is day 1."""
     joined = counts.join(
         videos.select("video", "id", "published"), on="video", maintain_order="left"
     )
@@ -76,7 +81,7 @@ def with_days(counts: pl.DataFrame, videos: pl.DataFrame, timezone: str) -> pl.D
 
 
 def with_category_names(videos: pl.DataFrame, folders: Sequence[Path]) -> pl.DataFrame:
-    """From the file's own column, from a JSON file beside it, or else from the id."""
+    """Add category names, from the file's own column, a JSON file beside it, or else the id."""
     names: dict[str, str] = {}
     for file in category_files(folders):
         try:
@@ -92,4 +97,5 @@ def with_category_names(videos: pl.DataFrame, folders: Sequence[Path]) -> pl.Dat
 
 
 def category_files(folders: Sequence[Path]) -> list[Path]:
+    """Return the JSON files in these folders that may name the categories."""
     return sorted({file for folder in folders for file in folder.glob("*[cC]ategor*.json")})

@@ -30,11 +30,13 @@ _SCHEMA = f"""
 
 
 class Collected:
+    """An open SQLite file of collected snapshots."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
     def add(self, snapshots: Sequence[Snapshot]) -> int:
-        """Store them at once, and return how many were new."""
+        """Store the snapshots straight away, and return how many were new."""
         names = (*TEXTS, *COUNTS)
         insert = (
             f"INSERT OR IGNORE INTO snapshots ({', '.join(names)}) VALUES (:{', :'.join(names)})"
@@ -51,7 +53,7 @@ class Collected:
         return dict(self._connection.execute(query))
 
     def has(self, count: str) -> bool:
-        """Whether any snapshot has this one of the `COUNTS`."""
+        """Return whether any snapshot has this one of the `COUNTS`."""
         query = f"SELECT 1 FROM snapshots WHERE {count} IS NOT NULL"
         return bool(self._connection.execute(query).fetchone())
 
@@ -66,12 +68,14 @@ class Collected:
 
 
 def as_table(snapshots: Sequence[Snapshot] | Sequence[Sequence[object]]) -> pl.DataFrame:
+    """Return the snapshots as a frame."""
     schema = {**dict.fromkeys(TEXTS, pl.String), **dict.fromkeys(COUNTS, pl.Int64)}
     return pl.DataFrame(snapshots, schema, orient="row")
 
 
 @contextmanager
 def collected(path: Path, create: bool = False) -> Iterator[Collected]:
+    """Open the SQLite file of snapshots for the length of a `with` block."""
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()

@@ -1,4 +1,4 @@
-"""Other videos than the competition's, in a catalogue that its saved models can read."""
+"""Read new or planned videos into a catalogue that the saved models can predict."""
 
 import tempfile
 from collections.abc import Sequence
@@ -46,6 +46,7 @@ class Plan:
 
 
 def from_files(task: VideoTask, files: Sequence[Path]) -> pl.DataFrame:
+    """Return the videos that these files list."""
     required = ("id", "published", *["views"] * (task.target.beside_counts))
     with tempfile.TemporaryDirectory(dir=task.cache.root) as scratch:
         spec = task.spec.model_copy(update={"timezone": task.timezone})
@@ -63,7 +64,7 @@ def from_files(task: VideoTask, files: Sequence[Path]) -> pl.DataFrame:
 
 
 def from_youtube(task: VideoTask, given: str) -> pl.DataFrame:
-    """One video as it is now."""
+    """Return one video's current details and counts, fetched from YouTube."""
     wanted = video_id(given)
     if not (snapshots := YouTube().videos([wanted])):
         raise PrimetimeError(f"YouTube does not list the video {wanted}: it is private or deleted.")
@@ -72,7 +73,10 @@ def from_youtube(task: VideoTask, given: str) -> pl.DataFrame:
 
 
 def from_plan(task: VideoTask, plan: Plan) -> pl.DataFrame:
-    """What the plan leaves out is as in the channel's latest video, or else as in the usual one."""
+    """Return a planned video as a listing of one row.
+
+    Details that the plan omits come from the channel's latest video, or else from a typical one.
+    """
     if task.target.beside_counts and not (plan.views or 0) > 0:
         raise PrimetimeError(
             "Dislikes are estimated from --views, and best with --likes and --comments."
@@ -116,7 +120,10 @@ def from_plan(task: VideoTask, plan: Plan) -> pl.DataFrame:
 def write_inference_data(
     task: VideoTask, listed: pl.DataFrame, days: Sequence[int], out: Path
 ) -> None:
-    """The competition's counts stay, as history. For velocity, `days` replaces the files' own."""
+    """Write the videos to predict to `out`, with the competition's counts as their history.
+
+    For velocity, `days` replaces the ages in the files.
+    """
     old = _listed(task.catalogue)
     counted = max(int(old["counted"].to_numpy().max()), int(listed["published"].to_numpy().max()))
     asked, asked_counts = videos_and_counts(listed, counted)
@@ -141,13 +148,14 @@ def write_inference_data(
 
 
 def read_inference_data(task: VideoTask, folder: Path) -> tuple[Videos, pl.Series]:
+    """Return the videos that `write_inference_data` put in `folder`, and their rows' ids."""
     catalogue = Catalogue.load(folder)
     every = Sample(task.test.period, np.arange(len(catalogue.rows), dtype=np.int32))
     return task.history(every, catalogue), catalogue.rows["key"]
 
 
 def usual_days(task: VideoTask) -> list[int]:
-    """The three ages at which the competition's videos were most often counted."""
+    """Return the three ages at which the competition's videos were most often counted."""
     ages, rows = np.unique(task.catalogue.rows["days"], return_counts=True)
     return sorted(ages[np.argsort(-rows, kind="stable")[:3]].tolist())
 
@@ -155,7 +163,7 @@ def usual_days(task: VideoTask) -> list[int]:
 def _at_ages(
     task: VideoTask, videos: pl.DataFrame, days: Sequence[int], schema: pl.Schema
 ) -> pl.DataFrame:
-    """Counted at the time of day at which the competition's counts usually were."""
+    """Return a row for each video at each of these ages, at the usual time of day of a count."""
     hour = int(np.median(task.catalogue.counts["observed"].to_numpy() % DAY))
     rows = videos.select(
         "video", "id", "published", days=pl.lit(list(days), pl.List(pl.Int64))
@@ -166,14 +174,14 @@ def _at_ages(
 
 
 def _listed(catalogue: Catalogue) -> pl.DataFrame:
-    """The catalogue as `read_listing` would give it."""
+    """Return the catalogue as `read_listing` would give it."""
     rows = catalogue.counts.join(catalogue.videos, "video")
     rows = rows.with_columns(counted="observed", observed=pl.when("dated").then("observed"))
     return rows.drop("video", "dated")
 
 
 def _by_ids(task: VideoTask, listed: pl.DataFrame) -> pl.DataFrame:
-    """A file may name channels and categories where the competition's have ids."""
+    """Replace the names of channels and categories with the competition's ids for them."""
     for role in sorted(task.has & {"channel", "category"}):
         known = task.catalogue.videos.select(role, name=pl.col(f"{role}_name").str.to_lowercase())
         known = known.drop_nulls().unique().filter(pl.col("name").is_unique())
@@ -224,7 +232,8 @@ def _time(task: VideoTask, given: str | datetime | None) -> int:
 
     latest = _last_count(task)
     if not given:
-        # Counts to estimate dislikes from have had time to grow: as much as they usually had.
+        # Assume that the counts behind a dislike estimate are as old as the competition's usually
+        # are.
         rows = task.catalogue.rows
         age = int(np.median(rows["observed"] - rows["published"]))
         latest -= age * (task.target.beside_counts)

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-# The latest part of the training videos is validated on. Searches get as much of the rest.
+# The latest share of the training videos is for validation. Tuning gets that share of the rest.
 VALIDATED, SEARCH_FOLDS, TESTED = 0.4, 3, 0.15
 
 
 def boundaries(published: NDArray[np.int64], test_from: int, folds: int) -> dict[int, int]:
-    """When each period begins: the searches' from -3, the folds' from 0, and last the test's.
+    """Return each period's start: tuning periods from -3, folds from 0, and the test period last.
 
     `published` is in order, and has each training video once.
     """

@@ -10,7 +10,7 @@ from primetime.competition.objectives import Objective
 
 @dataclass(frozen=True)
 class Target:
-    """The label is log(1 + the count in `column`), which an answers file calls `counted`.
+    """A video competition's label: log(1 + the count in `column`), named `counted` in answers.
 
     With `daily`, there is a row for each day on which a video was counted, and its label is divided
     by the video's age in days. With `settled`, the count is the final one, predicted before the

@@ -36,7 +36,7 @@ class Videos:
 
     @property
     def ids(self) -> pl.Series:
-        """The id of each row's video, in the order of `users`."""
+        """Return the id of each row's video, in the order of `users`."""
         return self._catalogue.rows["id"].gather(self.users)
 
     @property
@@ -52,7 +52,7 @@ class Videos:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """`video`, its details, `published` and the same as a local `clock`.
+        """Return each row's `video`, its details, and `published`, also as a local `clock`.
 
         Also `days` and `hours`, the age at which it is counted, except for `views`.
         """
@@ -67,11 +67,11 @@ class Videos:
 
     @cached_property
     def videos(self) -> pl.DataFrame:
-        """`rows`, with each video once."""
+        """Return `rows` with one line for each video."""
         return self.rows.unique("video", keep="first", maintain_order=True)
 
     def by_row(self, table: pl.DataFrame) -> pl.DataFrame:
-        """From a table with a line for some of the `video`s, to a line for each row."""
+        """Expand a table with a line for some of the `video`s to one with a line for each row."""
         return (
             self.rows.select("video")
             .join(table, "video", "left", maintain_order="left")
@@ -80,7 +80,8 @@ class Videos:
 
     @cached_property
     def earlier(self) -> pl.DataFrame:
-        """For each `video`, its channel's latest earlier ones, with their last visible counts.
+        """Return the latest earlier videos of each `video`'s channel, with their last visible
+        counts.
 
         Each has its `category`, `length` and `title`; `ago`, the days between the two publications;
         and `hours`, its age when it was counted. Its first count has `first_views` and
@@ -125,7 +126,8 @@ class Videos:
         )  # fmt: skip
 
     def level(self, measure: pl.Expr, days: float, by: str | None = None) -> pl.DataFrame:
-        """For each row, the `mean` and `number` of a measure of everyone's counts.
+        """Return, for each row, the `mean` and `number` of a measure over all channels' recent
+        counts.
 
         Those are the counts that became visible in the `days` before its publication, of videos
         that share the detail `by` with it. After the last count, the level stays as it was then.
@@ -142,7 +144,8 @@ class Videos:
             )
             .drop_nulls()
             .sort("at", "video", "value")
-            # Whole numbers, so that one count cannot round the sums of another window.
+            # Sum whole numbers, so that one count cannot change the rounding of another window's
+            # sum.
             .with_columns((pl.col("value") * 1e6).cast(pl.Int64))
             .select(
                 "group",

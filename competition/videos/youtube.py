@@ -27,7 +27,7 @@ class NotFoundError(PrimetimeError):
 
 
 def video_id(given: str) -> str:
-    """From an id, or an address of the watch, youtu.be, shorts, embed or live kind."""
+    """Return the video's id, given an id or a watch, youtu.be, shorts, embed or live address."""
     found = text = given.strip()
     if "/" in text:
         address = urlsplit(text if "//" in text else f"//{text}")
@@ -42,7 +42,7 @@ def video_id(given: str) -> str:
 
 
 def channel_filter(given: str) -> dict[str, str]:
-    """How channels.list finds a channel, from its id, its @handle or an address with either."""
+    """Return the channels.list filter for a channel's id, its @handle or an address with either."""
     text = unquote(given.strip())
     found = re.fullmatch(
         rf"(?:(?:https?://)?{_HOST}/)?(channel/|user/|c/)?([^/?#\s]+)(?:[/?#].*)?", text
@@ -61,7 +61,7 @@ def _is_of_a_video(text: str) -> bool:
 
 
 class YouTube:
-    """Each call costs one unit of quota. No error that leaves here holds the key."""
+    """A client of the YouTube Data API. Each call costs one unit of quota. Errors omit the key."""
 
     def __init__(self) -> None:
         import requests
@@ -76,7 +76,7 @@ class YouTube:
         self._session = requests.Session()
 
     def videos(self, ids: Sequence[str]) -> list[Snapshot]:
-        """Of at most `BATCH` ids. Private and deleted videos are not among them."""
+        """Return snapshots of at most `BATCH` videos. Private and deleted videos are left out."""
         items = self._get("videos", part=_PARTS, id=",".join(ids)).get("items", []) if ids else []
         return [_snapshot(item, None) for item in items if item["id"] in ids]
 
@@ -85,7 +85,7 @@ class YouTube:
         return ([_snapshot(item, country) for item in items] for items in pages)
 
     def uploads(self, channel: str) -> Iterator[list[str]]:
-        """The ids of a channel's videos, newest first."""
+        """Yield the ids of a channel's videos, newest first."""
         items = self._get("channels", part="contentDetails", **channel_filter(channel)).get("items")
         if not items:
             raise NotFoundError(f'YouTube has no channel "{channel}". Give its @handle, or its id.')
@@ -134,7 +134,7 @@ class YouTube:
         raise FatalError(f"YouTube answered {status}: {said or 'no reason given'}.{hint}")
 
     def _once(self, resource: str, query: dict[str, str]) -> tuple[int, Any]:
-        """The status and the body. Status 0 is no answer, or half of one."""
+        """Make one request, and return its status and body. Status 0 means no complete answer."""
         import requests
 
         try:
@@ -153,7 +153,10 @@ class YouTube:
 
 
 def _snapshot(item: Any, chart: str | None) -> Snapshot:
-    """Counts come as text, and one that is absent stays unknown."""
+    """Return the API's item as a snapshot.
+
+    Its counts come as text, and absent ones stay unknown.
+    """
     snippet, counts, details, status = (item.get(part, {}) for part in _PARTS.split(","))
 
     def flag(value: object) -> str | None:
