@@ -22,7 +22,7 @@ Params = Mapping[str, Any]
 # For each parameter to search: (low, high), (low, high, "log"), (low, high, step) or a list.
 Space = Mapping[str, tuple[Any, ...] | list[Any]]
 PRIOR = "prior"
-# After pretraining, the label week only corrects a model. This is more than KKTV's folds have.
+# After pretraining, the label week is only a correction, so cap its rows. KKTV's folds have fewer.
 FIT_ROWS = 60_000
 
 
@@ -58,7 +58,7 @@ class Batch:
         return replace(self, features=features)
 
     def held_out(self, share: float, seed: int) -> Array:
-        """(rows,): True for the rows of a random share of the users, to stop early on."""
+        """Return a (rows,) mask of a random share of the users, to hold out for early stopping."""
         users, place = np.unique(self.features.users, return_inverse=True)
         chosen: Array = np.random.default_rng(seed).permutation(len(users)) < max(
             share * len(users), 1
@@ -90,13 +90,13 @@ class Model(ABC):
         return type(cls.__name__, (cls,), {"__module__": cls.__module__, **attributes})
 
     def announce(self, data: Batch, fits: int) -> None:
-        """A chance to say something before `fits` fits on data like this begin."""
+        """Tell the user anything worth knowing before `fits` fits on data like this begin."""
 
     def pretrain(self, data: Batch) -> None:
         """Learn from earlier periods."""
 
     def prior(self, features: Features) -> Array:
-        """What the pretrained model says of these rows, if that is worth working out only once.
+        """Return the pretrained model's output for these rows, which the runner computes only once.
 
         Where a model defines this, `fit` and `predict` may find its result in the column `PRIOR`.
         """
@@ -107,10 +107,10 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, features: Features) -> Array:
-        """(rows, outputs)."""
+        """Return the (rows, outputs) predictions for these features."""
 
     def contributions(self, features: Features) -> dict[str, Array]:
-        """Each feature's SHAP values, (rows, outputs), where the model's library gives them."""
+        """Return each feature's (rows, outputs) SHAP values, if the model's library gives them."""
         raise NotImplementedError
 
     def save(self, folder: Path) -> None:

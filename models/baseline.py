@@ -8,7 +8,7 @@ from primetime.runtime.errors import PrimetimeError
 
 
 class ChannelMean(Model):
-    """The channel's mean of the last three months, or everyone's where it has none."""
+    """A baseline: the channel's mean of the last three months, or else the mean of all channels."""
 
     features = ("quarter", "posting")
 
@@ -21,6 +21,8 @@ class ChannelMean(Model):
 
 
 class MeanByAge(Model):
+    """A baseline that predicts the mean label of the videos of the same age."""
+
     features = ("age", "posting")
 
     def fit(self, data: Batch) -> None:
@@ -33,7 +35,7 @@ class MeanByAge(Model):
 
 
 class MedianRatio(Model):
-    """The median ratio of the count to the views."""
+    """A baseline that multiplies a video's views by the median ratio of the count to the views."""
 
     features = ("counts", "posting")
 

@@ -4,5 +4,7 @@ from primetime.models.parts.network import Network
 
 
 class Cnn(Network):
+    """The compact network with a convolutional body."""
+
     features = ("slot_counts", "habits", "hours")
     recurrent = False

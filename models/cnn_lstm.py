@@ -4,6 +4,8 @@ from primetime.models.parts.network import Network
 
 
 class CnnLstm(Network):
+    """The compact network with a convolution followed by an LSTM."""
+
     # Without the habits it errs differently from the other models, which helps the blend.
     features = ("slot_counts", "hours")
     recurrent = True

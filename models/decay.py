@@ -10,12 +10,14 @@ from primetime.models.layout import first_sequence
 
 
 class Decay(Model):
+    """A baseline that averages each slot over past weeks, giving recent weeks more weight."""
+
     features = ("light",)
     defaults = {"half_life": 8.0}
     space: ClassVar[Space] = {"half_life": (0.5, 64.0, "log")}
 
     def fit(self, data: Batch) -> None:
-        """There is nothing to learn."""
+        """Do nothing, since this model has nothing to learn."""
 
     def predict(self, features: Features) -> Array:
         active = first_sequence(features) > 0

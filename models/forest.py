@@ -11,7 +11,7 @@ _MOST_ROWS = 20_000
 
 
 class Forest(Tabular):
-    """With `extra`, splits are drawn at random. Each tree grows on at most 20,000 rows."""
+    """A random forest, or extra trees with `extra`. Each tree is trained on at most 20,000 rows."""
 
     defaults: ClassVar[Params] = {"trees": 150, "min_leaf": 4, "colsample": 0.4, "extra": True}
     space: ClassVar[Space] = {"min_leaf": (1, 100, "log"), "colsample": (0.1, 1.0)}
@@ -41,7 +41,10 @@ class Forest(Tabular):
         return {"gap": gap, **nodes_of([tree.tree_ for tree in trees])}
 
     def fitted_margin(self, fitted: Any, features: Features) -> Array:
-        """A forest all but repeats its own rows, which would leave the texts nothing to learn."""
+        """Return margins for the training rows that still leave the text model something to learn.
+
+        A forest predicts its own training rows almost exactly.
+        """
         if self.out_of_bag is None:
             return super().fitted_margin(fitted, features)
         return self.out_of_bag[:, None]
@@ -56,6 +59,8 @@ class Forest(Tabular):
 
 
 class Tree(Forest):
+    """A single decision tree."""
+
     defaults = {"max_depth": 8, "min_leaf": 40}
     space = {"max_depth": (2, 16), "min_leaf": (1, 300, "log")}
 
@@ -70,7 +75,7 @@ class Tree(Forest):
 
 
 def nodes_of(trees: list[Any]) -> dict[str, Array]:
-    """Return the nodes of all trees in one row. A leaf leads to itself."""
+    """Return the nodes of all trees as flat arrays. A leaf is its own child."""
     roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
     sides = [
         np.where(t.children_left < 0, np.arange(t.node_count), [t.children_left, t.children_right])

@@ -5,10 +5,12 @@ from primetime.models.layout import first_sequence
 
 
 class LastWeek(Model):
+    """A baseline that predicts the same slots as in the user's last week."""
+
     features = ("light",)
 
     def fit(self, data: Batch) -> None:
-        """There is nothing to learn."""
+        """Do nothing, since this model has nothing to learn."""
 
     def predict(self, features: Features) -> Array:
         return (first_sequence(features)[:, -1] > 0).astype(float)

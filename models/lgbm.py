@@ -15,7 +15,7 @@ _OBJECTIVES = {"binary": "binary", "squared": "l2"}
 
 
 class Lgbm(Boosted):
-    """It has `leaves` leaves, or else as many as a tree of `max_depth` holds."""
+    """A LightGBM model. Trees have `leaves` leaves, or else as many as `max_depth` allows."""
 
     defaults = {**Boosted.defaults, "max_depth": 5, "min_child_weight": 40.0, "colsample": 0.3}
     library = "lightgbm"

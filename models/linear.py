@@ -10,6 +10,8 @@ from primetime.models.parts.tabular import Rows, Tabular
 
 
 class Ridge(Tabular):
+    """A linear regression with an L2 penalty."""
+
     defaults: ClassVar[Params] = {"alpha": 100.0}
     space: ClassVar[Space] = {"alpha": (1e-4, 1e4, "log")}
 
@@ -30,6 +32,8 @@ class Ridge(Tabular):
 
 
 class Lasso(Ridge):
+    """A linear regression with an L1 penalty."""
+
     defaults = {"alpha": 0.003}
     space = {"alpha": (1e-4, 0.3, "log")}
 

@@ -1,4 +1,4 @@
-"""Logistic regression on a row a user and slot, pretrained on earlier weeks."""
+"""Logistic regression with one row per user and slot, pretrained on earlier weeks."""
 
 from typing import ClassVar
 
@@ -13,7 +13,10 @@ from primetime.models.parts.scaling import fit_skewed, scaled
 
 
 class Logistic(Adapter):
-    """After pretraining, the label week only calibrates it, unless that brings further columns."""
+    """A logistic regression that is pretrained on earlier weeks.
+
+    The label week then only calibrates it, unless that week has additional features.
+    """
 
     features = ("habits", "hours", "sessions")
     defaults: ClassVar[Params] = {

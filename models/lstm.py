@@ -18,7 +18,7 @@ _RAW = ("counts.views", "counts.likes", "counts.comments", "age.hours_log")
 
 
 class Lstm(Model):
-    """Without tags and descriptions, one branch reads the title's characters.
+    """An LSTM network over tags and descriptions or, without those, over the title's characters.
 
     It learns the log of dislikes a view. With `raw`, it goes from plain counts to plain dislikes.
     """
@@ -110,7 +110,7 @@ class Lstm(Model):
         return np.stack(list(features.with_axes(1).values()), axis=1)
 
     def _inputs(self, features: Features) -> list[Array]:
-        """An unknown word is 0, as padding is."""
+        """Return the network's inputs. An unknown word gets the code 0, the same as padding."""
         inputs = []
         for name in self._texts:
             codes, known = features.columns[name][:, : self.params["length"]], self.arrays[name]

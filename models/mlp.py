@@ -12,7 +12,7 @@ from primetime.models.parts.tabular import Rows, Tabular
 
 
 class Mlp(Tabular):
-    """Keras trains it, and NumPy is enough to apply it."""
+    """A multilayer perceptron, trained with Keras and applied with NumPy alone."""
 
     defaults: ClassVar[Params] = {
         "epochs": 20,

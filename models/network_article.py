@@ -19,14 +19,14 @@ _TIMED_ROWS = 128
 
 
 def images(features: Features) -> Array:
-    """(users, 32, 32, 1). A shorter history is padded with zeros at the old end."""
+    """Return the history as (users, 32, 32, 1) images. A short one is padded with leading zeros."""
     line = first_sequence(features).reshape(len(features), -1)[:, -SIDE * SIDE :]
     padded = np.pad(line.astype(np.float32), ((0, 0), (SIDE * SIDE - line.shape[1], 0)))
     return padded.reshape(-1, SIDE, SIDE, 1)
 
 
 class ArticleNetwork(Model):
-    """As in the write-up, it trains for all its epochs and keeps the last."""
+    """A network of the write-up. It trains for all its epochs and keeps the last weights."""
 
     features = ("slot_counts",)
     library = "tensorflow"
@@ -39,7 +39,7 @@ class ArticleNetwork(Model):
 
     @abstractmethod
     def body(self, layers: Any) -> list[Any]:
-        """The layers before the dense ones."""
+        """Return the layers before the dense ones."""
 
     def build(self, outputs: int) -> Any:
         keras, _ = libraries()
@@ -104,6 +104,8 @@ def _convolution(layers: Any, filters: int) -> Any:
 
 
 class ArticleCnn(ArticleNetwork):
+    """The write-up's convolutional network."""
+
     def body(self, layers: Any) -> list[Any]:
         stack = []
         for filters in FILTERS:
@@ -113,6 +115,8 @@ class ArticleCnn(ArticleNetwork):
 
 
 class ArticleCnnLstm(ArticleNetwork):
+    """The write-up's network of convolutions and an LSTM."""
+
     def body(self, layers: Any) -> list[Any]:
         stack = []
         for filters in FILTERS:

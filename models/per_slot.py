@@ -14,7 +14,7 @@ from primetime.models.xgb_article import ArticleXgb, fit_plain
 
 
 class PerSlot(Model):
-    """Each model sees the user's features and its own slot's."""
+    """One XGBoost model for each slot, which sees the user's features and those of that slot."""
 
     features: ClassVar[tuple[str, ...]] = ("habits", "hours")
     defaults: ClassVar[Params] = {
@@ -51,7 +51,7 @@ class PerSlot(Model):
         return {name: values[:, :, at] for at, name in enumerate(names)}
 
     def shap(self, features: Features) -> Array:
-        """(users, slots, columns + 1)."""
+        """Return the SHAP values, as (users, slots, columns + 1)."""
         pairs = zip(self.trees, self.matrices(features, len(self.trees)), strict=True)
         return np.stack([shap_values(trees, matrix) for trees, matrix in pairs], axis=1)
 
@@ -64,7 +64,7 @@ class PerSlot(Model):
 
 
 class ArticlePerSlot(PerSlot):
-    """Each model sees every slot's count, with the write-up's parameters."""
+    """One XGBoost model for each slot, on every slot's count and with the write-up's parameters."""
 
     features = ArticleXgb.features
     defaults = ArticleXgb.defaults

@@ -50,6 +50,7 @@ def boost(
 
 
 def shap_values(trees: Any, matrix: Array) -> Array:
+    """Return a booster's SHAP values for the rows of a matrix."""
     import xgboost
 
     return np.asarray(trees.predict(xgboost.DMatrix(matrix), pred_contribs=True))
@@ -67,7 +68,7 @@ def read_booster(path: Path) -> Any:
 
 
 class Xgb(Boosted):
-    """Its trees have `max_depth` levels, or else as many as it takes to hold `leaves`."""
+    """An XGBoost model. Trees have `max_depth` levels, or else enough to hold `leaves`."""
 
     features = (*Boosted.features, "sessions", "simulcast", "platform", "connection")
     library = "xgboost"

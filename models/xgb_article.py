@@ -15,7 +15,7 @@ _OURS = ("rounds", "patience", "held_out", "fit_rows")
 def fit_plain(
     matrix: Array, labels: Array, held: Array, params: Params, seed: int, share: float = 1
 ) -> Any:
-    """XGBoost with `params` under the library's own names, stopped early on the `held` rows."""
+    """Train XGBoost with `params` under its own names, stopping early on the `held` rows."""
     import xgboost
 
     settings = {name: value for name, value in params.items() if name not in _OURS}
@@ -27,6 +27,8 @@ def fit_plain(
 
 
 class ArticleXgb(Model):
+    """The write-up's XGBoost model, which predicts all slots from one wide table."""
+
     features = ("slot_counts",)
     library = "xgboost"
     memory = (0.3e9, 5)

@@ -12,14 +12,19 @@ from primetime.runtime.files import read_record, write_record
 
 
 class Adapter(Model):
-    """A model that keeps what it learns beside its library's own files in `metadata`."""
+    """The base of built-in models.
+
+    `metadata` holds what is saved beside the library's own files.
+    """
 
     def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
         super().__init__(params, seed, objective)
         self.metadata: dict[str, Any] = {}
 
     def calibrate(self, margin: Array, data: Batch) -> Array:
-        """Learn how a pretrained model's margins must move to fit `data`, and return them moved."""
+        """Fit the calibration of a pretrained model's margins to `data`, and return them
+        calibrated.
+        """
         calibration = Calibration.fit(margin, data.targets)
         self.metadata |= {
             "calibration": calibration.weights.tolist(),
@@ -28,7 +33,7 @@ class Adapter(Model):
         return calibration(margin)
 
     def calibrated(self, margin: Array) -> Array:
-        """Return the margins as `calibrate` learned to move them."""
+        """Return the margins with the calibration that `calibrate` fitted."""
         return Calibration(np.array(self.metadata["calibration"]))(
             margin, self.metadata["same_week"]
         )

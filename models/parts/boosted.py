@@ -11,6 +11,8 @@ from primetime.models.parts.tabular import EARLIER, FINAL, Tabular
 
 
 class Boosted(Tabular):
+    """The base of the gradient-boosted tree models."""
+
     features: ClassVar[tuple[str, ...]] = ("habits", "hours")
     defaults: ClassVar[Params] = {
         "pretrain_rows": 150_000,
@@ -65,7 +67,7 @@ class Boosted(Tabular):
             found[base] += features.columns[base][:, None] - self.metadata["offset"]
         texts = self.texts.parts(features) if self.texts else {}
         found |= {name: part[:, None] for name, part in texts.items()}
-        # A label that was learned as it is, is multiplied back too.
+        # A label that was learned directly is scaled back too.
         if self.per and self.per in features.columns and not self.objective.per:
             return {
                 name: part * features.columns[self.per][:, None] for name, part in found.items()

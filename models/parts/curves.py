@@ -13,13 +13,17 @@ _recordings: list[Curve] = []
 
 
 def record(step: int, loss: float) -> None:
+    """Add a held-out loss to the learning curve that is being recorded, if there is one."""
     if _recordings:
         _recordings[-1].append((step, float(loss)))
 
 
 @contextmanager
 def recorded(stage: str, folder: Path, earlier: Path | None = None) -> Iterator[None]:
-    """Write the block's curve to `folder`, after those in `earlier`. Of several, the first."""
+    """Record a learning curve in this block, and write it to `folder` after those in `earlier`.
+
+    If the block records several curves, only the first is kept.
+    """
     _recordings.append([])
     try:
         yield
@@ -31,4 +35,5 @@ def recorded(stage: str, folder: Path, earlier: Path | None = None) -> Iterator[
 
 
 def stored(folder: Path) -> dict[str, Curve]:
+    """Return the learning curves that are stored in `folder`, by stage."""
     return dict(read_record(folder / _FILE)["curves"]) if (folder / _FILE).exists() else {}

@@ -19,6 +19,7 @@ def choose(device: str) -> None:
 
 
 def require_if_chosen(has_gpu: bool, library: str) -> None:
+    """Stop if the user asked for a GPU and this library has none."""
     if _chosen[0] == "gpu" and not has_gpu:
         raise PrimetimeError(
             f'{SPEC_FILE}: device is "gpu", but {library} finds none. Install its GPU build, or '
@@ -27,19 +28,23 @@ def require_if_chosen(has_gpu: bool, library: str) -> None:
 
 
 def for_xgboost() -> str:
+    """Return the value of XGBoost's `device` parameter."""
     has_gpu = _chosen[0] != "cpu" and _xgboost_has_gpu()
     require_if_chosen(has_gpu, "XGBoost")
     return "cuda" if has_gpu else "cpu"
 
 
 def for_lightgbm() -> str:
-    """LightGBM's usual builds need drivers that few machines have, so it waits to be asked."""
+    """Return LightGBM's device.
+
+    It uses a GPU only on request, since few machines have the drivers.
+    """
     return "gpu" if _chosen[0] == "gpu" else "cpu"
 
 
 @cache
 def _xgboost_has_gpu() -> bool:
-    """XGBoost has no call that lists GPUs, but it says which device a booster ended up on."""
+    """Return whether XGBoost can use a GPU. It cannot list them, so see where a booster ends up."""
     import xgboost
 
     if not xgboost.build_info()["USE_CUDA"]:

@@ -9,7 +9,7 @@ from primetime.models.parts import devices
 
 @cache
 def libraries() -> tuple[Any, Any]:
-    """The modules keras and tensorflow."""
+    """Import and return the modules keras and tensorflow."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     import tensorflow
@@ -22,7 +22,7 @@ def libraries() -> tuple[Any, Any]:
 
 
 def start_afresh(seed: int) -> None:
-    """Call this before building a network, so that those built earlier leave no trace in it.
+    """Reset Keras before building a network, so that earlier networks cannot affect it.
 
     Keras numbers its layers' names through a process, and TensorFlow orders some sums by name.
     """

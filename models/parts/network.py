@@ -27,7 +27,7 @@ _NO_COLUMNS: dict[str, Any] = {"moments": {}, "gappy": []}
 
 
 class Network(Adapter):
-    """Sequences go through the network's body. Other features join its head."""
+    """The base of the compact networks. Sequences feed the body, and other features the head."""
 
     defaults: ClassVar[Params] = {
         "pretrain_rows": 120_000,
@@ -106,7 +106,7 @@ class Network(Adapter):
         }
 
     def _inputs(self, features: Features) -> list[Array]:
-        """As 16-bit floats, which halves the memory that pretraining holds."""
+        """Return the network's inputs as 16-bit floats, which halves the memory of pretraining."""
         sequences = layout.only(features, self.metadata["columns"]).with_axes(3).values()
         slots = layout.first_sequence(features).shape[2]
         counts = np.zeros((len(features), WEEKS, slots, len(sequences)), np.float16)
@@ -168,5 +168,5 @@ def _flat(features: Features) -> Features:
 
 
 def _at_least_one(values: Array) -> Array:
-    """Keras takes no input without columns."""
+    """Return the values with at least one column, since Keras refuses an input without any."""
     return values if values.shape[-1] else np.zeros((*values.shape[:-1], 1), np.float16)

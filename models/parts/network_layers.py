@@ -15,7 +15,7 @@ LATE_LAYER = "late"
 
 @dataclass(frozen=True)
 class Shape:
-    """All that decides a network's graph. The last three are counts of input columns."""
+    """The settings that decide a network's graph. The last three are counts of input columns."""
 
     recurrent: bool
     units: int
@@ -28,7 +28,7 @@ class Shape:
 
 
 class DecayPooling(layers.Layer):  # type: ignore[misc, name-defined]
-    """(users, weeks, slots, channels) to (users, slots, channels * decays).
+    """A layer that pools (users, weeks, slots, channels) to (users, slots, channels * decays).
 
     Means over the weeks since the user's first, under decays whose half-lives are learned.
     """
@@ -49,7 +49,7 @@ class DecayPooling(layers.Layer):  # type: ignore[misc, name-defined]
 
 
 def build(shape: Shape) -> Any:
-    """A network from [sequences, per slot, per user, late] to (users, slots) log odds."""
+    """Return a network from [sequences, per slot, per user, late] to (users, slots) log odds."""
     slots, day, units = shape.slots, shape.slots // 7, shape.units
     counts = keras.Input((shape.weeks, slots, shape.sequences))
     per_slot = keras.Input((slots, shape.per_slot))
@@ -86,12 +86,14 @@ def build(shape: Shape) -> Any:
 
 
 def _spread(rates: Any) -> Any:
-    """Rates span orders of magnitude, and log odds follow their log."""
+    """Put rates on a log scale, since they span orders of magnitude and log odds follow their
+    log.
+    """
     return ops.log(rates + 0.004) / 2 + 1.5
 
 
 def _days(grid: Any, shape: Shape) -> Any:
-    """(users, weeks, 7, channels)."""
+    """Return the grid of slots by day, as (users, weeks, 7, channels)."""
     days = ops.reshape(grid, (-1, shape.weeks, 7, shape.slots // 7, grid.shape[3]))
     return ops.sum(days, axis=3)
 

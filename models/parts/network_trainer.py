@@ -21,7 +21,7 @@ _PATIENCE = 3
 
 
 class Trainer:
-    """Holds the traced graph, which takes longer to make than a fold takes to fit.
+    """A reusable training loop, since tracing the graph takes longer than fitting a fold.
 
     Each call sets every weight and resets the optimiser, so no fit affects another.
     """
@@ -42,7 +42,9 @@ class Trainer:
         self._step = tf.function(self._one_step, input_signature=signature, autograph=False)
 
     def adopt(self, weights: Sequence[Array]) -> list[Array]:
-        """Pretrained weights, with a new layer for the columns that pretraining did not have."""
+        """Return the pretrained weights, with a new layer for the columns that pretraining
+        lacked.
+        """
         return [self.initial[at] if at == self._late else kept for at, kept in enumerate(weights)]
 
     def margins(self, weights: Sequence[Array], inputs: Sequence[Array]) -> Array:
@@ -65,7 +67,9 @@ class Trainer:
         decay: float,
         seed: int,
     ) -> list[Array]:
-        """The weights that did best on the `held` rows, which may be those it started with."""
+        """Train, and return the weights that did best on the `held` rows, possibly the initial
+        ones.
+        """
         for variable, value in zip(self._optimiser.variables, self._fresh, strict=True):
             variable.assign(value)
         watched = [values[held] for values in inputs]
@@ -79,7 +83,7 @@ class Trainer:
         batches = _shuffled(np.flatnonzero(~held), batch, seed)
         for step in range(1, steps + 1):
             rows = next(batches)
-            # A short warm-up, then a straight line down to nothing.
+            # The learning rate warms up briefly, and then falls linearly to zero.
             now = rate * min(step / (steps / 20), 1.02 - step / steps)
             self._step(
                 _batch(inputs, rows),
@@ -115,6 +119,7 @@ class Trainer:
 
 @lru_cache(maxsize=2)
 def trainer(shape: Shape, seed: int) -> Trainer:
+    """Return a trainer for networks of this shape."""
     return Trainer(shape, seed)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from primetime.competition.metrics import logit, sigmoid
 from primetime.models.base import Array, Batch, Features
 
-# A week's own slot rates count the usual ones as this many active cells.
+# A week's slot rates are smoothed towards the usual ones, which weigh this many active cells.
 _PRIOR_CELLS = 20
 _STIFFNESS = 20
 # Past this, idle cells are thinned further, down to one for each active cell.
@@ -15,7 +15,7 @@ _MOST_CELLS = 1_500_000
 
 
 def week_effects(data: Batch) -> Array:
-    """(rows, slots): how far each row's week departs from the usual slots, in log odds.
+    """Return (rows, slots) log odds of how far each row's week departs from the usual slot rates.
 
     A holiday or an outage moves everyone at once. Taken as given, it is not learned as a habit.
     """
@@ -30,7 +30,7 @@ def week_effects(data: Batch) -> Array:
 
 
 def with_selection_bias(data: Batch) -> Batch:
-    """Add columns that tell the rows which only selection_bias selected from the others."""
+    """Add columns that mark the rows which are in the data only through selection bias."""
     weeks_back = (data.period.max() + 1 - data.period) * (data.selection_bias > 0)
     return replace(
         data, features=without_selection_bias(data.features, data.selection_bias, weeks_back)
@@ -40,7 +40,7 @@ def with_selection_bias(data: Batch) -> Batch:
 def without_selection_bias(
     features: Features, silence: Array | int = 0, weeks_back: Array | int = 0
 ) -> Features:
-    """The same columns for the rows to predict, where they are 0."""
+    """Add the columns of `with_selection_bias` to the rows to predict, where they are all 0."""
     added = {
         "hindsight": silence,
         "hindsight_weeks_back": weeks_back,
@@ -51,7 +51,10 @@ def without_selection_bias(
 
 
 def sampled_cells(targets: Array, negatives: float, seed: int) -> tuple[Array, float]:
-    """A mask of all active cells and `negatives` times as many others; and the log odds it adds."""
+    """Return a mask of all active cells and `negatives` times as many idle ones.
+
+    Also return the log odds that this sampling adds.
+    """
     active = int(np.count_nonzero(targets))
     others = min(max(negatives * active, 1000), max(_MOST_CELLS - active, active))
     share = min(others / max(targets.size - active, 1), 1)
@@ -60,7 +63,7 @@ def sampled_cells(targets: Array, negatives: float, seed: int) -> tuple[Array, f
 
 
 def trust(margin: Array, added: Array, targets: Array) -> float:
-    """How much of a correction to keep, from 0 to 1, by how surely it helps these held-out users.
+    """Return the share of a correction to keep, from 0 to 1, by how surely it helps held-out users.
 
     Early stopping picks its best round, so a gain of one standard error is mostly luck.
     """
@@ -105,7 +108,7 @@ class Calibration:
         return cls(weights)
 
     def __call__(self, margin: Array, same_week: bool = True) -> Array:
-        """Log odds. The slots' shifts belong to the label week, so a later week goes without."""
+        """Return calibrated log odds. The slots' shifts apply only to the label week itself."""
         terms = _terms(margin)
         own, shifts = np.split(self.weights, [terms.shape[2]])
         calibrated: Array = margin + terms @ own + shifts * same_week
@@ -113,10 +116,10 @@ class Calibration:
 
 
 def _terms(margin: Array) -> Array:
-    """(users, slots, terms)."""
+    """Return the regression's inputs, as (users, slots, terms)."""
     chance = sigmoid(margin)
     level = logit(chance.mean(axis=1, keepdims=True))
-    # Dividing by the chance of being active at all is what choosing active users does.
+    # Selecting only active users divides each probability by that of being active at all.
     at_all = np.log(-np.expm1(-chance.sum(axis=1, keepdims=True) - 1e-6))
     terms = np.broadcast_arrays(1.0, margin - level, level + 3, at_all)
     return np.stack(terms, axis=2)

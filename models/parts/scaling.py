@@ -11,7 +11,7 @@ _CHUNK_USERS = 2048
 
 
 class Scaler(NamedTuple):
-    """Standardises the columns on a matrix's last axis. Each field has a value for each column.
+    """A scaler that standardises the columns on a matrix's last axis, with one value per column.
 
     Values are first held between `low` and `high`, and squeezed by a log past their `knee`, if they
     have one. A missing value becomes 0, and a `gappy` column gets a second one that flags those.
@@ -26,7 +26,9 @@ class Scaler(NamedTuple):
 
     @classmethod
     def fit(cls, matrix: Array) -> "Scaler":
-        """Return a scaler that holds values to the range seen, since a date always leaves it."""
+        """Return a scaler that clips values to the range seen, which a later date always
+        exceeds.
+        """
         known = np.ma.masked_invalid(matrix.astype(np.float64))
         low, high = known.min(axis=0).filled(0), known.max(axis=0).filled(0)
         # A rare flag would otherwise be blown up.

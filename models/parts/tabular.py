@@ -46,10 +46,13 @@ class Rows:
 
 
 class Tabular(Adapter):
-    """`stages` holds what the library returned for the earlier weeks, and for the final fit."""
+    """The base of the models that learn from one table.
+
+    `stages` holds the library's fitted models: one for the earlier weeks, and the final one.
+    """
 
     suffix: ClassVar[str] = ".npz"
-    # A learner that knows only least squares fits every label that way, a 0 or 1 too.
+    # A learner that has only least squares uses it for every label, binary ones too.
     least_squares: ClassVar[bool] = True
     memory = (0.5e9, 6.0)
 
@@ -71,7 +74,9 @@ class Tabular(Adapter):
         """Return what a fitted model adds to the offset of each row."""
 
     def fitted_margin(self, fitted: Any, features: Features) -> Array:
-        """Return what it adds for its own training rows, which the texts' Ridge then builds on."""
+        """Return the model's margins for its own training rows, which the text Ridge then
+        corrects.
+        """
         return self._added(fitted, features)
 
     def write(self, fitted: Any, path: Path) -> None:
@@ -183,7 +188,10 @@ class Tabular(Adapter):
             self.texts = TextRidge.load(folder / _TEXTS)
 
     def _weights(self, rows: int, factor: Any) -> Array | None:
-        """The rows are in order of time. `half_life` is a share of them, and 0 weighs all alike."""
+        """Return weights that favour later rows, which must be in order of time.
+
+        `half_life` is a share of the rows, and 0 weighs all alike.
+        """
         if "half_life" not in self.params:
             return None
         age = np.arange(rows)[::-1] / rows

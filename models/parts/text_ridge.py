@@ -14,12 +14,16 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fields(features: Features) -> dict[str, Array]:
+    """Return the features that hold texts, by name."""
     return {n: v for n, v in features.with_axes(2).items() if v.dtype == np.int32}
 
 
 @dataclass(frozen=True)
 class TextRidge:
-    """For each field, the hashes that occurred in two videos, their IDF and their weights."""
+    """A Ridge regression on the TF-IDF of hashed texts.
+
+    For each field it keeps the hashes that occur in at least two videos, their IDF and weights.
+    """
 
     terms: dict[str, Array]
     rarity: dict[str, Array]
@@ -54,7 +58,7 @@ class TextRidge:
         return cls(terms, rarity, dict(zip(terms, np.split(solved, ends[:-1]), strict=True)))
 
     def parts(self, features: Features) -> dict[str, Array]:
-        """What each field adds to each row."""
+        """Return what each text field adds to each row's prediction."""
         return {
             name: _weighted(_bags(name, features.columns[name]), terms, self.rarity[name])
             @ self.weights[name]
@@ -78,7 +82,7 @@ class TextRidge:
 
 
 def _bags(name: str, codes: Array) -> Any:
-    """(rows, hashes), sparse: which n-grams of a title, or words of another field, a row has.
+    """Return a sparse (rows, hashes) matrix of a title's n-grams, or of another field's words.
 
     Saved models know these hashes, which is why scikit-learn's HashingVectorizer is not used.
     """

@@ -36,7 +36,7 @@ def model_class(kind: KindParts, reference: str, preset: str | None = None) -> t
 
 @dataclass(frozen=True)
 class RunConfig:
-    """`changes` holds only the parameters that differ from the model's defaults."""
+    """A run's configuration. `changes` holds only the parameters that differ from the defaults."""
 
     model: str
     preset: str
@@ -95,7 +95,9 @@ class RunConfig:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What the user chose. It stays the same when defaults change or the folder moves."""
+        """Return what the user chose, which stays the same if defaults change or the folder
+        moves.
+        """
         return {
             "model": plugins.short_name(self.model)
             + (".py" if plugins.is_file(self.model) else ""),
@@ -109,7 +111,9 @@ class RunConfig:
 
     @property
     def name(self) -> str:
-        """The bare model name for its defaults; other settings get a name of their own."""
+        """Return the run's default name: the model's name, extended if the settings are not
+        default.
+        """
         name = plugins.short_name(self.model) + (
             "" if self.preset == DEFAULT else f"-{self.preset}"
         )
@@ -122,7 +126,7 @@ class RunConfig:
 
 
 def _typed(key: str, value: Any, defaults: Params) -> Any:
-    """`value`, which may be text from the command line, as the type of the default."""
+    """Convert `value`, which may be text from the command line, to the type of the default."""
     if key not in defaults:
         raise unknown("parameter", key, defaults)
     kind, typed = type(defaults[key]), value.item() if hasattr(value, "item") else value

@@ -1,4 +1,4 @@
-"""Have an executor do the features, pretrainings and fits that runners lack."""
+"""Send the features, pretrainings and fits that are not cached yet to an executor."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ from primetime.runtime.progress import count
 
 
 def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
-    """Afterwards, `runner.run(splits)` only reads the cache."""
+    """Compute all that these splits need, so that `runner.run(splits)` only reads the cache."""
     fits = _missing_fits(runner, splits)
     seeds = _missing_pretrainings(runner)
     build_features(runner, splits if fits else [], executor)
@@ -36,6 +36,7 @@ def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> Non
 
 
 def build_features(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
+    """Build the features that these splits need and the cache lacks."""
     periods = [
         (sample.period, split.train.period)
         for split in splits
@@ -78,7 +79,7 @@ def _named(runner: Runner, name: str) -> Split:
 
 
 def _check_memory(runner: Runner, split: Split, pretrains: bool) -> None:
-    """On the machine that will do the work, once the features' width is known."""
+    """Stop if the fit needs more memory than the worker's machine has."""
     one = runner.rows(Sample(split.train.period, split.train.rows[:1]), split.train.period)
     row_bytes = sum(values.nbytes for values in one.columns.values())
     fixed, copies = runner.config.model_class.memory

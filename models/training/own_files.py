@@ -1,4 +1,4 @@
-"""A run names the user's builders and models that made it, so that a moved folder finds them."""
+"""Record the user's own builder and model files with a run, and find them after a move."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +12,10 @@ from primetime.runtime.errors import PrimetimeError
 
 
 def noted(task: Task, references: Sequence[str]) -> dict[str, list[str]]:
-    """For each file among them: its path, from the folder if it lies inside; and its digests."""
+    """Return the path and digests of each user's file.
+
+    A path inside the folder is relative to it.
+    """
     folder, found = task.folder.resolve(), {}
     for file in map(Path, filter(plugins.is_file, references)):
         place = file.relative_to(folder) if file.is_relative_to(folder) else file
@@ -21,6 +24,8 @@ def noted(task: Task, references: Sequence[str]) -> dict[str, list[str]]:
 
 
 def located(task: Task, run: Run, references: Sequence[str], unchanged: bool) -> list[str]:
+    """Return the references with each of the user's files at its current location."""
+
     def locate(reference: str) -> str:
         place, *digests = run.origin.details["files"][reference]
         file = (task.folder / place).resolve()
@@ -35,7 +40,7 @@ def located(task: Task, run: Run, references: Sequence[str], unchanged: bool) ->
 
 
 def _is_unchanged(file: Path, digests: list[str]) -> bool:
-    """The last of the `digests` is the one that counts, since earlier runs have only the first."""
+    """Return whether the file matches the last of `digests`. Older runs store only one digest."""
     return digests[-1] in (_own_code(file), digest_file(file))
 
 

@@ -26,7 +26,9 @@ ROUNDING = 1e-3
 
 
 def largest_difference(values: Array, expected: Array) -> float:
-    """Return how far predictions lie from those expected: relatively, where those exceed 1."""
+    """Return the largest difference from the expected predictions, relative where those exceed
+    1.
+    """
     if values.shape != expected.shape:
         return np.inf
     return float(
@@ -36,7 +38,7 @@ def largest_difference(values: Array, expected: Array) -> float:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Predictions by output, the folders of the models and states behind them, and fitting time."""
+    """A run's predictions by output, the folders of its models and states, and its fitting time."""
 
     predictions: dict[str, Predictions]
     folders: dict[str, Path]
@@ -44,7 +46,7 @@ class Outcome:
 
 
 class Runner:
-    """Every pretraining and every fit is cached by itself, so a run resumes where it stopped.
+    """The fold runner. It caches each pretraining and fit, so a run resumes where it stopped.
 
     What is missing is fitted in this process. `dispatch` has an executor do that beforehand.
     """
@@ -57,7 +59,7 @@ class Runner:
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
-        """All that the result depends on, apart from the labels and the folds."""
+        """Return everything that the result depends on, apart from the labels and the folds."""
         return {
             "the data": self.task.data_key,
             "the task's code": self.task.code,
@@ -72,7 +74,7 @@ class Runner:
 
     @cached_property
     def earlier(self) -> list[Sample]:
-        """What the model pretrains on, if it does."""
+        """Return the samples that the model pretrains on, if it pretrains."""
         rows = self.config.params.get("pretrain_rows", 0)
         return self.task.earlier(rows) if rows and self.pretraining_sets else []
 
@@ -93,7 +95,9 @@ class Runner:
         return self.config.model_class(self.config.params, seed, self.task.objective)
 
     def learned_from(self, seed: int, split: Split) -> Sample:
-        """The split's training rows or, past `fit_rows`, a draw that differs between splits."""
+        """Return the split's training rows, or a random `fit_rows` of them that differ between
+        splits.
+        """
         users, most = split.train.rows, self.config.params.get("fit_rows", 0)
         if not 0 < most < len(users):
             return split.train
@@ -198,7 +202,10 @@ class Runner:
             yield self.rows(Sample(sample.period, sample.rows[at : at + CHUNK_ROWS]), fitted)
 
     def _with_prior(self, rows: Features, seed: int, period: int, fitted: int) -> Features:
-        """`Model.prior` is the same in every fold, so it is worked out once, for everyone."""
+        """Add `Model.prior` to the features.
+
+        It is the same in every fold, so it is computed once.
+        """
         if not self.earlier or self.config.model_class.prior is Model.prior:
             return rows
 
@@ -240,7 +247,7 @@ class Runner:
             )
 
     def _merged(self, output: str, fits: list[tuple[int, Split, Path]]) -> Predictions:
-        """Each user's mean over the fits that predicted them."""
+        """Return each user's mean over the fits that predicted them."""
         parts = [
             (s.predicts[output].rows, np.load(out / f"{output}.npy"))
             for _, s, out in fits

@@ -21,7 +21,7 @@ _RECORD = "run.json"
 
 @dataclass(frozen=True)
 class Origin:
-    """How a run came about. `kind` is "model", "added" or "ensemble".
+    """A record of how a run was made. `kind` is "model", "added" or "ensemble".
 
     `settings` is what the user chose, and owns the name. `inputs` holds digests of all that the
     result depends on. `members` names the runs in an ensemble.
@@ -57,7 +57,7 @@ class Run:
 
     @property
     def seed(self) -> int:
-        """The seed that the run was made with, which may not be today's."""
+        """Return the seed that the run was made with, which may not be today's."""
         stored = (
             int(path.name.removeprefix("seed-")) for path in self.folder.glob("models/seed-*")
         )
@@ -79,7 +79,10 @@ class Run:
             )
 
     def predictions(self, output: str) -> Predictions:
-        """`output` is "oof", "test" or, where labels come from the events, "backtest"."""
+        """Return the predictions of one output: "oof", "test" or "backtest".
+
+        A backtest exists only where the labels come from the events.
+        """
         if output not in self.digests:
             raise unknown("output", output, self.digests)
         if not self.is_whole():
@@ -90,19 +93,20 @@ class Run:
 
 
 def checked_name(name: str) -> str:
-    """Names become folders, and some file systems take no notice of case."""
+    """Return the name if it is safe as a folder's name, even on a file system that ignores case."""
     if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
         raise PrimetimeError(f'The name "{name}" cannot be used. Use letters, digits, "-" and "_".')
     return name.lower()
 
 
 def all_runs(task: Task) -> list[Run]:
-    """The runs on this data and these folds, by name, but no ensemble of runs that have changed."""
+    """Return the runs on this data and these folds, by name, leaving out outdated ensembles."""
     runs = _stored_runs(task)
     return [run for run in runs if not _is_outdated(run, runs)]
 
 
 def outdated_ensembles(task: Task) -> list[str]:
+    """Return the names of the ensembles whose members have changed since they were made."""
     runs = _stored_runs(task)
     return [run.name for run in runs if _is_outdated(run, runs)]
 
@@ -118,6 +122,7 @@ def _is_outdated(run: Run, runs: list[Run]) -> bool:
 
 
 def count_other_runs(task: Task) -> int:
+    """Return how many stored runs were made on other data or other folds."""
     everything = _home(task).parent.glob(f"*/[!.]*/{_RECORD}")
     return sum(file.parent.parent != _home(task) for file in everything)
 
@@ -139,11 +144,13 @@ def with_folds_of(task: Task, name: str | None) -> Task:
 
 
 def find_run(task: Task, name: str) -> Run | None:
+    """Return the run with this name, or None if there is none."""
     folder = _home(task) / checked_name(name)
     return _read(folder) if (folder / _RECORD).exists() else None
 
 
 def named_run(task: Task, name: str) -> Run:
+    """Return the run with this name, or stop with an error if there is none."""
     if run := find_run(task, name):
         if run.origin.members and run.name in outdated_ensembles(task):
             raise PrimetimeError(
@@ -155,7 +162,7 @@ def named_run(task: Task, name: str) -> Run:
 
 
 def claim(task: Task, name: str, settings: Mapping[str, Any]) -> Run | None:
-    """The run that has this name now. It is refused if it was made with other settings."""
+    """Return the run that has this name, if any. Stop if it was made with other settings."""
     run = find_run(task, name)
     if run and run.origin.settings != settings:
         raise PrimetimeError(

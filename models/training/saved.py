@@ -24,7 +24,7 @@ from primetime.runtime.errors import PrimetimeError
 
 
 def config_of(task: Task, run: Run, unchanged: bool = False) -> RunConfig:
-    """The run's config, with the user's files where they are now."""
+    """Return the run's config, with the user's files at their current locations."""
     config = RunConfig.from_json(task, run.origin.details["recipe"])
     model, *features = own_files.located(task, run, [config.model, *config.features], unchanged)
     return replace(config, model=model, features=features)
@@ -38,6 +38,7 @@ def library_of(task: Task, run: Run) -> str:
 
 
 def run_inputs(task: Task, config: RunConfig) -> dict[str, str]:
+    """Return the digests of everything that a run with this config depends on."""
     return {part: digest(value) for part, value in Runner(task, config, "").inputs.items()}
 
 
@@ -88,10 +89,10 @@ class SavedFeatures:
 
 
 class Saved:
-    """A run of one model. Loading it imports that model's library, so do it in a worker."""
+    """The saved models of one run. Loading imports the model's library, so do it in a worker."""
 
     def __init__(self, task: Task, run: Run, splits: list[str] | None = None) -> None:
-        """The models of these splits: by default, of those that predict the test."""
+        """Load the models of these splits, by default of those that predict the test set."""
         run.check_models()
         devices.choose(task.spec.device)
         self.task, self.run, self.config = task, run, config_of(task, run, unchanged=True)
@@ -101,12 +102,14 @@ class Saved:
         self.features = SavedFeatures(task, run, self.config.features, self.splits[0].train.period)
 
     def models(self) -> list[list[Model]]:
-        """For each seed, those of the splits."""
+        """Return the splits' models, in one list for each seed."""
         seeds = range(self.run.seed, self.run.seed + self.config.seeds)
         return [[self._model(seed, split.name) for split in self.splits] for seed in seeds]
 
     def predict(self, data: Data) -> Array:
-        """(users, outputs): the mean of the folds' models, as for the test users."""
+        """Return (users, outputs) predictions: the mean of the folds' models, as for the test
+        users.
+        """
         parts = []
         with plugins.blamed(self.config.model):
             seeds = self.models()

@@ -1,4 +1,4 @@
-"""What moved a tree run's predictions: its library's own SHAP values, by feature."""
+"""Compute the SHAP values of a tree run's predictions, with its library's own method."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from primetime.runtime.jobs import in_process
 
 @dataclass(frozen=True)
 class Attribution:
-    """`effects` is (features, users, outputs) in log odds or log counts.
+    """A run's SHAP values, as (features, users, outputs) in log odds or log counts.
 
     `values` holds the features themselves. `shares` has the explained runs, with their part of the
     weight of the run that was asked about.
@@ -44,7 +44,10 @@ class Attribution:
 
 
 def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) -> Attribution | None:
-    """From the models of these splits, or of all folds. None if no run at all has trees."""
+    """Return the SHAP values from the models of these splits, or of all folds.
+
+    Return None if no run has trees.
+    """
     weights = _weights(task, run)
     whole = sum(map(abs, weights.values()))
     shares = {n: abs(w) / whole for n, w in weights.items() if _has_trees(task, named_run(task, n))}
@@ -74,7 +77,7 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
 
 
 def _weights(task: Task, run: Run) -> dict[str, float]:
-    """The single runs behind a run, through ensembles of ensembles too."""
+    """Return the weight of each single model's run behind a run, through nested ensembles too."""
     found: dict[str, float] = {} if run.origin.members else {run.name: 1.0}
     for member in run.origin.members:
         for name, weight in _weights(task, named_run(task, member)).items():

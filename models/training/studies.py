@@ -17,6 +17,7 @@ _INTERRUPTED = "interrupted"
 
 
 def study_file(task: Task) -> Path:
+    """Return the path of the competition's Optuna database."""
     return (task.home / "studies" / "studies.db").resolve()
 
 
@@ -29,7 +30,7 @@ def storage_address(path: Path) -> str:
 
 
 def open_study(task: Task, config: str, name: str, inputs: dict[str, str]) -> optuna.Study:
-    """The study, new or as it was left. The caller holds its lock."""
+    """Create the study, or open it as it was left. The caller must hold its lock."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with locked(path := study_file(task)):
         if not path.exists():
@@ -68,23 +69,27 @@ def open_study(task: Task, config: str, name: str, inputs: dict[str, str]) -> op
 
 
 def give_up_running(study: optuna.Study) -> None:
-    """Trials that were cut short count as never drawn, so that they are drawn again."""
+    """Discard the trials that were interrupted, so that they are drawn again."""
     for trial in study.get_trials(states=[TrialState.RUNNING]):
         study.set_user_attr(_INTERRUPTED, [*study.user_attrs.get(_INTERRUPTED, []), trial.number])
         study.tell(trial.number, state=TrialState.FAIL)
 
 
 def drawn(study: optuna.Study) -> int:
+    """Return how many trials count towards the study's total."""
     trials = {t.number for t in study.get_trials(deepcopy=False) if t.state != TrialState.WAITING}
     return len(trials.difference(study.user_attrs.get(_INTERRUPTED, [])))
 
 
 def finished(study: optuna.Study) -> list[FrozenTrial]:
+    """Return the study's completed trials."""
     return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE, TrialState.PRUNED])
 
 
 def histories(task: Task) -> dict[str, list[tuple[float, bool]]]:
-    """For each study on this data and these folds: each trial's score, and if it was pruned."""
+    """Return each study's trials on this data and these folds: the score, and whether it was
+    pruned.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     storage, found = storage_address(study_file(task)), {}
     for name in optuna.get_all_study_names(storage):

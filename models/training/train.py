@@ -22,6 +22,7 @@ def train(
     deadline: float | None = None,
     details: dict[str, Any] | None = None,
 ) -> Run:
+    """Train the config's model on every fold and store the run, unless it is stored already."""
     name = free_name(task, name, config.name)
     if run := finished(task, config, name):
         return run
@@ -58,7 +59,7 @@ def train(
 
 
 def free_name(task: Task, given: str | None, own: str) -> str:
-    """The name that the user gave, unless it means another run by default, or else `own`."""
+    """Return the name that the user gave, or else `own`. Another run's default name is refused."""
     name = checked_name(own if given is None else given)
     if name != own and (name in task.kind.models or name == BLEND):
         raise PrimetimeError(f'The name "{name}" is kept for its default run. Choose another.')
@@ -66,6 +67,7 @@ def free_name(task: Task, given: str | None, own: str) -> str:
 
 
 def finished(task: Task, config: RunConfig, name: str) -> Run | None:
+    """Return the stored run of this config and name, if it is up to date."""
     run = claim(task, name, config.settings)
     return (
         run
@@ -75,7 +77,10 @@ def finished(task: Task, config: RunConfig, name: str) -> Run | None:
 
 
 def _check_same_files(old: Run, config: RunConfig) -> None:
-    """Settings hold only a file's name, so that folders can move. Two files may share a name."""
+    """Stop if the old run used another file of the same name.
+
+    Settings hold only a file's name, so that folders can move.
+    """
     before = old.origin.details["recipe"]
     for file in {before["model"], *before["features"]} - {config.model, *config.features}:
         if plugins.is_file(file) and Path(file).exists():

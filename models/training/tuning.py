@@ -28,7 +28,7 @@ _FAILURES_IN_A_ROW = 3
 
 @dataclass(frozen=True)
 class Search:
-    """`best` is the winning config. The scores are the search's own, so they flatter it."""
+    """A search's result. `best` is the winning config, and the search's scores are optimistic."""
 
     best: RunConfig
     study: str
@@ -107,7 +107,7 @@ def search(
 
 
 def _drawn(study: optuna.Study, task: Task, config: RunConfig, start: dict[str, Any]) -> _Trial:
-    """The defaults come first. Each draw has its own seed, so that resuming changes nothing."""
+    """Draw the next trial. The first has the defaults, and each has its own seed for resuming."""
     number = studies.drawn(study)
     held = study.user_attrs["fixed"] if number else start
     with warnings.catch_warnings(action="ignore"), plugins.blamed(config.model):
@@ -157,7 +157,7 @@ def _conclude(study: optuna.Study, tried: _Trial) -> None:
 
 
 def _starting_point(config: RunConfig, fixed: list[str]) -> dict[str, Any]:
-    """The config's own values of the parameters that are searched."""
+    """Return the config's own values of the parameters that are searched."""
     trial: Any = optuna.trial.FixedTrial(config.params)
     try:
         with warnings.catch_warnings(action="ignore"):
