@@ -39,7 +39,7 @@ class Features:
         return Features(self.users[chosen], {n: v[chosen] for n, v in self.columns.items()})
 
     def of(self, users: NDArray[np.int32]) -> "Features":
-        """The rows of these users, in their order."""
+        """Return the rows of these users, in the order given."""
         order = np.argsort(self.users)
         rows = order[np.searchsorted(self.users, users, sorter=order) % len(order)]
         if not np.array_equal(self.users[rows], users):
@@ -50,7 +50,7 @@ class Features:
         return {name: values for name, values in self.columns.items() if values.ndim == axes}
 
     def flat(self) -> dict[str, Array]:
-        """Every value as a named (users,) column. A sequence runs oldest first."""
+        """Return every value as a named (users,) column. A sequence runs oldest first."""
         flat = {}
         for name, values in self.columns.items():
             if values.ndim == 1:
@@ -80,17 +80,22 @@ class Builder(ABC, Generic[Shown]):
         self.seed = seed
 
     def fit(self, data: Shown, cutoff: datetime) -> State:
-        """Tables learned from everyone's events. Go by `data.blocks()` to spare memory."""
+        """Return the tables learned from all users' events.
+
+        Loop over `data.blocks()` to save memory.
+        """
         return {}
 
     @abstractmethod
     def transform(self, state: State, data: Shown, cutoff: datetime) -> Features:
-        """Features for `data.users`, which is one block of users at a time."""
+        """Return the features of `data.users`, which is one block of users at a time."""
 
     def describe(self, state: State) -> list[str]:
-        """Lines that `primetime features` prints about the state."""
+        """Return the lines that `primetime features` prints about the state."""
         return []
 
     def tables(self, state: State) -> Mapping[str, Callable[[], pl.DataFrame]]:
-        """What `primetime export DIR SET:TABLE` can write, each made on request."""
+        """Return the tables that `primetime export DIR SET:TABLE` can write, each made on
+        request.
+        """
         return {name: table.clone for name, table in state.items()}

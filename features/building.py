@@ -23,7 +23,9 @@ def build(
     periods: Iterable[tuple[int, int]],
     earlier: Sequence[Sample] = (),
 ) -> None:
-    """Everyone's features for each (period, week of the state), and the `earlier` samples'."""
+    """Build all rows' features for each (period, week of the state), and for the `earlier`
+    samples.
+    """
     if not sets:
         return
     task, periods = sets[0].task, sorted(set(periods))

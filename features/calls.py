@@ -11,6 +11,7 @@ from primetime.runtime.errors import PrimetimeError
 
 
 def fitted(builder: Builder[Any], data: Data, name: str) -> State:
+    """Call the builder's `fit`, and return its state after checking it."""
     state = builder.fit(data, data.cutoff) or {}
     if not all(isinstance(table, pl.DataFrame) for table in state.values()):
         raise PrimetimeError(f"{name}: fit must return a dict of Polars DataFrames.")
@@ -18,7 +19,9 @@ def fitted(builder: Builder[Any], data: Data, name: str) -> State:
 
 
 def transformed(builder: Builder[Any], state: State, block: Data, name: str) -> Features:
-    """In the order of `block.users`, and in the types that are stored."""
+    """Call the builder's `transform`, and return features in block order and in the stored
+    types.
+    """
     features = builder.transform(state, block, block.cutoff)
     if not isinstance(features, Features) or not np.array_equal(
         np.sort(features.users), block.users

@@ -17,7 +17,8 @@ _BLOCK_PAIRS = 4_000_000
 
 @dataclass(frozen=True)
 class Coviewing:
-    """`graph` is a networkx graph whose node `n` is `items[n]`, which has `viewers[n]` users.
+    """The co-viewing graph. Node `n` of the networkx `graph` is `items[n]`, with `viewers[n]`
+    users.
 
     An edge needs `threshold` shared users, the median over the pairs that share any. Its weight is
     its shared users over the geometric mean of the two audiences, so that hits do not link to all.
@@ -30,7 +31,7 @@ class Coviewing:
 
 
 def watched_titles(data: History) -> pl.DataFrame:
-    """`user` and `item`, in order of user and then of when they last watched it."""
+    """Return each `user` and `item` pair, sorted by user and then by when it was last watched."""
     parts = []
     for block in data.blocks():
         watched = block.titles
@@ -44,6 +45,7 @@ def watched_titles(data: History) -> pl.DataFrame:
 
 
 def coviewing(watched: pl.DataFrame) -> Coviewing:
+    """Build the graph of titles from the pairs that `watched_titles` returns."""
     import networkx
     from scipy.sparse import csr_array
 
@@ -67,7 +69,7 @@ def coviewing(watched: pl.DataFrame) -> Coviewing:
 
 
 def _affordable(watched: pl.DataFrame) -> pl.DataFrame:
-    """Past `MOST_PAIRS`, the heaviest users count with their latest titles only."""
+    """Keep only the heaviest users' latest titles, if the pairs would exceed `MOST_PAIRS`."""
     sizes = watched["user"].rle().struct.field("len").to_numpy().astype(np.int64)
     most = int(sizes.max(initial=0))
     while most > NEIGHBOURS and (np.minimum(sizes, most) ** 2).sum() > MOST_PAIRS:
@@ -76,7 +78,10 @@ def _affordable(watched: pl.DataFrame) -> pl.DataFrame:
 
 
 def _strongest(by_user: Any, viewers: Array) -> tuple[Array, float]:
-    """(3, edges): title, neighbour and shared users; and the median. Counts pairs in blocks."""
+    """Return the strongest edges, and the median number of shared users.
+
+    The edges are (3, edges): title, neighbour and shared users. Pairs are counted in blocks.
+    """
     by_title = by_user.T.tocsr()
     work = np.minimum(by_title @ np.diff(by_user.indptr), len(viewers)).cumsum()
     bounds = [0, *(np.flatnonzero(np.diff(work // _BLOCK_PAIRS)) + 1), len(viewers)]

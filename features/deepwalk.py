@@ -18,7 +18,10 @@ _MOST_STEPS = 4_000_000
 
 
 class DeepWalk(Builder):
-    """The links that test the vectors are kept from them, so the evidence is for these vectors."""
+    """A builder of title vectors from random walks on the co-viewing graph.
+
+    Some links are held out from training, so the link prediction score is for these very vectors.
+    """
 
     needs = ("item",)
     pretrains = False
@@ -52,7 +55,7 @@ class DeepWalk(Builder):
         }
 
     def embed(self, graph: Any) -> Array:
-        """(nodes, dimensions): unit vectors, and zeros for a node without an edge."""
+        """Return (nodes, dimensions) unit vectors, with zeros for a node without an edge."""
         if not graph.number_of_edges():
             return np.zeros((len(graph), self.dimensions), np.float32)
         count = min(self.walks_per_title, max(_MOST_STEPS // (len(graph) * self.walk_length), 2))

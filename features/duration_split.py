@@ -9,7 +9,7 @@ from primetime.features.base import Builder, Features, History, State
 
 
 class DurationSplit(Builder):
-    """Seconds from before the history are left out."""
+    """A builder of the seconds played in each slot. Seconds before the history are left out."""
 
     needs = ("duration",)
     seeded = False

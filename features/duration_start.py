@@ -7,6 +7,8 @@ from primetime.features.slot_counts import by_start
 
 
 class DurationStart(Builder):
+    """A builder of the seconds played, by the slot in which each event began."""
+
     needs = ("duration",)
     seeded = False
 

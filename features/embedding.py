@@ -11,7 +11,10 @@ from primetime.features.walks import Walks
 def skip_gram(
     walks: Walks, nodes: int, *, count: int, dimensions: int, window: int, seed: int
 ) -> NDArray[Any]:
-    """(nodes, dimensions): unit vectors, or zeros where no walk came. `count` start at a node."""
+    """Return (nodes, dimensions) unit vectors, with zeros for a node that no walk visits.
+
+    `count` is the number of walks that start at each node.
+    """
     from gensim.models import Word2Vec
 
     model = Word2Vec(
@@ -24,7 +27,9 @@ def skip_gram(
         epochs=1,
         # At gensim's own rate, a title that is met only a few times would stay where it began.
         alpha=min(max(1 / count, 0.05), 0.25),
-        negative=2,  # At twice the rate, two predict links as well as gensim's five, and sooner.
+        # At twice the learning rate, two negatives predict links as well as gensim's five, and
+        # sooner.
+        negative=2,
         seed=seed,
         workers=1,  # More would race, and the vectors would not repeat.
     )

@@ -76,7 +76,7 @@ _PATTERNS = {
 
 
 def meaning(column: str) -> str:
-    """`column` is "set.name". A user's own feature is its name, without underscores."""
+    """Describe the feature "set.name" in words. A user's own gets its name, without underscores."""
     for pattern, words in _PATTERNS.items():
         if found := re.fullmatch(pattern, column, re.DOTALL):
             return words.format(*found.groups())
@@ -88,5 +88,5 @@ def meaning(column: str) -> str:
 
 
 def family(column: str) -> str:
-    """The meaning that a feature shares with those that differ only in memory or smoothing."""
+    """Return the description shared by features that differ only in half-life or smoothing."""
     return re.sub(r" \((\d+-week memory|give or take \d h)\)$", "", meaning(column))

@@ -10,12 +10,15 @@ from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.rates import around, decay, ratio, same_day, same_part, steps_since
 
 HALF_LIVES = (1, 3, 8, 30)
-# A user's profile counts everyone's as this many active slots of their own.
+# A user's profile is smoothed towards everyone's, which weighs this many active slots.
 PRIOR_SLOTS = 4
 
 
 class Habits(Builder):
-    """Rates are decayed means over the weeks since the user's first; half-lives are in weeks."""
+    """A builder of each user's activity rates, recency and regularity.
+
+    Rates are decayed means over the weeks since the user's first. Half-lives are in weeks.
+    """
 
     seeded = False
 
@@ -64,7 +67,7 @@ def _rates(active: Array) -> dict[str, Array]:
 
 
 def _profile(active: Array, everyone: Array) -> dict[str, Array]:
-    """Where in the week a user's activity falls, however much of it there is."""
+    """Return how each user's activity is spread over the week, regardless of its amount."""
     own = np.einsum("uws,w->us", active, decay(active.shape[1], 16))
     total = own.sum(axis=1, keepdims=True)
     part = (same_part(own) + PRIOR_SLOTS * same_part(everyone)) / (total + PRIOR_SLOTS)

@@ -9,7 +9,7 @@ from primetime.competition.history import changes
 from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.rates import ratio, user_counts
 
-# A user's hours count everyone's as this many visits of their own.
+# A user's hours are smoothed towards everyone's, which weigh this many visits.
 PRIOR_VISITS = 2
 GAPS = 4
 HALF_LIFE_WEEKS = 16
@@ -17,7 +17,10 @@ POPULATION_WEEKS = 12
 
 
 class Hours(Builder):
-    """A visit is an hour with any event, so that a binge does not outweigh a habit."""
+    """A builder of the hours at which each user visits.
+
+    A visit is an hour with any event, so that a binge does not outweigh a habit.
+    """
 
     needs = ("clock",)
     seeded = False
@@ -53,7 +56,9 @@ class Hours(Builder):
 
 
 def _visits(data: History, last_weeks: int | None = None) -> tuple[Array, Array, Array]:
-    """Each visit's row, its hour counted from the history's start, and its decayed weight."""
+    """Return each visit's row, its hour counted from the history's start, and its decayed
+    weight.
+    """
     data, hours = data.latest(last_weeks) if last_weeks else data, data.weeks * 168
     row, week = data.column("row"), data.column("slot") // data.slots
     at = week * 168 + np.minimum(data.column("hour").astype(np.int32), 167)
@@ -63,7 +68,9 @@ def _visits(data: History, last_weeks: int | None = None) -> tuple[Array, Array,
 
 
 def _kernel(hours: int, width: float) -> Array:
-    """(hours, hours): spreads each hour over its neighbours, round the clock."""
+    """Return an (hours, hours) matrix that spreads each hour over its neighbours, round the
+    clock.
+    """
     apart = np.abs(np.arange(hours)[:, None] - np.arange(hours))
     bell = np.exp(-0.5 * (np.minimum(apart, hours - apart) / width) ** 2)
     kernel: Array = bell / bell.sum(axis=1, keepdims=True)
@@ -71,7 +78,7 @@ def _kernel(hours: int, width: float) -> Array:
 
 
 def _overlap(slot_hours: Array) -> Array:
-    """(168, slots): the share of each hour that lies in each slot."""
+    """Return the (168, slots) share of each hour of the week that lies in each slot."""
     hour = np.arange(168)[:, None]
     inside: Array = np.minimum(hour + 1, slot_hours[1:]) - np.maximum(hour, slot_hours[:-1])
     return inside.clip(0)

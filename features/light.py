@@ -8,6 +8,8 @@ from primetime.features.base import Builder, Features, History, State
 
 
 class Light(Builder):
+    """A builder of one flag for each past slot: whether the user had an event in it."""
+
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:

@@ -1,4 +1,4 @@
-"""Whether title vectors mean anything: link prediction, and nearest neighbours."""
+"""Evaluate title vectors by link prediction and by their nearest neighbours."""
 
 from typing import Any
 
@@ -30,7 +30,9 @@ def hold_out_links(graph: Any, seed: int) -> tuple[Array, Array]:
 
 
 def link_auc(vectors: Array, links: Array, unlinked: Array) -> float | None:
-    """How well dot products tell the held-out links from the other pairs. None if too few."""
+    """Return the AUC of dot products on held-out links against unlinked pairs, or None if too
+    few.
+    """
     if not len(links) or not len(unlinked):
         return None
     one, other = np.concatenate([links, unlinked]).T
@@ -38,7 +40,7 @@ def link_auc(vectors: Array, links: Array, unlinked: Array) -> float | None:
 
 
 def nearest(items: pl.Series, vectors: Array, of: Array, count: int = 10) -> pl.DataFrame:
-    """The neighbours of the titles at `of`, by the cosine of their unit vectors."""
+    """Return the nearest neighbours of the titles at the indices `of`, by cosine similarity."""
     count = max(min(count, len(items) - 1), 0)
     found, cosines = np.empty((len(of), count), np.int64), np.empty((len(of), count), np.float32)
     for at in range(0, len(of) if count else 0, 128):

@@ -21,11 +21,13 @@ def builders_in(package: str, **classes: str) -> dict[str, str]:
 
 
 def builder_class(kind: KindParts, reference: str) -> type[Builder[Any]]:
+    """Return the kind's builder of this name, or the one in a user's file."""
     found: type[Builder[Any]] = plugins.find(reference, Builder, kind.builders, "feature set")
     return found
 
 
 def is_article(preset: str | None) -> bool:
+    """Return whether the preset is "article", which follows the write-ups."""
     if preset and preset.lower() not in ("default", "article"):
         raise unknown("preset", preset, ("default", "article"))
     return (preset or "").lower() == "article"

@@ -14,7 +14,9 @@ BINGE_HOURS = 2
 
 
 class Sessions(Builder):
-    """A session ends with its session id, if there are any, and with a pause of half an hour.
+    """A builder of features on each user's sessions and binges.
+
+    A session ends when its session id changes, if there are ids, or after a pause of half an hour.
 
     A binge is a session of two hours or more.
     """

@@ -12,7 +12,10 @@ COMMONEST = 6
 
 
 class Shares(Builder):
-    """Of the commonest values of the column in `needs`. Which those are depends on the cutoff."""
+    """A builder of each user's shares of the most common values of the column in `needs`.
+
+    Which values are the most common depends on the cutoff.
+    """
 
     pretrains = False
     seeded = False
@@ -40,13 +43,17 @@ class Shares(Builder):
         return Features(data.users, columns)
 
     def _values(self, data: History) -> pl.Series:
-        """Each code's text, whatever its case."""
+        """Return each code's text, ignoring case."""
         return data.labels(self.needs[0]).str.to_lowercase()
 
 
 class Platform(Shares):
+    """A builder of the share of a user's events on each platform."""
+
     needs = ("platform",)
 
 
 class Connection(Shares):
+    """A builder of the share of a user's events on each kind of connection."""
+
     needs = ("connection",)

@@ -14,7 +14,9 @@ _WEEKLY = ("1", "1.0", "1,0", "true", "yes")
 
 
 class Simulcast(Builder):
-    """No log gives release times, so they are estimated from the last six weeks.
+    """A builder of features on the release slots of the weekly dramas that each user follows.
+
+    No log gives release times, so they are estimated from the last six weeks.
 
     A title's release slot is where its viewers most exceed what the week's usual rhythm predicts.
     `on_air` is its last week's audience over its best week's: near 0 once it has ended.
@@ -67,7 +69,7 @@ class Simulcast(Builder):
 
 
 def _visits(data: History) -> tuple[Array, Array, Array, Array]:
-    """Each user's row, title and slot of the window, in order; and if it was marked weekly."""
+    """Return each visit's user row, title and slot, sorted, and whether it was marked as weekly."""
     data, width = data.latest(WINDOW_WEEKS), WINDOW_WEEKS * data.slots
     marks = data.labels("simulcast").str.to_lowercase().is_in(_WEEKLY).fill_null(False).to_numpy()
     titles, slot = len(data.labels("item")), data.column("slot") + width - data.weeks * data.slots

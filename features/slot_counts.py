@@ -9,12 +9,14 @@ from primetime.features.base import Array, Builder, Features, History, State
 
 
 def by_start(data: History, weight: str | None = None) -> Array:
-    """(users, weeks, slots). An event that began before the history counts in its first slot."""
+    """Return (users, weeks, slots) sums by start time. Earlier starts count in the first slot."""
     slots = np.maximum(slot_of(data.column("start"), data.edges), data.first_slot)
     return data.tally(data.column("row"), slots, data.column(weight) if weight else None)
 
 
 class SlotCounts(Builder):
+    """A builder of the number of events that began in each past slot."""
+
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:

@@ -24,13 +24,15 @@ _FILE = "columns"
 
 @dataclass(frozen=True)
 class Entry:
+    """The name, inputs and build function of one cache entry."""
+
     name: str
     inputs: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """One builder on one task. `reference` is its name, or the path of a user's file.
+    """The cached features of one builder on one task. `reference` is its name, or a user's file.
 
     Whatever is asked for and missing is built here and now; `building.build` is the faster way.
     """
@@ -66,7 +68,7 @@ class FeatureSet:
         return not self.task.cache.has(entry.name, entry.inputs)
 
     def state_folder(self, period: int) -> Path:
-        """The builder's state, fitted on the events before `period`, as Parquet files."""
+        """Return the folder of Parquet files with the builder's state, fitted before `period`."""
 
         def build(out: Path) -> None:
             state = fitted(self.builder, self.task.history(self.task.known(period)), self.name)
@@ -81,12 +83,12 @@ class FeatureSet:
         return self._states[period]
 
     def block(self, block: Data, fitted: int) -> Features:
-        """One of the blocks of everyone's history, from the state of week `fitted`."""
+        """Return the features of one block of users, from the state of week `fitted`."""
         entry = self.block_entry(block, fitted)
         return self._features(entry, block.users, [block], fitted)
 
     def of(self, sample: Sample, fitted: int) -> Features:
-        """A sample's features, from the state of week `fitted`. Only its own rows are held."""
+        """Return a sample's features from the state of week `fitted`, holding only its own rows."""
 
         def parts() -> Iterator[Features]:
             for block in self.task.history(self.task.everyone(sample.period)).blocks():
@@ -99,7 +101,7 @@ class FeatureSet:
         return self.of(self.task.everyone(period), fitted)
 
     def earlier(self, samples: Sequence[Sample]) -> Features:
-        """The samples' features, one below the other, each from a state of its own cutoff."""
+        """Return the samples' features stacked, each from a state fitted at its own cutoff."""
         parts = (
             self._features(self.earlier_entry(s), s.rows, self.task.history(s).blocks(), s.period)
             for s in samples
@@ -136,12 +138,13 @@ class FeatureSet:
 
 
 def read_state(folder: Path) -> State:
+    """Read a builder's state from the Parquet files in `folder`."""
     files = sorted(folder.glob("*.parquet"))
     return {file.stem: pl.read_parquet(file, glob=False) for file in files}
 
 
 def joined(sets: Mapping[str, Features]) -> Features:
-    """Several sets of the same rows side by side, with columns named "set.column"."""
+    """Join several feature sets of the same rows, with columns named "set.column"."""
     users = next(iter(sets.values())).users
     assert all(np.array_equal(features.users, users) for features in sets.values())
     columns = {f"{name}.{n}": v for name, found in sets.items() for n, v in found.columns.items()}
@@ -149,7 +152,7 @@ def joined(sets: Mapping[str, Features]) -> Features:
 
 
 def stacked(parts: Iterable[Features], users: Array) -> Features:
-    """One below the other. Only one part need be in memory at a time."""
+    """Stack the parts' rows. Only one part needs to be in memory at a time."""
     columns: dict[str, Array] = {}
     at = 0
     for part in parts:

@@ -15,7 +15,10 @@ _STEP, _STEPS = 1.05, 300
 
 
 class Titles(Builder):
-    """The table `popularity` has each title's views, distinct users and completion ratio."""
+    """A builder of title popularity.
+
+    Its table `popularity` has views, users and completion ratio.
+    """
 
     needs = ("item",)
     seeded = False
@@ -31,7 +34,8 @@ class Titles(Builder):
             pairs, _ = tallied(item * len(block.users) + block.column("row"))
             users += np.bincount(pairs // len(block.users), minlength=len(items))
             np.minimum.at(first, item, block.column("slot"))
-            # Plays by title and duration add up across blocks, as quantiles do not.
+            # Counts of plays by title and duration can be summed across blocks, which quantiles
+            # cannot.
             step = np.log(seconds.clip(1).astype(np.float32)) / np.float32(np.log(_STEP))
             keys = item * _STEPS + np.ceil(step).astype(np.int64)
             more_cells, more_plays = tallied(keys if seconds.all() else keys[seconds > 0])
@@ -60,7 +64,10 @@ class Titles(Builder):
         place = data.places("item", titles["item"]).take(watched.item)
 
         def of_title(measure: pl.Expr) -> Array:
-            """A title that the state does not know has the last place, and no value."""
+            """Return a measure by title.
+
+            A title that the state does not know comes last, with no value.
+            """
             values = titles.select(measure.cast(pl.Float32)).to_series().to_numpy()
             return np.append(values, np.float32("nan")).take(place)
 
@@ -82,7 +89,9 @@ class Titles(Builder):
 
 
 def _completion(item: Array, step: Array, plays: Array, titles: int) -> tuple[Array, Array]:
-    """Each title's length and completion ratio, from its plays at each step, in order."""
+    """Return each title's length and completion ratio, from its sorted counts of plays by
+    duration.
+    """
     total, seconds = np.bincount(item, plays, titles), _STEP**step
     so_far = plays.cumsum() - (total.cumsum() - total)[item]
     length = np.full(titles, np.nan)

@@ -7,6 +7,8 @@ from primetime.features.rates import user_counts, user_sums
 
 
 class Totals(Builder):
+    """A builder of each user's total views, distinct titles and seconds played."""
+
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:

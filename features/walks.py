@@ -18,7 +18,7 @@ MOST_EDGE_PAIRS = 50_000_000
 
 @dataclass(frozen=True)
 class _Sentences:
-    """Walks as gensim reads them, made a few at a time: as lists they take ten times the memory."""
+    """Walks in gensim's format, made a few at a time, since lists take ten times the memory."""
 
     steps: NDArray[Any]
     words: NDArray[Any]
@@ -29,7 +29,7 @@ class _Sentences:
 
 
 def first_order(graph: Any, walks: int, length: int, seed: int) -> Walks:
-    """`walks` from each node that has an edge. A step goes by the edges' weights alone."""
+    """Return `walks` random walks from each node with an edge. Steps follow edge weights alone."""
     neighbours = [graph.adj[node] for node in range(len(graph))]
     degrees = np.array([len(found) for found in neighbours])
     targets = np.fromiter(chain.from_iterable(neighbours), np.int32)
@@ -51,7 +51,10 @@ def first_order(graph: Any, walks: int, length: int, seed: int) -> Walks:
 
 
 def biased(graph: Any, walks: int, length: int, seed: int, p: float, q: float) -> Walks:
-    """Second-order walks from the node2vec package: a low `p` turns back, a low `q` roams."""
+    """Return the node2vec package's second-order walks.
+
+    A low `p` turns back, a low `q` explores.
+    """
     try:
         from node2vec import Node2Vec
     except ImportError:

@@ -8,6 +8,8 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 
 
 class Age(VideoBuilder):
+    """A builder of the video's age at the time of each count."""
+
     always_drifts = ("",)
     seeded = False
 

@@ -16,7 +16,7 @@ class VideoBuilder(Builder[Videos]):
 
 
 def numbers(data: Videos, table: pl.DataFrame) -> Features:
-    """Features from a table with a line for each of `data.rows`. Null is missing."""
+    """Return features from a table with a line for each of `data.rows`. Nulls become missing."""
     return Features(
         data.users, {column.name: column.to_numpy() for column in table.cast(pl.Float32)}
     )

@@ -11,7 +11,9 @@ HALF_LIVES = (14, 90, 365)
 
 
 class Quarter(VideoBuilder):
-    """The Bilibili write-up's view: the last three months, and the channel's category shares."""
+    """A builder of the Bilibili write-up's channel features: the last quarter, and category
+    shares.
+    """
 
     needs = ("channel",)
     seeded = False
@@ -34,7 +36,9 @@ class Quarter(VideoBuilder):
 
 
 class Channel(VideoBuilder):
-    """Log counts of its latest videos, under several memories, and of those like this one."""
+    """A builder of the log counts of a channel's latest and most similar videos, at several
+    decays.
+    """
 
     needs = ("channel",)
     seeded = False
@@ -107,7 +111,7 @@ def _mean(values: pl.Expr, weight: pl.Expr) -> pl.Expr:
 
 
 def _likeness(pairs: pl.DataFrame) -> pl.Series:
-    """The share of their words that two titles have in common. A Chinese character is a word."""
+    """Return the share of words that two titles have in common. A Chinese character is one word."""
     one, other = (
         pl.col(name).str.to_lowercase().str.extract_all(r"\p{Han}|[\w&&\P{Han}]+")
         for name in ("title", "own_title")

@@ -8,7 +8,7 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 
 
 class Counts(VideoBuilder):
-    """Everything is a log of 1 more than the count."""
+    """A builder of the video's own counts, each as log(1 + count)."""
 
     seeded = False
 

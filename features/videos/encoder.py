@@ -23,6 +23,8 @@ _WORDS = "embeddings.word_embeddings.weight"
 
 
 class Encoder:
+    """A pretrained model that turns texts into vectors."""
+
     def __init__(self) -> None:
         try:
             from huggingface_hub import hf_hub_download
@@ -102,4 +104,5 @@ class Encoder:
 
 @cache
 def encoder() -> Encoder:
+    """Return the sentence encoder, downloading its files if necessary."""
     return Encoder()

@@ -37,7 +37,10 @@ _GIVEN = {
 
 
 def topic(column: str) -> str:
-    """`column` is "set.name". A user's own feature is its name, without underscores."""
+    """Return the topic of the feature "set.name".
+
+    A user's own gets its name, without underscores.
+    """
     for pattern, words in {**_CONTROLLED, **_GIVEN}.items():
         if re.fullmatch(pattern, column, re.DOTALL):
             return words
@@ -46,4 +49,5 @@ def topic(column: str) -> str:
 
 
 def is_controlled(column: str) -> bool:
+    """Return whether the video's creator decides this feature."""
     return topic(column) in _CONTROLLED.values()

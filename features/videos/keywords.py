@@ -30,7 +30,7 @@ _STOP = {
 
 
 class Keywords(VideoBuilder):
-    """How often each keyword, or a word like it, occurs. The table `keywords` lists them."""
+    """A builder of how often each keyword, or a similar word, occurs. See its table `keywords`."""
 
     needs = ("title",)
 

@@ -10,6 +10,8 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 
 
 class Posting(VideoBuilder):
+    """A builder of a video's posting time, its length and the lengths of its texts."""
+
     seeded = False
     always_drifts = ("date", "month")
 

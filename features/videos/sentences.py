@@ -10,12 +10,14 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 from primetime.features.videos.encoder import MOST_TOKENS, encoder
 
 COMPONENTS, _LEARNED_TITLES = 32, 5000
-# What a state that records no limit was fitted with.
+# The token limit of older states, which did not record one.
 _UNRECORDED_TOKENS = 40
 
 
 class Sentences(VideoBuilder):
-    """The titles' vectors, along the main axes of those of the training period."""
+    """A builder of title vectors, projected on the principal axes of the training period's
+    titles.
+    """
 
     needs = ("title",)
     seeded = False

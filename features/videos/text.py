@@ -18,7 +18,10 @@ _WORD = (
 
 
 class Text(VideoBuilder):
-    """`title` is its characters. The others are hashes of their first words. 0 pads them all."""
+    """A builder of texts as codes, padded with 0.
+
+    `title` holds its characters. The other texts hold hashes of their first words.
+    """
 
     seeded = False
     always_drifts = ("",)
@@ -36,7 +39,7 @@ class Text(VideoBuilder):
 
 
 class Identity(VideoBuilder):
-    """The channel and the category, each as a text of one word."""
+    """A builder of the channel and the category, each as a text of one word."""
 
     needs = ("channel",)
     seeded = False
@@ -49,14 +52,14 @@ class Identity(VideoBuilder):
 
 
 def words(texts: pl.Series) -> pl.Series:
-    """Without links, addresses, markup, digits and punctuation."""
+    """Split texts into words, dropping links, addresses, markup, digits and punctuation."""
     return (
         texts.fill_null("").str.to_lowercase().str.replace_all(_NOISE, " ").str.extract_all(_WORD)
     )
 
 
 def _hashed(lists: pl.Series, length: int) -> Array:
-    """Saved models know these numbers, so the hash must be one that never changes."""
+    """Return the words' hashes. Saved models rely on them, so the hash must never change."""
     lists = lists.list.head(length)
     sizes, flat = lists.list.len().to_numpy(), lists.explode().drop_nulls()
     known = flat.unique()

@@ -9,7 +9,7 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 
 
 class TopValues(VideoBuilder):
-    """Of the detail in `needs`, among the training period's videos."""
+    """A builder of flags for the training period's most common values of the detail in `needs`."""
 
     seeded = False
     most: ClassVar[int]
@@ -39,16 +39,24 @@ class TopValues(VideoBuilder):
 
 
 class Category(TopValues):
+    """A builder of a flag for each common category."""
+
     needs, most, shown_as = ("category",), 30, "category_name"
 
 
 class Language(TopValues):
+    """A builder of a flag for each common language."""
+
     needs, most = ("language",), 8
 
 
 class TopChannels(TopValues):
+    """A builder of a flag for each of the channels with the most videos."""
+
     needs, most, shown_as = ("channel",), 100, "channel_name"
 
 
 class Tags(TopValues):
+    """A builder of a flag for each common tag."""
+
     needs, most = ("tags",), 30

@@ -8,7 +8,7 @@ from primetime.features.videos.base import Features, State, VideoBuilder, Videos
 
 
 class Trend(VideoBuilder):
-    """The mean log views, or for dislikes the mean log of dislikes a view."""
+    """A builder of all videos' recent mean log views or, for dislikes, log dislikes per view."""
 
     seeded = False
     always_drifts = ("",)
