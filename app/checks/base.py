@@ -29,5 +29,5 @@ class Check:
 
 
 def some(sample: Sample, most: int) -> Sample:
-    """The same users every time."""
+    """Return at most `most` rows of the sample, the same ones every time."""
     return Sample(sample.period, np.sort(np.random.default_rng(0).permutation(sample.rows)[:most]))

@@ -24,6 +24,7 @@ _OTHER_USERS, _ANOTHER_WEEK = 0.6, 0.75
 
 
 def check_drift(task: Task, references: Sequence[str]) -> Check:
+    """Check whether a classifier can tell the test rows from the train rows by their features."""
     if min(sizes := [min(len(s.rows), _USERS) for s in (task.train, task.test)]) < 10:
         return Check(_NAME, "there are under 10 test rows.", ran=False)
     with progress.step(_NAME, 1, quiet=True):
@@ -55,7 +56,10 @@ def check_drift(task: Task, references: Sequence[str]) -> Check:
 
 
 def _drift_here(address: Job, references: list[str]) -> tuple[float, float, list[Any]]:
-    """The AUC; where the test is later, that of the two periods before; and what differs."""
+    """Return the classifier's AUC, a reference AUC, and the features that differ.
+
+    Where the test period is later, the reference is the AUC between the two periods before it.
+    """
     task, usual = reopened(*address), 0.0
     previous, latest = task.drift_samples()
     train, test = some(latest, _USERS), some(task.test, _USERS)
@@ -93,7 +97,7 @@ def _separation(
 
 
 def _columns(task: Task, references: list[str], sample: Sample) -> Columns:
-    """One number a user for each feature: its mean over slots and weeks."""
+    """Return one number per user for each feature: its mean over slots and weeks."""
     sets = [FeatureSet(task, reference) for reference in references]
     rows = joined({found.name: found.of(sample, task.train.period) for found in sets})
     drifting = tuple(f"{s.name}.{start}" for s in sets for start in s.builder.always_drifts)
@@ -107,7 +111,7 @@ def _columns(task: Task, references: list[str], sample: Sample) -> Columns:
 
 
 def _is_a_clock(earlier: Array, now: Array) -> bool:
-    """Whether a feature moved one way for most users a week before too, as tenure always does."""
+    """Return whether a feature also moved one way for most users a week earlier, as tenure does."""
     step = (now - earlier)[~np.isnan(now - earlier)]
     return bool(len(step) and abs(np.sign(step).mean()) > 0.5)
 

@@ -15,6 +15,7 @@ _NAME, _USERS, _AGREEMENT = "Labels", 4000, 0.98
 
 
 def check_labels(task: SlotTask) -> Check:
+    """Check that the labels belong to these users and this week."""
     if not task.spec.labels:
         return Check(_NAME, "they come from the events, so they cannot differ.", ran=False)
     active, truth = _label_week(task), task.labels > 0
@@ -47,7 +48,7 @@ def _label_week(task: SlotTask) -> Array:
 
 
 def _against_history(task: SlotTask) -> Check:
-    """Habits should predict the labels about as well as they predict the week before."""
+    """Check that habits predict the labels about as well as they predict the week before."""
     sample = some(task.train, _USERS)
     active = np.concatenate([block.counts > 0 for block in task.history(sample).blocks()])
     if task.weeks < 3:

@@ -19,7 +19,7 @@ from primetime.runtime.files import write_record
 
 @dataclass(frozen=True)
 class LeakProbes:
-    """`real` is as the data has it. `other` has other events from the cutoff on.
+    """Copies of a history for the leak test: `real` is unchanged, and `other` has another future.
 
     In `renumbered`, the user in row `n` has the events of the real user in row `sources[n]`.
     """
@@ -31,6 +31,7 @@ class LeakProbes:
 
 
 def make_probes(task: LogTask, sample: Sample, scratch: Path) -> LeakProbes:
+    """Write the leak test's copies of this sample's history to `scratch`, and return them."""
     random, users = np.random.default_rng(0), sample.rows
     columns = ["user", "time", *(name for name in OPTIONAL if name in task.has)]
     blocks = task.history(Sample(0, users)).blocks()

@@ -29,7 +29,7 @@ ONLY_DATA = (
 
 
 def check_leaks(task: LogTask, references: Sequence[str]) -> Check:
-    """At the cutoff, and at an earlier one, whose future is in the stored history."""
+    """Check the feature sets for leaks, at the cutoff and at an earlier one with a known future."""
     samples = [task.known(week) for week in (0, -min(2, task.weeks - 1)) if task.weeks > -week]
     samples = [some(sample, _USERS) for sample in {s.period: s for s in samples}.values()]
     with tempfile.TemporaryDirectory(dir=task.cache.root) as scratch:
@@ -87,7 +87,10 @@ def _faults(name: str, builder: Builder[Any], probes: LeakProbes) -> Iterator[Fi
 
 
 def _opened_inputs(task: Task, reference: str) -> Iterator[Finding]:
-    """What is read past `data` and is not by user, such as titles' totals, moves in no world."""
+    """Yield a finding if a builder reads the input files itself, rather than through `data`.
+
+    The probes cannot reveal such a leak unless it is by user: titles' totals move in none of them.
+    """
     named = side_files(Path(reference), task.folder) if plugins.is_file(reference) else []
     for file in (file for pattern in task.spec.inputs for file in matching(task.folder, pattern)):
         if file.resolve() in named:
@@ -98,6 +101,8 @@ def _opened_inputs(task: Task, reference: str) -> Iterator[Finding]:
 
 
 def moved(one: Features, other: Features) -> str:
+    """Return the names of the features that differ between the two, as text."""
+
     def same(name: str) -> bool:
         shared = name in one.columns and name in other.columns
         return shared and np.allclose(one.columns[name], other.columns[name], 1e-4, 1e-5, True)

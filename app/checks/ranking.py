@@ -8,7 +8,9 @@ _PERMUTATIONS = 200
 
 
 def within_slots(truth: Array, predicted: Array) -> tuple[float, float]:
-    """The AUC among pairs of users in one slot, and its deviation under pure chance."""
+    """Return the AUC among pairs of users in the same slot, and its standard deviation by
+    chance.
+    """
     from scipy.stats import rankdata
 
     ranks, active = rankdata(predicted, axis=0) - (len(truth) + 1) / 2, truth.sum(axis=0, dtype=int)

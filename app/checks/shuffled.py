@@ -1,4 +1,4 @@
-"""The shuffled-label test: with users' labels dealt out at random, no model may beat chance."""
+"""The shuffled-label test: with the users' labels shuffled, no model may beat chance."""
 
 from collections.abc import Sequence
 from dataclasses import fields
@@ -22,7 +22,7 @@ _USERS, _DEVIATIONS = 2000, 4.5
 
 
 def _shuffled(plain: Task) -> Task:
-    """The same task with its labels dealt out at random. All else goes through the usual runner."""
+    """Return the same task with its labels shuffled, for the usual runner to train on."""
     fixed = not plain.targets_vary
     train = plain.train if fixed else some(plain.train, _USERS)
     rows = plain.everyone(train.period) if fixed else train
@@ -46,6 +46,7 @@ def _shuffled(plain: Task) -> Task:
 
 
 def check_shuffled(task: Task, configs: Sequence[RunConfig]) -> Check:
+    """Check that no model beats chance when the labels are shuffled."""
     scores, findings = [], []
     for config in configs:
         name, log = plugins.short_name(config.model), task.home / "logs" / "check.log"

@@ -24,6 +24,7 @@ _UNKNOWN, _BEFORE_PUBLICATION = 0.3, 0.05
 
 
 def check_video_files(task: VideoTask) -> Check:
+    """Check the video files for faults."""
     counts = task.catalogue.counts.join(task.catalogue.videos.select("video", "published"), "video")
     target, findings = task.target.column, []
     if (unknown := counts[target].null_count() / len(counts)) > _UNKNOWN:
@@ -59,7 +60,10 @@ def check_video_leaks(task: VideoTask, references: Sequence[str]) -> Check:
 
 
 def with_other_counts(task: VideoTask, first: int) -> Catalogue:
-    """From video number `first` on. A `dislikes` row may see its other counts, so those stay."""
+    """Return the catalogue with other counts from video number `first` on.
+
+    A `dislikes` row may see its own views, likes and comments, so those stay.
+    """
 
     def changed(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         later = pl.col("video") > first

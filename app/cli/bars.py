@@ -14,7 +14,10 @@ from primetime.runtime.progress import Lines
 
 
 class Bars(Lines):
-    """A bar for each step under way. One that ends leaves the same line as in a pipe."""
+    """A display with a bar for each running step.
+
+    A finished step leaves the line that a pipe gets.
+    """
 
     def __init__(self) -> None:
         super().__init__()

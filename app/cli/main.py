@@ -20,7 +20,7 @@ app.add_typer(snapshots.app)
 
 
 def _keep_freed_memory() -> None:
-    """As worker processes are told to, since fresh pages cost more than filling them does."""
+    """Have the allocator reuse freed memory, as workers do, since fresh pages are slow to get."""
     if platform.libc_ver()[0] == "glibc":
         mmap_threshold, trim_threshold = -3, -1
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
@@ -28,8 +28,9 @@ def _keep_freed_memory() -> None:
 
 
 def main() -> None:
+    """Run the command line, and turn errors into messages and an exit status."""
     _keep_freed_memory()
-    # Imports make most of the objects, and none of the garbage.
+    # Imports create many objects and no garbage, so collecting during them wastes time.
     gc.set_threshold(50_000)
     signal.signal(signal.SIGTERM, interrupt)
     for stream in (sys.stdout, sys.stderr):

@@ -44,6 +44,7 @@ Scheduler = Annotated[
 
 
 def pairs(texts: Iterable[str] | None, flag: str, example: str) -> dict[str, str]:
+    """Parse a flag's KEY=VALUE arguments into a dictionary."""
     found: dict[str, str] = {}
     for text in filter(str.strip, ",".join(texts or ()).split(",")):
         key, equals, value = (part.strip() for part in text.partition("="))
@@ -54,6 +55,7 @@ def pairs(texts: Iterable[str] | None, flag: str, example: str) -> dict[str, str
 
 
 def weights(text: str | None) -> dict[str, float]:
+    """Parse the text of `--weights` into a weight for each run."""
     example = "xgb=0.6,cnn=0.4"
     try:
         return {

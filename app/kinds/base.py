@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """What `predict` was asked for: files, or else a live video or a planned one."""
+    """The arguments of `predict`: files, or else a live video or a planned one."""
 
     files: Sequence[Path] = ()
     cutoff: str | datetime | None = None
@@ -50,7 +50,7 @@ class Request:
 
 
 class Kind(KindParts):
-    """A kind of competition. A part that a kind lacks stays as it is here, and says so when used.
+    """A kind of competition. Using a part that a kind does not override gives a clear error.
 
     The keys of competition.toml, the metric and the submission's format belong to `task_class`.
     """

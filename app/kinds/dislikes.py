@@ -15,10 +15,14 @@ _ARTICLE_LSTM = {
 
 
 class DislikesTask(VideoTask):
+    """The task of estimating a video's hidden dislikes."""
+
     target = Target("dislikes", "dislikes", RMSLE, beside_counts=True)
 
 
 class Dislikes(VideoKind):
+    """The parts of the kind `dislikes`."""
+
     name = "dislikes"
     task_class = DislikesTask
     platform = "DISLIKES"

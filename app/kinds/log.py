@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class LogKind(Kind):
+    """The base of the kinds whose data is a log of users' events."""
+
     builders = builders_in(
         "features",
         slot_counts="SlotCounts",

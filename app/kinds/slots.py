@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Slots(LogKind):
+    """The parts of the kind `slots`."""
+
     name = "slots"
     task_class = SlotTask
     models = {

@@ -15,10 +15,14 @@ if TYPE_CHECKING:
 
 
 class VelocityTask(VideoTask):
+    """The task of predicting a chart video's views at each age."""
+
     target = Target("views", "views", RMSE, daily=True)
 
 
 class Velocity(VideoKind):
+    """The parts of the kind `velocity`."""
+
     name = "velocity"
     task_class = VelocityTask
     platform = "TRENDING"

@@ -48,6 +48,8 @@ def video_builders(**own: str) -> dict[str, str]:
 
 
 class VideoKind(Kind):
+    """The base of the kinds whose data is a table of videos."""
+
     task_class: ClassVar[type[VideoTask]]
     # The name of the simulator's `Platform` whose files have this kind's columns.
     platform: ClassVar[str]

@@ -9,10 +9,14 @@ from primetime.models.baseline import ChannelMean
 
 
 class ViewsTask(VideoTask):
+    """The task of predicting a video's final plays before it is posted."""
+
     target = Target("views", "plays", MSE, settled=True)
 
 
 class Views(VideoKind):
+    """The parts of the kind `views`."""
+
     name = "views"
     task_class = ViewsTask
     platform = "BILIBILI"

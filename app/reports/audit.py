@@ -16,6 +16,7 @@ _DRAWN_DAYS, _MOST_SPANS, _TITLE = 21, 100_000, 100
 
 
 def audit_report(name: str, audit: Audit) -> str:
+    """Return the audit's report as an HTML page."""
     spans = audit.spans.filter(pl.col("high").is_not_null()).with_columns(
         day=pl.col("age").ceil().cast(pl.Int64), days=SPAN_DAYS
     )

@@ -50,12 +50,13 @@ def drawn(into: list[Any], title: str, caption: str, height: float = 3.1) -> Ite
 
 
 def short(name: str, most: int = 22) -> str:
+    """Shorten a name to at most `most` characters."""
     printable = "".join(letter if letter.isprintable() else " " for letter in name)
     return printable if len(name) <= most else printable[: most - 1] + "\u2026"
 
 
 def bars(axes: Any, names: Sequence[str], values: Sequence[float], form: str) -> None:
-    """Each bar has its name above it, so that long names need no margin."""
+    """Draw horizontal bars, each with its name above it, so that long names need no margin."""
     axes.bar_label(
         axes.barh(range(len(names)), values, 0.36, align="edge"),
         [format(value, form) for value in values],
@@ -80,7 +81,7 @@ def bars(axes: Any, names: Sequence[str], values: Sequence[float], form: str) ->
 def heat_map(
     axes: Any, values: Array, rows: Sequence[str], columns: Sequence[str], form: str
 ) -> None:
-    """Cells show their numbers while there is room for them, and a colour bar after that."""
+    """Draw a heat map, with numbers in the cells if they fit, and otherwise a colour bar."""
     known = np.ma.masked_invalid(values)
     image = axes.pcolormesh(known, cmap="Blues", edgecolors="white", linewidth=0.6)
     step = len(columns) // 8 + 1

@@ -43,7 +43,7 @@ class Explanation:
 
 
 def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
-    """A train user gets the prediction of the fold that did not see them."""
+    """Explain one user's predictions. A train user gets those of the fold that held them out."""
     users, tested = np.array([user], np.int32), user in task.test.rows
     sample, ids = Sample(0 if tested else task.train.period, users), task.ids(users)
     predicted = run.predictions(TEST if tested else OOF).at(ids)[0]
@@ -93,7 +93,7 @@ def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
 
 
 def _shared(values: Array) -> Array:
-    """A feature's value, where it is the same in every slot."""
+    """Return a feature's value if it is the same in every slot."""
     return np.where((values == values[:, :1]).all(axis=1), values[:, 0], np.nan)
 
 

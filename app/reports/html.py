@@ -15,12 +15,13 @@ _PAGE = Path(__file__).with_name("page")
 
 
 def check_replaceable(path: Path, flag: str) -> None:
-    """Where the user named no file, only an earlier report may be written over."""
+    """Refuse to overwrite a file at the default path, unless it is an earlier report."""
     if path.exists() and not _is_a_report(path):
         raise PrimetimeError(f"{path} is not a report of Primetime's. Name another with {flag}.")
 
 
 def write_report(task: Task, sections: Sequence[Section], path: Path) -> None:
+    """Write the competition's report, made of these sections, to `path`."""
     summary = [line for section in sections for line in section.headlines] or [
         "There is no run yet, so this report shows only the data. `primetime run DIR` makes them."
     ]
@@ -30,6 +31,7 @@ def write_report(task: Task, sections: Sequence[Section], path: Path) -> None:
 
 
 def write_page(page: str, path: Path) -> None:
+    """Write an HTML page to `path`."""
     with output_file(path, _is_a_report(path)) as draft:
         draft.write_text(page, encoding="utf-8")
 
@@ -39,6 +41,7 @@ def _is_a_report(path: Path) -> bool:
 
 
 def render(name: str, summary: Sequence[str], sections: Sequence[Section]) -> str:
+    """Return the HTML page that holds these sections."""
     templates = Environment(
         loader=FileSystemLoader(_PAGE), autoescape=True, undefined=StrictUndefined
     )

@@ -37,6 +37,7 @@ class Entry:
 
 
 def entries(runs: Sequence[Run], metric: Metric) -> list[Entry]:
+    """Return the leaderboard's entries for these runs, best first."""
     order, rows = ranked(runs, metric), []
     chosen = best(runs, metric) if runs else None
     for run in order:
@@ -57,7 +58,7 @@ def entries(runs: Sequence[Run], metric: Metric) -> list[Entry]:
 
 
 def cells(rows: Sequence[Entry]) -> list[list[str]]:
-    """The header, then a row a run."""
+    """Return the leaderboard as text cells: the header, and then one row per run."""
     scores = [
         f"{SCORE_NAMES[output].removeprefix('forward ')} {rows[0].metric}"
         for output in rows[0].scores
@@ -78,6 +79,7 @@ def cells(rows: Sequence[Entry]) -> list[list[str]]:
 
 
 def as_text(rows: Sequence[Entry]) -> str:
+    """Return the leaderboard as an aligned text table."""
     table = cells(rows)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = (
@@ -91,7 +93,7 @@ def as_text(rows: Sequence[Entry]) -> str:
 
 
 def score_line(run: Run) -> str:
-    """As in "xgb: forward backtest AUC 0.8312, cross-validated AUC 0.8340"."""
+    """Return a line such as "xgb: forward backtest AUC 0.8312, cross-validated AUC 0.8340"."""
     scores = (
         f"{SCORE_NAMES[output]} {run.metric} {score:.4f}" for output, score in run.scores.items()
     )
@@ -99,8 +101,10 @@ def score_line(run: Run) -> str:
 
 
 def beside(scores: Mapping[str, float]) -> str:
+    """Format the additional figures that are shown beside a score."""
     return ", ".join(f"{name} {figure(value)}" for name, value in scores.items())
 
 
 def figure(value: float) -> str:
+    """Format a score for printing."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}"

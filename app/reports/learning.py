@@ -18,6 +18,7 @@ _SHAP_CELLS, _FEATURES, _RUNS, _STUDIES = 4000, 12, 6, 6
 
 
 def importance(task: Task, run: Run) -> Section:
+    """Return the report's section on feature importance."""
     split = task.splits[0]
     held = next(iter(split.predicts.values()))
     users = np.random.default_rng(0).permutation(held.rows)[: _SHAP_CELLS // task.labels.shape[1]]
@@ -42,6 +43,7 @@ def importance(task: Task, run: Run) -> Section:
 
 
 def learning_curves(task: Task, runs: Sequence[Run]) -> Section:
+    """Return the report's section on the models' learning curves."""
     panels: list[Any] = []
     for run in sorted(runs, key=lambda run: -task.metric.sign * run.score):
         folders = sorted((run.folder / "models" / f"seed-{run.seed}").glob("fold-*"))
@@ -65,6 +67,7 @@ def learning_curves(task: Task, runs: Sequence[Run]) -> Section:
 
 
 def tuning(task: Task) -> Section:
+    """Return the report's section on the parameter searches."""
     if not (task.home / "studies" / "studies.db").exists():
         return Section("Tuning", ["There is no study yet. `primetime tune DIR xgb` starts one."])
     from primetime.models.training.studies import histories

@@ -7,7 +7,10 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Chart:
-    """`svg` is an image's address, with the picture in it. `caption` says how to read it."""
+    """A chart in the report.
+
+    `svg` is a data URL of the image, and `caption` says how to read it.
+    """
 
     title: str
     svg: str
@@ -16,7 +19,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Table:
-    """Its first column is a name, and the others are numbers."""
+    """A table in the report. Its first column holds names, and the others hold numbers."""
 
     title: str
     header: Sequence[str]
@@ -26,8 +29,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Section:
-    """`headlines` are its sentences for the top of the report. `titles` feeds the title map,
-    `lookup` the search box, and `bands` the audit's videos."""
+    """A section of the report.
+
+    `headlines` are its sentences for the top of the report. `titles` feeds the title map, `lookup`
+    the search box, and `bands` the audit's videos.
+    """
 
     title: str
     text: Sequence[str] = ()

@@ -17,6 +17,7 @@ _DRAWN, _COMPARED, _ROWS = 12, 7, 20_000
 
 
 def standings(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
+    """Return the report's section with the leaderboard and the public scores."""
     rows, metric = leaderboard.entries(runs, task.metric), task.metric.name
     ranges = {run.name: np.quantile(run.resampled, [0.025, 0.975]) for run in runs}
     header, *body = leaderboard.cells(rows)
@@ -78,6 +79,7 @@ def _public_scores(task: Task, panels: list[Any]) -> list[str]:
 
 
 def blending(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
+    """Return the report's section on the blend."""
     best_first = sorted(runs, key=lambda run: -task.metric.sign * run.score)
     singles = [run for run in best_first if not run.origin.members][:_COMPARED]
     if len(singles) < 2:

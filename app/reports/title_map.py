@@ -16,6 +16,7 @@ _HEADING, _TITLES, _NEIGHBOURS, _LONGEST_NAME = "Titles that go together", 1200,
 
 
 def title_map(task: LogTask) -> Section:
+    """Return the report's section with the map of titles."""
     if "item" not in task.has:
         return Section(_HEADING, ["The data has no title column, so there is no map."])
     sets, period = [FeatureSet(task, name) for name in ("deepwalk", "titles")], task.train.period
@@ -73,7 +74,7 @@ def _verdict(metadata: dict[str, Any]) -> str:
 
 
 def _shared_viewers(task: LogTask, items: pl.Series) -> tuple[Array, int]:
-    """(titles, titles): the users who watched both. And the number of all users."""
+    """Return (titles, titles) counts of the users who watched both, and the number of all users."""
     data, shared = task.history(task.known(task.train.period)), np.zeros((len(items),) * 2)
     places = data.places("item", items)
     for block in data.blocks():
@@ -84,7 +85,7 @@ def _shared_viewers(task: LogTask, items: pl.Series) -> tuple[Array, int]:
 
 
 def _places(vectors: Array) -> Array:
-    """(titles, 2), from 3 to 97."""
+    """Return each title's position on the map, as (titles, 2) values from 3 to 97."""
     from sklearn.manifold import TSNE
 
     perplexity = min(30, (len(vectors) - 1) / 3)

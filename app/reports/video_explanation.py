@@ -26,14 +26,14 @@ class VideoExplanation:
     lines: list[str]
 
     def __str__(self) -> str:
-        # Titles are strangers' text, and must not steer the terminal.
+        # Titles are untrusted text, so their control characters must not reach the terminal.
         return "\n".join(
             "".join(c if c.isprintable() else " " for c in line) for line in self.lines
         )
 
 
 def rows_of(task: VideoTask, given: str) -> Array:
-    """The rows of the video with this id, or else of the channel with this id or name."""
+    """Return the rows of the video with this id, or else of the channel with this id or name."""
     rows, videos = task.catalogue.rows, task.catalogue.videos
     chosen = rows["id"] == given.strip()
     if not chosen.any() and (channel := task.channel(given)):
@@ -47,7 +47,7 @@ def rows_of(task: VideoTask, given: str) -> Array:
 
 
 def explain_videos(task: VideoTask, run: Run, rows: Array) -> VideoExplanation:
-    """Of the latest period that has any of the rows, by the model that had not seen them."""
+    """Explain the rows of the latest period that has any, with the model that had not seen them."""
     outputs = [
         (split, name, sample) for split in task.splits for name, sample in split.predicts.items()
     ]
@@ -98,7 +98,7 @@ def explain_videos(task: VideoTask, run: Run, rows: Array) -> VideoExplanation:
 
 
 def by_topic(found: Attribution) -> pl.DataFrame:
-    """`topic`, `controlled` and the mean `effect`, largest first."""
+    """Return each `topic`, whether it is `controlled`, and its mean `effect`, largest first."""
     columns = {
         "topic": list(map(topic, found.names)),
         "controlled": list(map(is_controlled, found.names)),
@@ -109,6 +109,7 @@ def by_topic(found: Attribution) -> pl.DataFrame:
 
 
 def forecast_line(row: dict[str, object]) -> str:
+    """Return one row's forecast as a line of text."""
     day = f"day {row['days']}: " if "days" in row else ""
     actual = f", actual {row['actual']:,.0f}" if "actual" in row else ""
     title = f"  {str(row['title'])[:60]}" if row["title"] else ""

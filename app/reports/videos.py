@@ -21,6 +21,7 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def accuracy(task: VideoTask, run: Run) -> Section:
+    """Return the report's section on how accurate the forecasts are."""
     ids, actual = task.ids(task.train.rows), task.counts(task.train.rows)
     predicted = task.table(ids, run.predictions(OOF).at(ids))[PREDICTION].to_numpy()
     panels: list[Any] = []
@@ -53,6 +54,7 @@ def accuracy(task: VideoTask, run: Run) -> Section:
 
 
 def influences(task: VideoTask, run: Run) -> Section:
+    """Return the report's section on what raises and lowers the forecasts."""
     split = task.splits[-2]
     rows = np.sort(np.random.default_rng(0).permutation(split.predicts[OOF].rows)[:_SHAP_ROWS])
     if not (found := attribute(task, run, Sample(split.train.period, rows), [split.name])):
@@ -119,6 +121,7 @@ def _swarms(panels: list[Any], found: Attribution, places: list[int]) -> None:
 
 
 def catalogue(task: VideoTask) -> Section:
+    """Return the report's section that describes the videos."""
     videos = task.history(task.everyone(task.test.period)).videos
     panels: list[Any] = []
     weekly = videos.group_by(week=pl.col("clock").dt.truncate("1w")).len().sort("week")
@@ -150,6 +153,7 @@ def catalogue(task: VideoTask) -> Section:
 
 
 def search(task: VideoTask, run: Run) -> Section:
+    """Return the report's section with the search box."""
     ids, data = task.submission_ids, task.history(task.test)
     table = forecasts(task, run, data, ids, run.predictions(TEST).at(ids))
     tested = table.select(

@@ -14,6 +14,7 @@ _TITLES = 10
 
 
 def viewing(task: LogTask) -> Section:
+    """Return the report's section on when people watch, and what."""
     weekly, cells = np.zeros(task.weeks), np.zeros((task.weeks, task.calendar.slots))
     for block in task.history(task.known(0)).blocks():
         active = block.counts > 0
@@ -39,7 +40,7 @@ def viewing(task: LogTask) -> Section:
 
 
 def week_map(axes: Any, task: LogTask, values: Array, form: str) -> None:
-    """A value for each slot, as days by parts of the day."""
+    """Draw a value for each slot, as a heat map of days by parts of the day."""
     calendar = task.calendar
     days = [f"{calendar.day_start(day):%a}" for day in range(7)]
     parts = [f"{calendar.slot_start(slot):%H:%M}" for slot in range(calendar.slots_a_day)]

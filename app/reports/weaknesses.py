@@ -18,6 +18,7 @@ _FEWEST = 10
 
 
 def weaknesses(task: SlotTask, run: Run) -> Section:
+    """Return the report's section on where the run is strong and where it is weak."""
     truth = task.labels
     predicted = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
     panels: list[Any] = []
