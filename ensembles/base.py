@@ -25,7 +25,7 @@ class Members:
 
 @dataclass(frozen=True)
 class Setting:
-    """`weights` are the user's own, if any."""
+    """The settings of an ensembler. `weights` are those that the user gave, if any."""
 
     metric: Metric
     objective: Objective
@@ -34,7 +34,10 @@ class Setting:
 
 
 class Ensembler(ABC):
-    """Fits on some folds' out-of-fold predictions, and predicts the others and the test users."""
+    """A way to combine runs.
+
+    It fits on some folds' out-of-fold predictions and predicts the rest.
+    """
 
     features: ClassVar[tuple[str, ...]] = ()
     takes_weights: ClassVar[bool] = False
@@ -45,12 +48,14 @@ class Ensembler(ABC):
 
     @staticmethod
     def prepare(predictions: Array) -> Array:
-        """Applied to each output as a whole, before it is split into folds. It sees no labels."""
+        """Transform a whole output's predictions before they are split into folds, without
+        labels.
+        """
         return predictions
 
     @abstractmethod
     def fit(self, members: Members, truth: Array) -> None:
-        """Set `weights`, one a run."""
+        """Learn `weights`, one for each run."""
 
     def predict(self, members: Members) -> Array:
         return np.tensordot(self.weights, members.predictions, 1)

@@ -9,15 +9,19 @@ TIE = 0.00005
 
 
 def ranked(runs: Sequence[Run], metric: Metric) -> list[Run]:
+    """Return the runs sorted by score, best first."""
     return sorted(runs, key=lambda run: (-metric.sign * run.score, _complexity(run), run.name))
 
 
 def best(runs: Sequence[Run], metric: Metric) -> Run:
-    """The run with the best score or, of those within `TIE` of it, the one of the fewest models."""
+    """Return the best run.
+
+    Among runs within `TIE` of the best, the one with the fewest models wins.
+    """
     order = ranked(runs, metric)
     return min((run for run in order if abs(run.score - order[0].score) <= TIE), key=_complexity)
 
 
 def _complexity(run: Run) -> int:
-    # Not the time taken, which would let the same runs give different submissions.
+    # Ties do not go by time taken, which would let the same runs give different submissions.
     return len(run.origin.members) + int(run.origin.settings.get("seeds", 1))

@@ -37,7 +37,7 @@ METHODS = {
 
 
 def candidates(task: Task) -> list[Run]:
-    """What an ensemble draws on unless told: every run on this data that is not one itself."""
+    """Return an ensemble's default members: every run on this data that is not an ensemble."""
     return [run for run in all_runs(task) if run.origin.kind != "ensemble"]
 
 
@@ -51,7 +51,7 @@ def combine(
     name: str | None = None,
     deadline: float | None = None,
 ) -> Run:
-    """The ensemble's run, made again only if its members have changed."""
+    """Return the ensemble's run, which is fitted again only if its members have changed."""
     method = plugins.canonical(method)
     ensembler_class = method_class(task, method)
     if weights:
@@ -107,6 +107,7 @@ def combine_here(
     names: list[str],
     sets: list[str],
 ) -> None:
+    """Fit the ensemble in this process, and store its run."""
     task, began = reopened(*address), time.monotonic()
     runs, ensembler_class = (
         [named_run(task, member) for member in names],
@@ -167,11 +168,12 @@ def combine_here(
 
 
 def features_digest(task: Task, sets: Sequence[str]) -> str:
+    """Return a fingerprint of the feature sets that an ensemble uses."""
     return digest([(task.data_key, task.code, FeatureSet(task, name).code) for name in sets])
 
 
 def _check_memory(task: Task, members: list[Run], ensembler_class: type[Ensembler]) -> None:
-    """Each run's predictions are held about four times over, as 8-byte numbers."""
+    """Stop if memory cannot hold about four copies of each run's predictions as 8-byte numbers."""
     cells = task.labels.size
     fixed = 0.3e9 + cells * (600 if ensembler_class.features else 60)
     fix = "Name at most {} with `primetime ensemble --runs`."
@@ -179,6 +181,7 @@ def _check_memory(task: Task, members: list[Run], ensembler_class: type[Ensemble
 
 
 def method_class(task: Task, name: str) -> type[Ensembler]:
+    """Return the ensembler of this name."""
     methods = {method: METHODS[method] for method in task.kind.ensemble_methods}
     found: type[Ensembler] = plugins.find(name, Ensembler, methods, "method")
     return found

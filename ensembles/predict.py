@@ -21,7 +21,7 @@ from primetime.runtime.jobs import in_process
 
 
 def outside_members(task: Task, run: Run) -> list[str]:
-    """The runs behind this one that were made elsewhere, and so have no model to apply."""
+    """Return the runs behind this one that were made elsewhere, and so have no saved model."""
     if run.origin.kind == "added":
         return [run.name]
     members = (named_run(task, name) for name in run.origin.members)
@@ -29,7 +29,9 @@ def outside_members(task: Task, run: Run) -> list[str]:
 
 
 def apply(task: Task, run: Run, folder: Path) -> Array:
-    """(users, outputs), for the history that `write_inference_data` put in `folder`."""
+    """Return (users, outputs) predictions for the data that `write_inference_data` put in
+    `folder`.
+    """
     if not (file := folder / f"{run.name}.npy").exists():
         for member in run.origin.members:
             apply(task, named_run(task, member), folder)

@@ -7,6 +7,8 @@ from primetime.features.base import Array
 
 
 class Rank(Ensembler):
+    """An ensembler that averages the runs' ranks."""
+
     takes_weights = True
 
     @staticmethod

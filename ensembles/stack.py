@@ -9,6 +9,8 @@ from primetime.features.base import Array
 
 
 class Stack(Ensembler):
+    """An ensembler that fits a regression on the runs' margins."""
+
     def fit(self, members: Members, truth: Array) -> None:
         from sklearn.linear_model import LinearRegression, LogisticRegression
 

@@ -12,13 +12,15 @@ from primetime.models.xgb import Xgb
 
 
 class _Corrector(Xgb):
-    """Starts from the plain stack, so that the trees need only learn what the features add."""
+    """Trees that start from the plain stack, so that they learn only what the features add."""
 
     def start(self, features: Features) -> Array | None:
         return features.columns["stack"]
 
 
 class StackFeatures(Stack):
+    """An ensembler that trains trees on the features and the runs' predictions."""
+
     features = ("habits", "hours")
 
     def fit(self, members: Members, truth: Array) -> None:

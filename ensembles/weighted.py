@@ -5,11 +5,13 @@ import numpy as np
 from primetime.ensembles.base import Ensembler, Members
 from primetime.features.base import Array
 
-# A pull towards equal weights, in units of summed loss: among near-equals, the best is mostly luck.
+# Weights are pulled towards equal by this much summed loss, since a narrow win is mostly luck.
 _SPREAD = 10.0
 
 
 class Weighted(Ensembler):
+    """An ensembler that takes a weighted average of the runs."""
+
     takes_weights = True
 
     def fit(self, members: Members, truth: Array) -> None:
