@@ -16,6 +16,7 @@ from primetime.runtime.files import atomic_file
 
 
 def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
+    """Refuse a path that does not end in one of these suffixes."""
     if path.is_dir() or path.suffix.lower() not in suffixes:
         raise PrimetimeError(
             f"Cannot write {path}. Name a file that ends in {' or '.join(suffixes)}."
@@ -38,7 +39,7 @@ def check_destination(task: Task, path: Path, suffixes: Sequence[str]) -> None:
 
 @contextmanager
 def output_file(path: Path, is_ours: bool = False) -> Iterator[Path]:
-    """Yield a draft that becomes `path`, but never in place of a competition's own file.
+    """Yield a draft that becomes `path`, but never overwrite one of the competition's own files.
 
     Primetime knows its earlier output there by its content. `is_ours` vouches for the old file.
     """

@@ -16,7 +16,7 @@ _QUANTILES, _FEWEST = (0.1, 0.9), 100
 def forecasts(
     task: VideoTask, run: Run, data: Videos, ids: pl.Series, values: Array
 ) -> pl.DataFrame:
-    """The submission's columns, then `low`, `high`, `title`, `channel` and `population`.
+    """Return the submission's columns, then `low`, `high`, `title`, `channel` and `population`.
 
     Channels without a history have wider errors, so they get an interval of their own.
     """

@@ -30,7 +30,7 @@ _STATUS = {
 
 
 def competition_name(folder: Path, given: str | None) -> str:
-    """From a name or an address, or else the one that was downloaded into `folder`."""
+    """Return the competition's name, from a name, an address or the download in `folder`."""
     if given is None:
         if not (note := folder / HOME / _NOTE).exists():
             raise PrimetimeError("Name the Kaggle competition with --competition.")
@@ -123,7 +123,10 @@ def upload(client: Any, name: str, file: Path, message: str) -> float | None:
 
 
 def _not_signed_in(printed: str) -> PrimetimeError:
-    """The package ends in the same way whether credentials are missing or out of date."""
+    """Return the error for a failed sign-in.
+
+    The package exits alike for missing and expired ones.
+    """
     from kagglesdk.kaggle_env import get_access_token_from_env
 
     token, source = get_access_token_from_env()
@@ -174,7 +177,10 @@ def _answered(name: str, after_silence: str = _TRY_AGAIN) -> Iterator[None]:
 
 
 def _refusal(error: Exception, name: str, after_silence: str = _TRY_AGAIN) -> PrimetimeError:
-    """The error's own text may hold a signed address, so only Kaggle's message is passed on."""
+    """Return the error for a failed call, with only Kaggle's own message.
+
+    The exception's text may hold a signed address, so it is not passed on.
+    """
     from requests import ReadTimeout
 
     if isinstance(error, ReadTimeout):

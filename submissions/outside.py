@@ -13,7 +13,10 @@ from primetime.runtime.digests import digest_bytes
 
 
 def add_run(task: Task, name: str, oof: Path, test: Path) -> Run:
-    """Where labels come from the events, `oof` also stands as the backtest."""
+    """Store outside predictions as a run.
+
+    Where labels come from events, `oof` is also the backtest.
+    """
     predictions = dict.fromkeys(task.validations, _read(task, oof, task.train, "the train users"))
     predictions[TEST] = _read(task, test, task.test, "the test users")
     settings = {

@@ -16,7 +16,7 @@ _MINUTE = 60 * SECOND
 
 @dataclass(frozen=True)
 class Quiet:
-    """From `start` up to `end` on the audience's clock, past midnight if need be."""
+    """The quiet hours, from `start` up to `end` on the audience's clock. They may span midnight."""
 
     start: time
     end: time
@@ -28,7 +28,7 @@ class Quiet:
 
 
 def push_times(data: History, timezone: str, quiet: Quiet | None, after: int = 0) -> Array:
-    """(users, slots): the moment of a push in the week after the history, or NEVER.
+    """Return the best (users, slots) time for a push in the week after the history, or NEVER.
 
     It is the permitted hour in which the user was most often there in that slot; failing that, at
     that time of any day; and failing that, in which everyone was. None is at or before `after`.
@@ -57,7 +57,9 @@ def _minute_of_day(moments: Array, timezone: str) -> Array:
 def _permitted(
     data: History, timezone: str, quiet: Quiet | None, after: int
 ) -> tuple[Array, Array, Array]:
-    """The first permitted moment of each hour of each slot, with that slot and hour of day."""
+    """Return the first permitted moment of each hour of each slot, with that slot and hour of
+    day.
+    """
     edges = data.calendar.edges(data.week, data.week + 1)
     moments = np.arange(edges[0], edges[-1], _MINUTE)
     moments = moments[moments > after]
@@ -69,7 +71,7 @@ def _permitted(
 
 
 def _visits(block: History, timezone: str) -> Array:
-    """(users, slots, 24): the weeks in which a user had an event in that slot and hour of day."""
+    """Return (users, slots, 24) counts of the weeks with an event in each slot and hour of day."""
     row, slot = block.column("row"), block.column("slot")
     hour = _minute_of_day(block.column("time"), timezone) // 60
     first = (changes(row) | changes(slot) | changes(hour)) & ("clock" in block.has)

@@ -23,7 +23,7 @@ class Recorded:
 
 
 def recorded(task: Task) -> list[Recorded]:
-    """Oldest first, on any data and folds."""
+    """Return all recorded submissions, on any data and folds, oldest first."""
     found = []
     for file in (task.home / "submissions").glob(f"[!.]*/{RECORD}"):
         metadata = read_record(file)
@@ -38,7 +38,7 @@ def recorded(task: Task) -> list[Recorded]:
 
 
 def record_public_score(task: Task, file: Path, score: float) -> Recorded:
-    """The file is found among the submissions by its content, so it may have been renamed."""
+    """Store a submission's public score. The file is matched by content, so it may be renamed."""
     low, high = task.metric.score_bounds
     if not low <= score <= high:
         raise PrimetimeError(f"The score is {score:g}. Expected {low:g} to {high:g}.")

@@ -22,7 +22,7 @@ _BINS, _CELLS_A_BIN = 200, 200
 
 @dataclass(frozen=True)
 class Rules:
-    """`gap` is in seconds. A slot whose probability is below `threshold` gets no push."""
+    """The limits on pushes. `gap` is in seconds, and a slot below `threshold` gets no push."""
 
     pushes: int
     gap: float
@@ -43,6 +43,7 @@ class Schedule:
 
 
 def make_schedule(task: SlotTask, run: Run, rules: Rules) -> Schedule:
+    """Return next week's pushes for each user, with the rule's out-of-fold hit rates."""
     zone = task.spec.audience_timezone or task.spec.timezone
     hint = "" if task.spec.audience_timezone else " Set audience_timezone if they live elsewhere."
     progress.say(f"Scheduling with {run.name}, for viewers in {zone}.{hint}")
@@ -63,7 +64,10 @@ def make_schedule(task: SlotTask, run: Run, rules: Rules) -> Schedule:
 
 
 def _present(task: SlotTask) -> int:
-    """A log without labels reaches into the week to predict, and those hours are over."""
+    """Return the time up to which no push can be sent, since the log already covers it.
+
+    A log without labels reaches into the week to predict.
+    """
     if task.spec.labels or task.spec.cutoff or not task.spec.events:
         return 0
     last = int(task.sources().timeline.last[-1])
@@ -74,7 +78,9 @@ def _present(task: SlotTask) -> int:
 
 
 def calibration(predicted: Array, truth: Array) -> Callable[[Array], Array]:
-    """An increasing curve through the true rates of equal bins of the predictions."""
+    """Return an increasing calibration curve, through the true rates of equal bins of
+    predictions.
+    """
     from scipy.optimize import isotonic_regression
 
     bins = int(np.clip(truth.size // _CELLS_A_BIN, 2, _BINS))
@@ -87,7 +93,10 @@ def calibration(predicted: Array, truth: Array) -> Callable[[Array], Array]:
 
 
 def pick(liking: Array, times: Array, rules: Rules) -> Array:
-    """(users, slots): the turn that picks a slot, from 1, or 0. Each takes the best one left."""
+    """Pick each user's best remaining slot in turn.
+
+    Return (users, slots): the turn in which a slot was picked, from 1, or 0 if it was not.
+    """
     liking, rows = np.where(times == NEVER, -np.inf, liking), np.arange(len(times))
     turn = np.zeros(times.shape, np.int32)
     for number in range(1, min(rules.pushes, times.shape[1]) + 1):
@@ -101,7 +110,10 @@ def pick(liking: Array, times: Array, rules: Rules) -> Array:
 def _hit_rates(
     task: SlotTask, held_out: Array, zone: str, rules: Rules
 ) -> tuple[dict[str, float], int]:
-    """No strategy sees the labels that it is scored on: each fold is calibrated on the others."""
+    """Return each strategy's hit rate, and the number of pushes tested.
+
+    No strategy sees the labels that it is scored on: each fold is calibrated on the others.
+    """
     chance = np.empty(held_out.shape)
     for own in (task.folds == fold for fold in np.unique(task.folds)):
         chance[own] = calibration(held_out[~own], task.labels[~own])(held_out[own])

@@ -27,6 +27,7 @@ def score_slots(submission: Path, answers: Path) -> Scored:
 
 
 def score_counts(target: Target, submission: Path, answers: Path) -> Scored:
+    """Score a submission of video counts against the answers."""
     daily, metric = target.daily, target.metric
     truth = tables.read_counts(answers, target.counted, daily)
     predicted = tables.read_counts(submission, tables.PREDICTION, daily).at(truth.keys, truth.name)

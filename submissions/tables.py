@@ -1,4 +1,4 @@
-"""Write a table for people: as Parquet, or as CSV that a spreadsheet will not run."""
+"""Write a table as Parquet, or as CSV in which a spreadsheet finds no formula to run."""
 
 from pathlib import Path
 
@@ -16,6 +16,7 @@ def write_table(
     digits: int | None = None,
     is_ours: bool = False,
 ) -> None:
+    """Write a table as Parquet or CSV, according to the path's suffix."""
     with output_file(path, is_ours) as draft:
         if path.suffix.lower() == ".parquet":
             table.write_parquet(draft)

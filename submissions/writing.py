@@ -52,7 +52,10 @@ def check_submission_path(task: Task, path: Path) -> None:
 def write_submission(
     task: Task, run: Run, finished: Sequence[Run], path: Path, lost: Mapping[str, str] | None = None
 ) -> Submission:
-    """`finished` is every run that there was to choose from, and `lost` why models are missing."""
+    """Write the run's test predictions to `path`, check the file and record it.
+
+    `finished` is every run that there was to choose from, and `lost` says why models are missing.
+    """
     check_submission_path(task, path)
     ids = task.submission_ids
     values = run.predictions(TEST).at(ids)
@@ -71,7 +74,7 @@ def _is_recorded(task: Task, path: Path) -> bool:
 
 
 def keep_foreign_file(task: Task, path: Path) -> None:
-    """A competitor's folder may hold a submission.csv of their own, which must not be lost."""
+    """Preserve a submission.csv that the user wrote themselves, before it would be overwritten."""
     if path.name == SUBMISSION and path.exists() and not _is_recorded(task, path):
         kept = task.home / "submissions" / f"replaced-{digest_file(path)[:8]}.csv"
         with atomic_file(kept) as draft:
@@ -96,7 +99,7 @@ def _check(draft: Path, table: pl.DataFrame, task: Task, run: Run) -> None:
 def _record(
     task: Task, run: Run, finished: Sequence[Run], draft: Path, path: Path, lost: dict[str, str]
 ) -> Path:
-    """The same file from the same run is recorded once."""
+    """Record the submission and return its folder. The same file from one run is recorded once."""
     content = digest_file(draft)
     folder = task.home / "submissions" / f"{run.name}-{digest([content, run.digests])[:8]}"
     made_it = [other for other in finished if other.name in (run.name, *run.origin.members)]
