@@ -1,4 +1,4 @@
-"""Named arrays in one file, which is mapped and not read. Only the cache holds such files."""
+"""Store named arrays in one memory-mapped file. Only the cache holds such files."""
 
 import json
 import math
@@ -14,7 +14,7 @@ _ALIGNMENT = 64
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """A line of JSON with each array's type and shape, then their bytes."""
+    """Write a line of JSON with each array's type and shape, and then the arrays' bytes."""
     header = json.dumps({name: [values.dtype.str, values.shape] for name, values in arrays.items()})
     with path.open("wb") as file:
         file.write(header.encode() + b"\n")
@@ -24,7 +24,7 @@ def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
 
 
 def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    """Read-only views. Their pages count as memory until the last of them is dropped."""
+    """Return read-only views of the arrays. Their pages count as memory until all are dropped."""
     with path.open("rb") as file:
         header, at = json.loads(file.readline()), file.tell()
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -37,7 +37,7 @@ def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """In four bytes a value, if that loses nothing."""
+    """Return the values in a four-byte type, if that loses nothing."""
     with np.errstate(over="ignore"):
         narrow = values.astype(np.float32 if values.dtype.kind == "f" else np.int32)
     return narrow if ((narrow == values) | (narrow != narrow)).all() else values

@@ -10,7 +10,7 @@ import polars as pl
 
 
 def save_attributes(attributes: Mapping[str, Any], folder: Path) -> None:
-    """Save those that can be saved. The runner then checks that the loaded model lacks nothing."""
+    """Save the attributes that can be saved. The runner later checks that none is missed."""
     arrays = {n: v for n, v in attributes.items() if type(v) is np.ndarray and v.dtype != object}
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
     for name in attributes.keys() - arrays.keys():
@@ -28,6 +28,7 @@ def save_attributes(attributes: Mapping[str, Any], folder: Path) -> None:
 
 
 def load_attributes(folder: Path) -> dict[str, Any]:
+    """Load the attributes that `save_attributes` wrote to `folder`."""
     with np.load(folder / "arrays.npz") as arrays:
         found = dict(arrays)
     for file in folder.glob("*.attribute.*"):

@@ -24,6 +24,8 @@ _PATIENCE_SECONDS = 3
 
 @dataclass(frozen=True)
 class Cache:
+    """A cache of folders, each keyed by the inputs that it was built from."""
+
     root: Path
 
     def digest_file(self, path: Path) -> str:
@@ -37,14 +39,16 @@ class Cache:
         return digest([digest_code(paths, memo), sides])
 
     def watching(self, reference: str) -> AbstractContextManager[None]:
-        """Note the files that a user's code writes in this block, so that they key nothing."""
+        """Note the files that a user's code writes in this block, to leave them out of cache
+        keys.
+        """
         return noting_outputs(self.root / "digests") if is_file(reference) else nullcontext()
 
     def has(self, name: str, inputs: Mapping[str, Any]) -> bool:
         return self._is_whole(self.root / name / digest(_parts(inputs)))
 
     def reason(self, name: str, inputs: Mapping[str, Any]) -> str | None:
-        """Why an entry that is missing must be built again, if it was ever built."""
+        """Return why a missing entry must be built again, or None if it was never built."""
         parts = _parts(inputs)
         if (self.root / name / digest(parts)).exists():
             return "its cached files are damaged"
@@ -58,7 +62,8 @@ class Cache:
         build: Callable[[Path], None],
         explain: bool = True,
     ) -> Path:
-        """The folder that `build` fills for these inputs. It is built unless it is there, whole.
+        """Return the folder for these inputs, calling `build` to fill it unless it is already
+        complete.
 
         The keys of `inputs` are nouns ("the data"): a rebuild names those that changed,
         unless the caller has explained it already.
@@ -109,6 +114,7 @@ def locked(path: Path, waiting_for: str = "") -> Iterator[None]:
 
 
 def changed(before: Mapping[str, str], now: Mapping[str, str]) -> str:
+    """Return the names of the inputs that differ, as text."""
     parts = [part for part in now if before.get(part, now[part]) != now[part]]
     return f"{' and '.join(parts) or 'Primetime'} changed"
 
@@ -128,7 +134,7 @@ def _stamp(file: Path) -> list[int]:
 
 
 def _manifest(folder: Path) -> tuple[dict[str, str] | None, dict[str, Any]]:
-    """The entry's inputs and files, or nothing if the list of them is missing or damaged."""
+    """Return the entry's inputs and files, or nothing if their list is missing or damaged."""
     try:
         check, parts, files = json.loads((folder / _MANIFEST).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):

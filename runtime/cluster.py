@@ -59,7 +59,7 @@ def connected(address: str, lifelines: Path) -> Iterator[None]:
 
 
 class Cluster(Executor):
-    """Workers end this executor's jobs when it lets go of its lifeline, or is killed."""
+    """An executor on Dask. Its jobs end when it releases its lifeline lock, or is killed."""
 
     def __init__(self, client: Any, lifelines: Path, log: Path, deadline: float | None) -> None:
         super().__init__(log, deadline)
@@ -108,7 +108,7 @@ class Cluster(Executor):
 
 
 def _wait_for_workers(client: Any, seconds: float) -> int:
-    """How many jobs the workers take at once, as soon as there are any."""
+    """Wait until there are workers, and return how many jobs they can take at once."""
     end = time.monotonic() + seconds
     while True:
         try:

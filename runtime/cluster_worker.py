@@ -21,7 +21,7 @@ _idle: dict[tuple[str, str], list[Process]] = {}
 
 
 def describe(lifeline: str) -> dict[str, Any]:
-    """What must be the same on every machine."""
+    """Return the details of this machine that must be the same on every worker."""
     versions = {found.name.lower().removesuffix("-cpu"): found.version for found in distributions()}
     return {
         "lock": is_held(Path(lifeline)),
@@ -33,7 +33,7 @@ def describe(lifeline: str) -> dict[str, Any]:
 def work(
     lifeline: str, threads: Mapping[str, str], function: str, job: Job
 ) -> tuple[str, Any, list[str]]:
-    """How the job ended, with what, and its notes."""
+    """Run a job, and return how it ended, its result or message, and its notes."""
     if not is_held(Path(lifeline)):
         return "fatal", f"A worker does not share {Path(lifeline).parents[2]}, with its locks.", []
     key = (lifeline, str(threads))
@@ -55,7 +55,7 @@ def work(
 
 
 def _watch(key: tuple[str, str], process: Process) -> None:
-    """Dask cannot stop a task that runs, so the process is ended when its command has."""
+    """End the process once its command has ended, since Dask cannot stop a running task."""
     while is_held(Path(key[0])):
         time.sleep(_POLL_SECONDS)
     process.close()

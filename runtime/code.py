@@ -20,7 +20,9 @@ _WRITES = re.compile(r"write_|sink_|to_[a-z]+$|save")
 
 
 class Source(NamedTuple):
-    """What a file does, the modules that it imports, and its texts, which may name other files."""
+    """A parsed source file: what it does, what it imports, and its strings, which may name
+    files.
+    """
 
     digest: str
     imports: list[str]
@@ -44,6 +46,7 @@ def digest_package() -> str:
 
 
 def is_ours(file: Path) -> bool:
+    """Return whether the file is part of Primetime."""
     return file.is_relative_to(_ROOT) and file.relative_to(_ROOT).parts[0] in _FOLDERS
 
 
@@ -55,6 +58,7 @@ def own_modules(file: Path) -> dict[Path, Source]:
 def imported(
     files: Iterable[Path], memo: Path | None = None, ours: bool = True
 ) -> dict[Path, Source]:
+    """Return these files and all that they import, directly or not, each with its parsed source."""
     found: dict[Path, Source] = {}
     pending = [(file.resolve(), file.resolve().parent) for file in files]
     while pending:
@@ -82,7 +86,7 @@ def _files(module: str, importer: Path, beside: Path) -> list[Path]:
 
 @cache
 def _our_files(module: str) -> list[Path]:
-    # runtime/ moves results about but computes none, and the folders of app/ only ask for them.
+    # Leave out runtime/ and app/, which move or request results but compute none.
     if module.split(".")[1] not in _COMPUTING:
         return []
     return _module_files(_ROOT, module.removeprefix("primetime."))
@@ -132,7 +136,9 @@ def _parsed(content: bytes) -> Source:
 
 
 def _texts(node: ast.AST) -> Iterator[str]:
-    """Yield each text in the code, with * for its computed parts, but no name to write to."""
+    """Yield each string in the code, with * for computed parts, except names that are written
+    to.
+    """
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         yield re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", node.value)
     elif isinstance(node, ast.JoinedStr) or (

@@ -14,7 +14,7 @@ _SETTLED_SECONDS = 2
 
 
 def digest(value: Any) -> str:
-    """Fingerprint of anything that JSON can hold."""
+    """Return a fingerprint of any value that JSON can hold."""
     return digest_bytes(json.dumps(value, sort_keys=True).encode())
 
 
@@ -23,7 +23,10 @@ def digest_bytes(content: bytes) -> str:
 
 
 def digest_file(path: Path) -> str:
-    """XXH3 guards against accidents, not attacks, and is as fast as reading the file."""
+    """Return a file's XXH3 fingerprint.
+
+    It is as fast as reading, and detects accidents, not attacks.
+    """
     found = xxhash.xxh3_64()
     with path.open("rb", buffering=0) as file:
         while chunk := file.read(1 << 18):
@@ -32,7 +35,7 @@ def digest_file(path: Path) -> str:
 
 
 def remembered_digest(path: Path, memo: Path) -> str:
-    """`digest_file`, read from the folder `memo` while the file is provably untouched."""
+    """Return `digest_file`, cached in the folder `memo` while the file is provably unchanged."""
     stat = path.stat()
     stamp = [str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
     note = memo / digest(stamp)

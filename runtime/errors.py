@@ -20,19 +20,19 @@ class PrimetimeError(Exception):
 
 
 class FatalError(PrimetimeError):
-    """The disk or the cluster failed, so that no other step would fare better."""
+    """A failure of the disk or the cluster, after which no other step could succeed."""
 
 
 class OutOfTimeError(PrimetimeError):
-    """The deadline came first."""
+    """The error for work that did not finish before its deadline."""
 
 
 class JobError(PrimetimeError):
-    """A job crashed. The message is the cause."""
+    """The error for a job that crashed. The message is the cause."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> PrimetimeError:
-    """The error for a misspelt name, with the nearest right one."""
+    """Return the error for an unknown name, suggesting the nearest known one."""
     names = sorted(known)
     near = get_close_matches(name.lower(), names, n=1)
     hint = f' Did you mean "{near[0]}"?' if near else ""
@@ -41,7 +41,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> PrimetimeError:
 
 
 def disk_fault(error: BaseException | None) -> FatalError | None:
-    """The message for an error that a full or read-only disk caused, however it was wrapped."""
+    """Return a clear error if a full or read-only disk caused this one, however it was wrapped."""
     while error and not isinstance(error, PrimetimeError):
         text, place = str(error).lower(), getattr(error, "filename", None)
         if any(words in text for words in _FULL):
@@ -64,6 +64,7 @@ def disk_fault(error: BaseException | None) -> FatalError | None:
 
 @contextmanager
 def disk_faults() -> Iterator[None]:
+    """Turn any error in this block that a full or read-only disk caused into a clear message."""
     try:
         yield
     except Exception as error:

@@ -21,7 +21,7 @@ AFTER_A_COMMAND: list[Callable[[], None]] = []
 
 
 class Executor(ABC):
-    """Each job advances the innermost step of `progress` by one.
+    """Something that runs jobs. Each job advances the innermost step of `progress` by one.
 
     `deadline` is on the clock of `time.monotonic`. A crashed job's output is left in `log`.
     """
@@ -37,7 +37,10 @@ class Executor(ABC):
     def endings(
         self, function: str, jobs: Sequence[Job], light: bool
     ) -> Generator[Ending, None, None]:
-        """Run "module:name" on each job. `light` ones take one core each, and no model library."""
+        """Run "module:name" on each job, and yield how each ended.
+
+        `light` jobs take one core each, and import no model library.
+        """
 
     @abstractmethod
     def close(self) -> None:
@@ -46,11 +49,11 @@ class Executor(ABC):
     def map(
         self, function: Callable[..., Any], jobs: Sequence[Job], light: bool = False
     ) -> list[Any]:
-        """`function(*job)` for each job. The first failure stops the others."""
+        """Return `function(*job)` for each job. The first failure stops the others."""
         return self._results(function, jobs, light, PrimetimeError)
 
     def attempt(self, function: Callable[..., Any], jobs: Sequence[Job]) -> list[Any]:
-        """As `map`, but a job's own failure stands in place of its result."""
+        """Run the jobs as `map` does, but return a failed job's error in place of its result."""
         return self._results(function, jobs, False, FatalError)
 
     def check_time(self) -> None:

@@ -54,11 +54,16 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def write_record(path: Path, record: Mapping[str, Any], durable: bool = False) -> None:
+    """Write a record as JSON, atomically and stamped with the format version."""
     with atomic_file(path, durable) as draft:
         draft.write_text(json.dumps({"format": FORMAT, **record}, indent=1), encoding="utf-8")
 
 
 def read_record(path: Path, advice: str = "Delete its folder, and run again.") -> dict[str, Any]:
+    """Read a record that `write_record` wrote.
+
+    `advice` tells the user what to do if it is damaged.
+    """
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
         version = record.pop("format")
@@ -69,5 +74,6 @@ def read_record(path: Path, advice: str = "Delete its folder, and run again.") -
 
 
 def check_format(path: Path, version: int) -> None:
+    """Stop if a stored file has a format version that this Primetime cannot read."""
     if version > FORMAT:
         raise PrimetimeError(f"{path} has format {version}. Upgrade Primetime to read it.")

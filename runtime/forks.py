@@ -24,7 +24,9 @@ def refuse_if_stuck() -> None:
 
 @cache
 def _polars_answers(process: int) -> bool:
-    """Try a tiny query, once a process. A fork copies Polars' thread pools but not their threads.
+    """Return whether Polars answers a tiny query, which is tried once per process.
+
+    A fork copies Polars' thread pools but not their threads.
 
     Polars cannot be asked whether it has started them, and a fork before that is harmless.
     """

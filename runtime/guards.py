@@ -1,4 +1,4 @@
-"""What every function of the API is wrapped in, since it runs in somebody else's process."""
+"""The wrapper that makes each API function safe to call in the user's own process."""
 
 from collections.abc import Callable
 from functools import cache, wraps

@@ -29,7 +29,7 @@ def interrupt(number: int, frame: FrameType | None) -> None:
 
 @contextmanager
 def outside_polars() -> Iterator[None]:
-    """Answer Ctrl-C with `interrupt`, unless the caller has an answer of their own."""
+    """Handle Ctrl-C with `interrupt` in this block, unless the caller has set their own handler."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield

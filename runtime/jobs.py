@@ -14,7 +14,7 @@ _openers: list[Opener] = []
 
 @contextmanager
 def using(opener: Opener) -> Iterator[None]:
-    """Within this block, `executor` opens this kind."""
+    """Make `executor` open its executors with `opener` within this block."""
     _openers.append(opener)
     try:
         yield

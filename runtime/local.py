@@ -12,7 +12,10 @@ from primetime.runtime.process import Inbox, Process, thread_settings
 
 
 class Local(Executor):
-    """Light jobs run side by side. Fits use every core, so they take turns in one process."""
+    """The executor on this machine.
+
+    Light jobs run in parallel; fits use every core, one at a time.
+    """
 
     def __init__(self, log: Path, deadline: float | None = None, library: str = "") -> None:
         super().__init__(log, deadline)

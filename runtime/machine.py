@@ -16,7 +16,9 @@ _MOST_LANES = 8
 
 
 def memory() -> float:
-    """Bytes that a command may take: the machine's, unless the user or the system set less."""
+    """Return the bytes that a command may use: the machine's, unless the user or system set
+    less.
+    """
     limits = [float(psutil.virtual_memory().total)]
     if given := os.environ.get(MEMORY_VARIABLE, "").strip():
         if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *(g|m|)i?b?", given.lower())):
@@ -37,7 +39,10 @@ def memory() -> float:
 
 
 def lanes() -> int:
-    """How many blocks of users to work on at once. Each takes a core, and well under 1.5 GB."""
+    """Return how many blocks of users to process at once.
+
+    Each takes a core and well under 1.5 GB.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(min(cores or 1, _MOST_LANES, int(memory() / (1.5 * GB))), 1)
 

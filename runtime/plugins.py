@@ -21,11 +21,12 @@ _neighbours: dict[str, Path | None] = {}
 
 
 def is_file(reference: str) -> bool:
+    """Return whether the reference names a user's Python file, rather than a built-in."""
     return reference.lower().endswith(".py")
 
 
 def canonical(reference: str) -> str:
-    """A spelling that means the same in another process and another working folder."""
+    """Return the reference in a form that means the same in any process and working folder."""
     reference = reference.strip()
     if is_file(reference):
         return str(Path(reference).expanduser().resolve())
@@ -33,11 +34,15 @@ def canonical(reference: str) -> str:
 
 
 def short_name(reference: str) -> str:
+    """Return a short name for the reference, for use in the names of runs and features."""
     return Path(reference).stem if is_file(reference) else reference
 
 
 def find(reference: str, base: type, built_in: Mapping[str, Any], what: str) -> Any:
-    """The subclass of `base` that `reference` names. `built_in` has classes, or "module:Class"."""
+    """Return the subclass of `base` that `reference` names.
+
+    `built_in` has classes or "module:Class".
+    """
     reference = canonical(reference)
     if not is_file(reference):
         if reference not in built_in:
@@ -63,7 +68,9 @@ def find(reference: str, base: type, built_in: Mapping[str, Any], what: str) -> 
 
 @contextmanager
 def blamed(reference: str) -> Iterator[None]:
-    """Run a user's file's code: it can import its neighbours, and an error names its own line."""
+    """Run a user's code in this block, so that it can import its neighbours and errors name its
+    line.
+    """
     if not is_file(reference) or not Path(reference).is_file():
         yield
         return
@@ -91,7 +98,7 @@ def has_loaded_any() -> bool:
 
 
 def forget() -> None:
-    """Load users' files afresh from now on, since a notebook outlives edits of what they read."""
+    """Reload users' files from now on, since they may be edited while a notebook keeps running."""
     _loaded.clear()
     _neighbours.update(dict.fromkeys(_neighbours))
 
@@ -122,7 +129,7 @@ def _importable(path: Path, files: Iterable[Path]) -> Iterator[None]:
 
 
 def _module_name(path: Path) -> str:
-    """Saved objects know their class by this name, so it must survive a move of the folder."""
+    """Return a module name that survives a move of the folder, since saved objects refer to it."""
     return f"primetime_plugin_{digest(path.name)}"
 
 
@@ -143,4 +150,5 @@ def _load(path: Path) -> ModuleType:
 
 
 def source_file(found: type) -> str:
+    """Return the path of the file that defines this class."""
     return str(sys.modules[found.__module__].__file__)

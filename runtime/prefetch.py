@@ -1,4 +1,4 @@
-"""Make the next thing on another core while the caller uses this one."""
+"""Prepare the next item on another core while the caller uses the current one."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,10 @@ U = TypeVar("U")
 
 
 def prefetched(things: Iterable[T]) -> Iterator[T]:
-    """It pays where both sides spend their time in NumPy or Polars, which let threads run."""
+    """Yield the items, preparing each next one in a thread.
+
+    This helps where both sides spend their time in NumPy or Polars, which release the GIL.
+    """
     source = iter(things)
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(lambda: list(islice(source, 1)))
@@ -21,7 +24,7 @@ def prefetched(things: Iterable[T]) -> Iterator[T]:
 
 
 def map_in_threads(function: Callable[[T], U], things: Iterable[T]) -> Iterator[U]:
-    """`map` in order, on two threads, holding only a few things at a time."""
+    """Yield `function` of each item in order, using two threads and holding only a few items."""
     with ThreadPoolExecutor(2) as threads:
         coming: deque[Future[U]] = deque()
         for thing in things:

@@ -12,7 +12,9 @@ from primetime.runtime.cache import locked
 
 @contextmanager
 def present(folder: Path) -> Iterator[Path]:
-    """Hold a lock of one's own in `folder`. Arriving waits while someone holds `locked(folder)`."""
+    """Hold this process's own lock in `folder`, after waiting for any holder of
+    `locked(folder)`.
+    """
     path = folder / f"{uuid4().hex}.lock"
     lock = FileLock(path)
     with locked(folder):
@@ -26,6 +28,7 @@ def present(folder: Path) -> Iterator[Path]:
 
 
 def is_held(path: Path) -> bool:
+    """Return whether any process holds this lock."""
     if not path.exists():
         return False
     try:

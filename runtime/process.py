@@ -34,14 +34,14 @@ _TUNING = {
 
 
 def thread_settings(light: bool) -> dict[str, str]:
-    """Sums depend on the number of threads in their last digits, so a job takes these along."""
+    """Return the thread settings to send with a job, since they affect the last digits of sums."""
     if light:
         return dict.fromkeys(_THREADS, "1")
     return {name: os.environ[name] for name in _THREADS if name in os.environ}
 
 
 class Process:
-    """Does one job after another, and puts its messages in `inbox`."""
+    """A worker process that runs one job after another, and puts its messages in `inbox`."""
 
     def __init__(self, inbox: Inbox, threads: Mapping[str, str]) -> None:
         inherited = {name: value for name, value in os.environ.items() if name not in _THREADS}

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class Display(Protocol):
+    """The interface of anything that shows notes and progress."""
+
     def say(self, text: str) -> None: ...
 
     def begin(self, label: str, total: float | None) -> None: ...
@@ -23,7 +25,7 @@ class Display(Protocol):
 
 
 class Lines:
-    """Plain lines on standard error, for pipes and notebooks."""
+    """A display of plain lines on standard error, for pipes and notebooks."""
 
     QUIET_SECONDS = 30
 
@@ -52,6 +54,8 @@ class Lines:
 
 
 class Silence:
+    """A display that shows nothing."""
+
     def say(self, text: str) -> None: ...
 
     def begin(self, label: str, total: float | None) -> None: ...
@@ -65,11 +69,13 @@ _displays: list[Display] = [Lines()]
 
 
 def display() -> Display:
+    """Return the display in use."""
     return _displays[-1]
 
 
 @contextmanager
 def shown_on(chosen: Display) -> Iterator[None]:
+    """Show notes and progress on this display within the block."""
     _displays.append(chosen)
     try:
         yield
@@ -78,12 +84,13 @@ def shown_on(chosen: Display) -> Iterator[None]:
 
 
 def muted() -> AbstractContextManager[None]:
+    """Hide all notes and progress within the block."""
     return shown_on(Silence())
 
 
 @contextmanager
 def without_repeats() -> Iterator[None]:
-    """What is said inside is held back, and each line is then said once."""
+    """Hold back the notes of this block, and then show each distinct line once."""
     said: list[str] = []
 
     class Held(Silence):
@@ -97,6 +104,7 @@ def without_repeats() -> Iterator[None]:
 
 
 def say(text: str) -> None:
+    """Show a note to the user."""
     display().say(text)
 
 
@@ -111,7 +119,7 @@ _steps: list[_Step] = []
 
 @contextmanager
 def step(label: str, total: float | None = None, quiet: bool = False) -> Iterator[None]:
-    """Show a piece of work, through which `advance` moves. A quiet one leaves no line behind."""
+    """Show a step of work, which `advance` moves forward. A quiet step leaves no line behind."""
     shown, finished = display(), False
     shown.begin(label, total)
     _steps.append(_Step(label))
@@ -132,7 +140,9 @@ def advance(amount: float) -> None:
 
 @contextmanager
 def unit() -> Iterator[None]:
-    """Work that ends one further on in the innermost step, whatever it reports on the way."""
+    """Count this block as exactly one unit of the innermost step, whatever it reports on the
+    way.
+    """
     current = _steps[-1] if _steps else _Step("")
     began = current.done
     yield
@@ -140,17 +150,19 @@ def unit() -> Iterator[None]:
 
 
 def counted(things: Iterable[T]) -> Iterator[T]:
-    """Advance the innermost step by one after each thing."""
+    """Yield the items, advancing the innermost step by one after each."""
     for thing in things:
         with unit():
             yield thing
 
 
 def duration(seconds: float) -> str:
+    """Format a number of seconds for people to read."""
     if seconds < 100:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def count(number: int, noun: str) -> str:
+    """Format a number with its noun, in the singular or plural."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

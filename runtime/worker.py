@@ -22,7 +22,10 @@ _JOB = "the job"
 
 
 class _Relay(progress.Silence):
-    """The parent shows the job as one unit of a step, so steps within it are not shown."""
+    """A display that sends progress to the parent.
+
+    A job is one unit there, so its steps are hidden.
+    """
 
     def __init__(self, channel: IO[str]) -> None:
         self._channel = channel
@@ -39,7 +42,7 @@ class _Relay(progress.Silence):
 
 
 def _receive(lifeline: IO[str], jobs: SimpleQueue[str]) -> None:
-    """The parent holds this pipe open for as long as it lives, however it dies."""
+    """Read jobs until the parent's pipe closes, which happens however the parent ends."""
     for line in lifeline:
         jobs.put(line)
     os._exit(1)
@@ -77,7 +80,8 @@ def reset() -> bool:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports make most of the objects, and none of the garbage.
+    """Run the jobs that the parent sends, until it ends."""
+    gc.set_threshold(50_000)  # Imports create many objects and no garbage.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C, and ends us.
     lifeline = os.fdopen(os.dup(0), encoding="utf-8")
     relay = _Relay(os.fdopen(os.dup(1), "w", encoding="utf-8"))
