@@ -25,7 +25,7 @@ _NO_FIRST_DAY, _TOO_SMALL = "a missing first day", f"under {FEWEST_VIEWS:,} view
 
 
 def views_per_like(day: Array, total: Array, laws: Mapping[str, PowerLaw] = PER_LIKE) -> Array:
-    """The most that is organic. Between the tiers, a parabola runs through their three values."""
+    """Return the most views per like that count as organic. A parabola joins the three tiers."""
     low, medium, high = (law.scale * day**law.power for law in laws.values())
     at = (np.clip(total, TIER_VIEWS[0], TIER_VIEWS[2]) - TIER_VIEWS[1]) / (
         TIER_VIEWS[2] - TIER_VIEWS[1]
@@ -34,7 +34,10 @@ def views_per_like(day: Array, total: Array, laws: Mapping[str, PowerLaw] = PER_
 
 
 def audit_article(snapshots: Snapshots, refit: bool) -> Audit:
-    """With `refit`, the formulas are fitted to the eligible videos in the write-up's way."""
+    """Audit the videos by the write-up's method.
+
+    `refit` fits its formulas to the eligible videos.
+    """
     days = _days(snapshots)
     videos = snapshots.videos.with_columns(
         reason=pl.when(~pl.col("video").is_in(days["video"].implode()))
@@ -86,14 +89,14 @@ def audit_article(snapshots: Snapshots, refit: bool) -> Audit:
 
 
 def trimmed(values: pl.Expr, share: float = TRIM) -> pl.Expr:
-    """Without the same number of the highest and of the lowest."""
+    """Return the values without this share of the highest, and as many of the lowest."""
     known = values.drop_nulls().sort()
     cut = (known.len() * share).floor().cast(pl.Int64)
     return known.slice(cut, known.len() - 2 * cut)
 
 
 def _days(snapshots: Snapshots) -> pl.DataFrame:
-    """Each whole 24 hours from publication, for videos first counted within two days of it.
+    """Return counts for each whole 24 hours from publication, for videos counted within two days.
 
     The counts are interpolated. One below an earlier count is left out, as it may come back.
     """
@@ -144,7 +147,10 @@ def _sigmas(name: str, trim: float) -> pl.Expr:
 
 
 def _eligible(videos: pl.DataFrame, days: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """The days of the videos that pass all four filters. Others count under the first they fail."""
+    """Return the days of the videos that pass all four filters, and notes on the others.
+
+    A video that fails is counted under the first filter that it fails.
+    """
     failed = {
         reason: int((videos["reason"] == reason).sum()) for reason in (_NO_FIRST_DAY, _TOO_SMALL)
     }
@@ -161,7 +167,7 @@ def _eligible(videos: pl.DataFrame, days: pl.DataFrame) -> tuple[pl.DataFrame, l
 
 
 def _refitted(eligible: pl.DataFrame) -> tuple[dict[str, PowerLaw], PowerLaw]:
-    """As in the write-up, views per like get the margin, and daily views do not."""
+    """Return the refitted curves. As in the write-up, only views per like get the margin."""
 
     def law(days: pl.DataFrame, name: str, margin: float, what: str) -> PowerLaw:
         usual = trimmed(pl.col(name))

@@ -50,7 +50,10 @@ class Windows:
 
     @classmethod
     def of(cls, video: Array, left: Array, spread: Array) -> "Windows":
-        """`left` and `spread` are (kinds, steps): departures from a curve, and their scale."""
+        """Compute the odds of every possible burst.
+
+        `left` and `spread` are (kinds, steps): the residuals from a curve, and their scale.
+        """
         starts, place = np.flatnonzero(changes(video)), changes(video).cumsum() - 1
         ends, step = np.r_[starts[1:], len(video)][place], np.arange(len(video))
         stops = np.minimum(step + np.arange(1, LONGEST + 2)[:, None], ends)
@@ -72,7 +75,7 @@ class Windows:
 
 @dataclass(frozen=True)
 class Bursts:
-    """For each video: the log `evidence` for a burst against none, and the likeliest one.
+    """Each video's likeliest burst, and the log `evidence` for a burst against none.
 
     That is of a `kind`, and covers the steps from `first` up to `end`, with a log `size`. `doubt`
     is the deviation of the log of its views.
@@ -87,7 +90,7 @@ class Bursts:
 
 
 def learn_rates(windows: Windows) -> Array:
-    """(kinds, lengths, sizes): how often each burst begins on a day, among these videos.
+    """Return the (kinds, lengths, sizes) daily rate at which each burst begins in these videos.
 
     The rate is a product of one factor for each axis, fitted by expectation maximisation.
     """
@@ -110,7 +113,10 @@ def learn_rates(windows: Windows) -> Array:
 
 
 def weigh(windows: Windows, rates: Array, views: Array) -> Bursts:
-    """`views` has a line a step: those of the span that it leads to."""
+    """Return each video's likeliest burst.
+
+    `views` has, for each step, those of the span after it.
+    """
     starts, step = windows.starts, np.arange(len(views))
     running = np.r_[0, views.cumsum()]
     logs, share = np.log(running[windows.stops] - running[step]), np.log(-np.expm1(-SIZES))
@@ -140,8 +146,12 @@ def weigh(windows: Windows, rates: Array, views: Array) -> Bursts:
 
 
 def _edges(left: Array, spread: Array, starts: Array, place: Array) -> tuple[Array, Array, Array]:
-    """(beliefs, videos): each pair of drift and roughness. Then twice (sizes, beliefs, steps): how
-    much likelier a step is if a burst begins there, times the belief, and if one ends there."""
+    """Return the beliefs about each video, and the odds of a burst's start and end at each step.
+
+    The beliefs are (beliefs, videos), one for each pair of drift and roughness. The odds are each
+    (sizes, beliefs, steps): how much likelier a step is if a burst begins there, times the belief,
+    and how much likelier if one ends there.
+    """
     scale = (spread * np.exp(_ROUGHNESS_SD * _ROUGHNESS)[:, None] * FREEDOM**0.5).astype(np.float32)
     sigmas = ((left - _DRIFT_SD * _DRIFT[:, None]) / scale).astype(np.float32)
     power, tail = (FREEDOM + 1) // 2, _tail(sigmas)

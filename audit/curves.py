@@ -23,7 +23,7 @@ _MEDIAN_SIZE = 0.765
 
 @dataclass(frozen=True)
 class Steps:
-    """Each array has a line for each step. `terms` predict its `change`, and `spreads` its size."""
+    """Changes in views, one row per step. `terms` predict its `change`, and `spreads` its size."""
 
     video: Array
     change: Array
@@ -32,7 +32,7 @@ class Steps:
 
     @classmethod
     def of(cls, spans: pl.DataFrame) -> "Steps":
-        """Between consecutive `spans`, which are usable ones."""
+        """Return the steps between consecutive `spans`, which must all be usable."""
 
         def own(values: pl.Expr) -> pl.Expr:
             return values.over("video")
@@ -78,7 +78,7 @@ class Steps:
 
 
 def both_kinds(spans: pl.DataFrame) -> tuple[Steps, Steps]:
-    """Steps that follow the likes, and steps that are blind to them."""
+    """Return the steps twice: with the likes as a predictor, and without."""
     return Steps.of(spans), blind_steps(spans)
 
 
@@ -89,7 +89,7 @@ def blind_steps(spans: pl.DataFrame) -> Steps:
 
 @dataclass(frozen=True)
 class Curve:
-    """The weights of the steps' `terms` and `spreads`."""
+    """A fitted curve of organic change: the weights of the steps' `terms` and `spreads`."""
 
     terms: Array
     spreads: Array
@@ -99,7 +99,7 @@ class Curve:
         return cls(*_robust(steps.terms[rows], steps.spreads[rows], steps.change[rows]))
 
     def residuals(self, steps: Steps, rows: Array) -> tuple[Array, Array]:
-        """These steps' departures from the curve, and the usual size of those."""
+        """Return these steps' residuals from the curve, and the usual size of those."""
         spread = np.exp(steps.spreads[rows] @ self.spreads).clip(*_SPREADS)
         return steps.change[rows] - steps.terms[rows] @ self.terms, spread
 
@@ -110,7 +110,7 @@ def _matrix(steps: pl.DataFrame, columns: list[pl.Expr]) -> Array:
 
 
 def _robust(terms: Array, spreads: Array, change: Array) -> tuple[Array, Array]:
-    """Regression with Student's t errors of varying size, so that bursts hardly move the curve."""
+    """Fit a regression with Student's t errors of varying size, which bursts hardly affect."""
 
     def solved(matrix: Array, target: Array, weight: Array, penalty: float) -> Array:
         weighted = matrix.T * weight

@@ -17,7 +17,7 @@ _FEWEST_STEPS = 15
 
 @dataclass(frozen=True)
 class Departures:
-    """Each array's last axis has a place for each step, in order of video and time.
+    """The steps' residuals. Each array's last axis is the steps, in order of video and time.
 
     `times` is (4, steps): the start and end of the span before the step, then of the span after.
     `left` and its usual size, `spread`, are (2, steps): in views, then in likes per view. The

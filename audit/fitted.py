@@ -33,8 +33,11 @@ _SCORES = {"video": pl.UInt32, "score": pl.Float64, "doubt": pl.Float64, "at_mos
 
 @dataclass(frozen=True)
 class _Findings:
-    """For each step: its departure from the video's own curve, the usual size of that, and the log
-    lift from bursts of the span that it leads to."""
+    """The search's results for each step.
+
+    They are its residual from the video's own curve, the usual size of that, and the log lift that
+    bursts give to the span after it.
+    """
 
     left: Array
     usual: Array
@@ -42,6 +45,7 @@ class _Findings:
 
 
 def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
+    """Audit the videos for bursts, against curves that were fitted to other videos."""
     every = spans(snapshots).with_row_index("span")
     usable = judged(every).with_columns(days=SPAN_DAYS, counted="views")
     video_folds = folds_of(snapshots.videos["video_id"])
@@ -115,7 +119,10 @@ def _evenly_counted(
 def _search(
     video: Array, left: Array, spread: Array, views: Array, rates: Array
 ) -> tuple[pl.DataFrame, _Findings]:
-    """Each video's score. Once a burst is found, the video is weighed again without its edges."""
+    """Return each video's score and findings.
+
+    After a burst is found, search again without its edges.
+    """
     step, lift, rows = np.arange(len(video)), np.zeros(len(video)), np.arange(len(video))
     unexplained = left.copy()
     for turn in range(_MOST_BURSTS):
@@ -137,7 +144,10 @@ def _search(
 
 
 def _verdicts(snapshots: Snapshots, every: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """An unflagged video's `high` is how large its likeliest burst would be, had there been one."""
+    """Return each video's verdict.
+
+    If it is not flagged, `high` is the size of its likeliest burst.
+    """
     totals = every.group_by("video").agg(pl.sum("non_organic"), usable=pl.sum("usable"))
     table = snapshots.videos.join(totals, "video", "left").join(scores, "video", "left")
     flagged, width = pl.col("score") > FLAGGED, (_EIGHTY_PERCENT * pl.col("doubt")).exp()
@@ -163,7 +173,7 @@ def _verdicts(snapshots: Snapshots, every: pl.DataFrame, scores: pl.DataFrame) -
 
 
 def _power_laws(usable: pl.DataFrame) -> tuple[dict[str, PowerLaw], PowerLaw | None]:
-    """The usual video's curves, for the report: the median of each video's own slope and level."""
+    """Return a typical video's curves for the report, from the videos' median slope and level."""
 
     def usual(logs: pl.Expr) -> PowerLaw | None:
         points = usable.select("video", age=(pl.col("age") + 0.5).log(), logs=logs).drop_nulls()

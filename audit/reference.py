@@ -31,7 +31,7 @@ _FEWEST_CHOSEN = 10
 
 @dataclass(frozen=True)
 class Reference:
-    """`curves` is by fold and kind of burst, and `rates` by fold.
+    """The fitted model of organic views: `curves` by fold and kind of burst, and `rates` by fold.
 
     `counted` is the number of videos with a step on each UTC day since 1970. It tells the days
     that had no shift from those about which the reference knows nothing.
@@ -98,7 +98,9 @@ class Reference:
         return found
 
     def residuals(self, fold: int, kinds: Sequence[Steps], rows: Array) -> Array:
-        """(2, kinds, rows): the departures of these steps of a fold, then their usual sizes."""
+        """Return (2, kinds, rows): the residuals of these steps of a fold, then their usual
+        sizes.
+        """
         return _residuals(self.curves[fold], kinds, rows)
 
     def save(self, path: Path) -> None:
@@ -129,6 +131,7 @@ class Reference:
 
 
 def folds_of(ids: pl.Series) -> Array:
+    """Return each video's fold, which depends only on its id."""
     return np.array([xxhash.xxh32_intdigest(name.encode()) % FOLDS for name in ids])
 
 

@@ -18,6 +18,8 @@ _FRIDAY = 1
 
 @dataclass(frozen=True)
 class PowerLaw:
+    """A curve in which a value is a constant times a power of the video's age."""
+
     scale: float
     power: float
 
@@ -41,17 +43,17 @@ class Audit:
 
     @property
     def videos(self) -> pl.DataFrame:
-        """The most suspect first."""
+        """Return the table of videos, the most suspect first."""
         verdicts = self.verdicts.sort("score", "video", descending=[True, False], nulls_last=True)
         table = verdicts.select(*COLUMNS, pl.exclude(*COLUMNS, "video", "title", "published"))
         return table.with_columns(_whole(table))
 
     def by_day(self) -> pl.DataFrame:
-        """By UTC date. A span's views are spread evenly over its time."""
+        """Return the results by UTC date. A span's views are spread evenly over its time."""
         return self._by(pl.col("day"), "date")
 
     def by_week(self) -> pl.DataFrame:
-        """By chart week, which runs from a Friday to a Thursday."""
+        """Return the results by chart week, which runs from a Friday to a Thursday."""
         return self._by(pl.col("day") - (pl.col("day") - _FRIDAY) % 7, "friday")
 
     def summary(self) -> list[str]:

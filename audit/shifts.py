@@ -13,7 +13,9 @@ from primetime.competition.metrics import Array
 
 @dataclass(frozen=True)
 class Shift:
-    """From `start`, all new views are multiplied by e to the `views`, and new likes likewise.
+    """A change of pace that all videos share.
+
+    From `start`, new views are multiplied by exp(`views`), and new likes by exp(`likes`).
 
     Times are microseconds, and `end` is None for a shift that lasts. A span that holds the start
     takes its share of the shift, or all of it if the shift is `whole`, as when counts are updated
