@@ -71,6 +71,7 @@ def audit_article(snapshots: Snapshots, refit: bool) -> Audit:
         **{name: (views - allowed).clip(0) for name, allowed in limits.items()},
         low=pl.lit(0.0),
         high=high,
+        expected=high,
         non_organic=(views - high).clip(0),
         sigmas=pl.coalesce(_sigmas("per_like", TRIM), _sigmas("share", TRIM)),
     )

@@ -26,9 +26,11 @@ from primetime.competition.metrics import Array
 
 # A video is flagged if a burst explains it three times as well as none does.
 FLAGGED = np.log(3)
-_MOST_BURSTS, _CHUNK_STEPS, _NEIGHBOURS = 5, 1000, 11
+_MOST_BURSTS, _CHUNK_STEPS = 5, 1000
+# A day is judged from both sides, so two of its sigmas are this many of a single step's.
+_BAND = 2 / np.sqrt(2)
 _EIGHTY_PERCENT = 1.2816
-_SCORES = {"video": pl.UInt32, "score": pl.Float64, "doubt": pl.Float64, "at_most": pl.Float64}
+_SCORES = {"video": pl.UInt32, "score": pl.Float64, "doubt": pl.Float64}
 
 
 @dataclass(frozen=True)
@@ -69,29 +71,43 @@ def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
         filled[stepped] = values
         return pl.Series(filled, nan_to_null=True)
 
-    # The curve, from a level of 0. The video's own level is the median of its days nearby.
+    table = pl.concat(scores)
     usable = usable.with_columns(
         lift=per_span(found.lift, 0),
         shape=per_span(kinds[0].change - found.left, 0),
         usual=per_span(found.usual, np.nan).backward_fill(),
         sigmas=per_span(found.left / found.usual, np.nan),
-    ).with_columns(pl.col("shape").cum_sum().over("video"))
-    level = (pl.col("views") / pl.col("days")).log() - pl.col("lift") - pl.col("shape")
-    level = level.rolling_median(_NEIGHBOURS, min_samples=1, center=True).over("video")
-    # Bands and excess are in views as they were counted, like every other figure the user sees.
-    as_counted = pl.col("counted") / pl.col("views")
-    middle = (level + pl.col("shape")).exp() * pl.col("days") * as_counted
-    bands = usable.select(
-        "span",
-        "sigmas",
-        low=middle * (-2 * pl.col("usual")).exp(),
-        high=middle * (2 * pl.col("usual")).exp(),
-        non_organic=pl.col("counted") * (1 - (-pl.col("lift")).exp()),
     )
+    bands = _bands(usable)
     every = every.join(bands, "span", "left", maintain_order="left").drop("span")
     notes = [f"The curves are from {reference.videos:,} videos, each left out of its own."]
     notes += corrections
-    return Audit(_verdicts(snapshots, every, pl.concat(scores)), every, *_power_laws(usable), notes)
+    return Audit(_verdicts(snapshots, every, table), every, *_power_laws(usable), notes)
+
+
+def _bands(usable: pl.DataFrame) -> pl.DataFrame:
+    """Return each span's `expected` views, its band, and the excess that is counted against it.
+
+    In a burst, the expected views are those without it. Elsewhere they follow the video's curve, at
+    the median level of the span and its two neighbours.
+    """
+    lift, counted, video = pl.col("lift"), pl.col("counted"), pl.col("video")
+    level = (pl.col("views") / pl.col("days")).log() - lift - pl.col("shape").cum_sum().over(video)
+    nearby = level.rolling_median(3, center=True).over(video).fill_null(level)
+    # Bands and excess are in views as they were counted, like every other figure the user sees.
+    usable = usable.with_columns(
+        expected=counted * pl.when(lift > 0).then(-lift).otherwise(nearby - level).exp()
+    )
+    expected, width = pl.col("expected"), (_BAND * pl.col("usual")).exp()
+    above = (counted > expected * width) & (lift > 0).any().over(video)
+    return usable.select(
+        "span",
+        "sigmas",
+        "expected",
+        low=expected / width,
+        high=expected * width,
+        non_organic=pl.when(above).then(counted - expected).otherwise(0),
+    )
 
 
 def _evenly_counted(
@@ -131,8 +147,7 @@ def _search(
         flagged = (found.evidence > FLAGGED)[place]
         inside = (at >= found.first[place]) & (at < found.end[place])
         if not turn:
-            size = np.bincount(place, inside * views) * -np.expm1(-found.size)
-            columns = [video[found.first], found.evidence, found.doubt, size]
+            columns = [video[found.first], found.evidence, found.doubt]
             kind = found.kind[place] * flagged
             own_left = left[kind, step] - windows.drift[kind, place]
             usual = spread[kind, step] * windows.roughness[kind, place]
@@ -144,13 +159,14 @@ def _search(
 
 
 def _verdicts(snapshots: Snapshots, every: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """Return each video's verdict.
-
-    If it is not flagged, `high` is the size of its likeliest burst.
-    """
-    totals = every.group_by("video").agg(pl.sum("non_organic"), usable=pl.sum("usable"))
+    """Return each video's verdict. Only a flagged video has an interval."""
+    totals = every.group_by("video").agg(
+        pl.sum("non_organic"),
+        usable=pl.sum("usable"),
+        judged=pl.col("views").filter("usable").sum(),
+    )
     table = snapshots.videos.join(totals, "video", "left").join(scores, "video", "left")
-    flagged, width = pl.col("score") > FLAGGED, (_EIGHTY_PERCENT * pl.col("doubt")).exp()
+    flagged, width = pl.col("non_organic") > 0, (_EIGHTY_PERCENT * pl.col("doubt")).exp()
     excess = pl.when(pl.col("score").is_not_null()).then("non_organic")
     reason = (
         pl.when(pl.col("score").is_not_null())
@@ -163,9 +179,7 @@ def _verdicts(snapshots: Snapshots, every: pl.DataFrame, scores: pl.DataFrame) -
         *snapshots.videos.columns,
         non_organic=excess,
         low=excess / width,
-        high=pl.when(flagged)
-        .then((excess * width).clip(None, pl.max_horizontal("views", excess)))
-        .otherwise("at_most"),
+        high=pl.when(flagged, excess * width < pl.col("judged")).then(excess * width),
         score=pl.col("score").round(4),
         flagged=flagged.fill_null(False),
         reason=reason,

@@ -29,10 +29,23 @@ class PowerLaw:
 
 @dataclass(frozen=True)
 class Audit:
-    """`verdicts` has `video`, `title`, the `COLUMNS`, and a `reason` where there is no verdict.
+    """The result of an audit: a verdict on each video, and the days that it rests on.
 
-    `spans` has each stretch of a video's life: `start`, `end`, `age`, `views`, `likes`, the `low`
-    and `high` end of its organic band, `non_organic`, and its residual in `sigmas`.
+    `verdicts` has `video`, `title`, the `COLUMNS`, and a `reason` where there is no verdict. Its
+    `low` and `high` are the ends of an interval for `non_organic`. `high` is null where it is
+    unknown: for a video that the default method does not flag, and where the bound would be all
+    the views that were judged.
+
+    `spans` has a row for each stretch between two counts of a `video`. All amounts are for the
+    whole stretch, not for a day. The last five columns are null where it was not judged.
+
+    - `start` and `end` are microseconds since 1970, and `age` is in days, at its middle.
+    - `views` and `likes` are what the video gained.
+    - `expected` is the organic views from which an excess is counted.
+    - `low` and `high` are the band around those.
+    - `non_organic` is the excess that was counted. In a flagged video it is `views - expected`
+      wherever `views` is above `high`, and 0 elsewhere. It adds up to the verdict's.
+    - `sigmas` is the residual, in units of its usual size.
     """
 
     verdicts: pl.DataFrame

@@ -51,6 +51,23 @@ def test_bursts_are_found_and_measured_and_nothing_else_is(audited):
     assert videos["non_organic"][7:].sum() == 0
 
 
+@pytest.mark.parametrize("preset", [None, "article"])
+def test_the_excess_is_exactly_the_days_above_the_band(audited, preset):
+    planted = (with_burst(name, *burst)[0] for name, burst in BURSTS.items())
+    found = audited(crowd(), *planted, preset=preset)
+    flagged = found.verdicts.filter("flagged")
+    days = found.spans.join(flagged, "video", "semi").drop_nulls("high")
+    above = (days["views"] - days["expected"]) * (days["views"] > days["high"])
+    assert len(flagged) >= 5
+    assert days["non_organic"].to_list() == pytest.approx(above.to_list())
+    assert days["non_organic"].sum() == pytest.approx(flagged["non_organic"].sum())
+
+
+def test_a_video_that_is_not_flagged_has_no_upper_bound(audited, reference):
+    videos = audited(crowd(5, 1), reference=reference).videos
+    assert videos.select("non_organic", "low", "high").unique().rows() == [(0, 0, None)]
+
+
 def test_two_bursts_in_one_video_are_both_counted(audited, reference):
     views, likes = organic(np.random.default_rng(5), 20)
     lift = np.isin(np.arange(20), [4, 5, 12, 13, 14])

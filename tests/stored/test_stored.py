@@ -74,4 +74,6 @@ def test_an_audit_reference_gives_the_same_verdicts(stored):
     found = api.audit(folder / "snapshots.csv", reference=folder / "reference.json").videos
     expected = pl.read_parquet(stored / "expected" / "audit.parquet")
     assert expected["flagged"].any()
+    # The interval is worked out from the video's own days, and is no part of a reference.
+    expected = expected.drop("low", "high")
     assert_frame_equal(found.select(expected.columns), expected, rel_tol=1e-3, abs_tol=1e-3)

@@ -14,7 +14,7 @@
   function draw([id, title, views, excess, low, high, flagged, days, daily, lows, highs, extra]) {
     byId("shown").textContent = title || id;
     byId("verdict").textContent = `${id}: ${number(views)} views. ` + (flagged
-      ? `An estimated ${number(excess)} (${number(low)} to ${number(high)}) lie above its organic curve.`
+      ? `An estimated ${number(excess)} (${number(low)} to ${high === null ? "an unknown amount" : number(high)}) lie above its organic curve.`
       : "It is not flagged.");
     const [first, last] = [days[0], days.at(-1)];
     const top = 1.05 * Math.max(...daily, ...highs.map((value) => Math.min(value, 2 * Math.max(...daily))), 1);
