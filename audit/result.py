@@ -31,21 +31,39 @@ class PowerLaw:
 class Audit:
     """The result of an audit: a verdict on each video, and the days that it rests on.
 
-    `verdicts` has `video`, `title`, the `COLUMNS`, and a `reason` where there is no verdict. Its
-    `low` and `high` are the ends of an interval for `non_organic`. `high` is null where it is
-    unknown: for a video that the default method does not flag, and where the bound would be all
-    the views that were judged.
+    Attributes
+    ----------
+    videos : polars.DataFrame
+        The table of videos, the most suspect first.
+    verdicts : polars.DataFrame
+        `video`, `title`, the `COLUMNS`, and a `reason` where there is no verdict. `low` and `high`
+        are the ends of an interval for `non_organic`. `high` is null where it is unknown: for a
+        video that the default method does not flag, and where the bound would be all the views that
+        were judged.
+    spans : polars.DataFrame
+        A row for each stretch between two counts of a `video`. All amounts are for the whole
+        stretch, not for a day. The last five columns are null where it was not judged.
 
-    `spans` has a row for each stretch between two counts of a `video`. All amounts are for the
-    whole stretch, not for a day. The last five columns are null where it was not judged.
+        - `start` and `end` are microseconds since 1970, and `age` is in days, at its middle.
+        - `views` and `likes` are what the video gained.
+        - `expected` is the organic views from which an excess is counted.
+        - `low` and `high` are the band around those.
+        - `non_organic` is the excess that was counted. In a flagged video it is `views - expected`
+          wherever `views` is above `high`, and 0 elsewhere. It adds up to the verdict's.
+        - `sigmas` is the residual, in units of its usual size.
+    per_like : dict of str to PowerLaw
+        The organic curves of views per like.
+    daily : PowerLaw or None
+        The organic curve of daily views.
+    notes : list of str
+        What was read and left out.
 
-    - `start` and `end` are microseconds since 1970, and `age` is in days, at its middle.
-    - `views` and `likes` are what the video gained.
-    - `expected` is the organic views from which an excess is counted.
-    - `low` and `high` are the band around those.
-    - `non_organic` is the excess that was counted. In a flagged video it is `views - expected`
-      wherever `views` is above `high`, and 0 elsewhere. It adds up to the verdict's.
-    - `sigmas` is the residual, in units of its usual size.
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("charts", users=300, kind="velocity")
+    >>> "date" in api.audit(folder).by_day().columns
+    True
     """
 
     verdicts: pl.DataFrame

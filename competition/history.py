@@ -33,10 +33,32 @@ class Watched(NamedTuple):
 
 @dataclass(frozen=True)
 class History:
-    """The events of `users` before week `week` of the calendar begins.
+    """The events of some users before a cutoff, as a feature builder sees them.
 
     A history is `weeks` long at every cutoff, so that features keep their shape. At an earlier
     cutoff its oldest weeks precede the log, and are empty.
+
+    Attributes
+    ----------
+    ids : polars.Series
+        The users' own ids.
+    users : numpy.ndarray
+        Primetime's numbers for the same users.
+    calendar : Calendar
+        The weeks and their slots.
+    weeks : int
+        The history's length.
+    week : int
+        The week of the calendar that begins at the cutoff.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> from primetime.kinds import load_task
+    >>> task = load_task(api.init(api.simulate("demo", users=60)).parent)
+    >>> data = task.history(task.train)
+    >>> data.counts.shape == (len(data.users), data.weeks, data.slots)
+    True
     """
 
     _store: Store

@@ -13,7 +13,21 @@ from primetime.competition.calendar import slot_names
 
 @dataclass(frozen=True)
 class Predictions:
-    """`values` is (ids, slots)."""
+    """Predictions, with the ids that they belong to.
+
+    Attributes
+    ----------
+    ids : polars.Series
+        The id of each row.
+    values : numpy.ndarray
+        The (ids, outputs) predictions.
+
+    Examples
+    --------
+    >>> predictions = Predictions(pl.Series(["a", "b"]), np.array([[0.25], [0.75]]))
+    >>> predictions.at(pl.Series(["b"])).tolist()
+    [[0.75]]
+    """
 
     ids: pl.Series
     values: NDArray[Any]

@@ -22,11 +22,22 @@ Shown = TypeVar("Shown", default=History)
 
 @dataclass(frozen=True)
 class Features:
-    """Named arrays whose first axis follows `users`. NaN is a missing value.
+    """Named arrays of features, whose first axis follows `users`.
 
-    An array is (users,), (users, slots) for a value for each slot to predict, or
-    (users, weeks, slots) for a sequence, oldest week first. For videos it is (rows,), or
-    (rows, length) for the codes of a text.
+    Attributes
+    ----------
+    users : numpy.ndarray
+        Primetime's numbers for the rows. A builder passes `data.users`.
+    columns : dict of str to numpy.ndarray
+        An array is (users,), (users, slots) for a value for each slot to predict, or (users, weeks,
+        slots) for a sequence, oldest week first. For videos it is (rows,), or (rows, length) for
+        the codes of a text. NaN is a missing value.
+
+    Examples
+    --------
+    >>> features = Features(np.array([4, 7]), {"events": np.array([10.0, 3.0])})
+    >>> features.of(np.array([7])).columns
+    {'events': array([3.])}
     """
 
     users: NDArray[np.int32]
@@ -62,11 +73,38 @@ class Features:
 
 
 class Builder(ABC, Generic[Shown]):
-    """Turns a history into features. `data` holds no event from `cutoff` on.
+    """The base class of feature builders, which turn a history into features.
 
-    `needs` names what must be in `data.has`. Clear `pretrains` if the columns change their meaning
-    with each fit, as embeddings do: they then serve the label week only. Clear `seeded` if the
-    result does not depend on `self.seed`, and another seed will not rebuild it.
+    Define `transform`, and `fit` if there is something to learn from all users' events. The `data`
+    that both get holds no event from `cutoff` on.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        The seed for whatever the builder draws at random.
+
+    Attributes
+    ----------
+    needs : tuple of str
+        The optional columns that must be in `data.has`.
+    pretrains : bool
+        Set it to False if the columns change their meaning with each fit, as embeddings do. They
+        then serve the label week only.
+    seeded : bool
+        Set it to False if the result does not depend on `self.seed`. Another seed will then not
+        rebuild it.
+
+    Examples
+    --------
+    >>> class Events(Builder):
+    ...     def transform(self, state, data, cutoff):
+    ...         return Features(data.users, {"events": data.counts.sum(axis=(1, 2))})
+    >>> from primetime import api
+    >>> from primetime.kinds import load_task
+    >>> task = load_task(api.init(api.simulate("demo", users=60)).parent)
+    >>> data = task.history(task.train)
+    >>> list(Events().transform({}, data, data.cutoff).columns)
+    ['events']
     """
 
     reads: ClassVar[type] = History

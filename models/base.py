@@ -28,11 +28,28 @@ FIT_ROWS = 60_000
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows to learn from: `targets` is (rows, outputs), and `period` (rows,) is each one's week.
+    """The rows that a model learns from.
 
-    `forecast` says that the model will predict a later period, so that whatever is peculiar to
-    this one, such as a holiday, should not be carried over. `selection_bias` is the task's measure
-    of that name, for the rows of earlier weeks.
+    Attributes
+    ----------
+    features : Features
+        The rows' features.
+    targets : numpy.ndarray
+        The (rows, outputs) answers.
+    period : numpy.ndarray
+        The period that each row's answers are from.
+    forecast : bool
+        Whether the model will predict a later period. Whatever is peculiar to this one, such as a
+        holiday, should then not be carried over.
+    selection_bias : numpy.ndarray
+        The task's measure of that name, for the rows of earlier periods.
+
+    Examples
+    --------
+    >>> features = Features(np.arange(2), {"events": np.array([10.0, 3.0])})
+    >>> data = Batch(features, targets=np.array([[1], [0]]), period=np.zeros(2))
+    >>> len(data.rows(np.array([True, False])))
+    1
     """
 
     features: Features
@@ -67,12 +84,45 @@ class Batch:
 
 
 class Model(ABC):
-    """Fits one fold and predicts. It never sees the fold loop, nor the labels it is scored on.
+    """The base class of models, which fit one fold and predict.
 
-    `features` names its default feature sets, and `defaults` every parameter. With a positive
-    `pretrain_rows` among them, the runner calls `pretrain` once, saves the model, and loads that
-    into each fold's model before `fit`. A fit takes about `memory[0]` bytes, and `memory[1]` times
-    its rows' features.
+    Define `fit` and `predict`. A model never sees the fold loop, nor the labels it is scored on.
+
+    Parameters
+    ----------
+    params : dict
+        The `defaults`, with the user's changes.
+    seed : int
+        The seed for whatever the model draws at random.
+    objective : Objective, default BINARY
+        What the task asks for, such as probabilities or numbers.
+
+    Attributes
+    ----------
+    features : tuple of str
+        The default feature sets.
+    defaults : dict
+        Every parameter, with its default. With a positive `pretrain_rows` among them, the runner
+        calls `pretrain` once, saves the model, and loads that into each fold's model before `fit`.
+    space : dict
+        The range of each parameter that `tune` searches.
+    memory : tuple of float
+        A fit takes about `memory[0]` bytes, plus `memory[1]` times the size of its rows' features.
+
+    Examples
+    --------
+    >>> class Mean(Model):
+    ...     def fit(self, data):
+    ...         self.mean = data.targets.mean(axis=0)
+    ...
+    ...     def predict(self, features):
+    ...         return np.tile(self.mean, (len(features), 1))
+    >>> features = Features(np.arange(2), {"events": np.array([10.0, 3.0])})
+    >>> data = Batch(features, targets=np.array([[1], [0]]), period=np.zeros(2))
+    >>> model = Mean({}, seed=0)
+    >>> model.fit(data)
+    >>> model.predict(features).tolist()
+    [[0.5], [0.5]]
     """
 
     features: ClassVar[tuple[str, ...]] = ("habits",)

@@ -14,6 +14,33 @@ RECORD = "submission.json"
 
 @dataclass(frozen=True)
 class Recorded:
+    """The record that is kept of a submission.
+
+    Attributes
+    ----------
+    folder : Path
+        The folder with a copy of the file, and the settings that made it.
+    run : str
+        The name of the run that was submitted.
+    created : str
+        When the file was written.
+    digest : str
+        A digest of the file's content.
+    score : float
+        The run's validation score.
+    public_score : float or None
+        The score on the public leaderboard, if it was recorded.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> submission = api.submit(folder, run="decay")
+    >>> api.record(folder, 0.81).run
+    'decay'
+    """
+
     folder: Path
     run: str
     created: str

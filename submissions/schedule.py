@@ -32,8 +32,30 @@ class Rules:
 
 @dataclass(frozen=True)
 class Schedule:
-    """`table` has a row a push. `hit_rates` is each strategy's share of pushes in an active slot,
-    of the `tested` that it sent in the label week."""
+    """The push notifications to send in the predicted week.
+
+    Attributes
+    ----------
+    table : polars.DataFrame
+        One row for each push.
+    users : int
+        The number of test users.
+    reached : int
+        The number of them who get a push.
+    hit_rates : dict of str to float
+        For each strategy, the share of its pushes in the label week that fell in an active slot.
+    tested : int
+        The number of pushes that each hit rate is measured on.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> schedule = api.schedule(folder, pushes=1, run="decay")
+    >>> len(schedule.table) == schedule.reached
+    True
+    """
 
     table: pl.DataFrame
     users: int

@@ -13,6 +13,27 @@ from primetime.competition.videos.target import Target
 
 @dataclass(frozen=True)
 class Scored:
+    """A submission's score against the true answers.
+
+    Attributes
+    ----------
+    metric : str
+        The metric's name.
+    score : float
+        Its value.
+    also : dict of str to float
+        Further figures, beside the metric.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> submission = api.submit(folder, run="decay")
+    >>> api.scores(submission.path, folder / "answers.csv").metric
+    'Pooled AUC'
+    """
+
     metric: str
     score: float
     also: dict[str, float] = field(default_factory=dict)

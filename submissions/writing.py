@@ -23,9 +23,37 @@ from primetime.submissions.records import RECORD, recorded
 
 @dataclass(frozen=True)
 class Submission:
-    """`record` is the folder that keeps a copy of the file, and what made it.
+    """A submission file that was written and checked.
 
-    `lost` names each model that `run` had to go without, with the reason.
+    Attributes
+    ----------
+    path : Path
+        The file.
+    run : Run
+        The run whose predictions it holds.
+    score : float
+        That run's validation score.
+    users : int
+        The number of users or videos in the file.
+    unit : str
+        The word for what `users` counts.
+    record : Path
+        The folder with a copy of the file, and the settings that made it.
+    uploaded_to : str or None
+        The Kaggle competition that it was uploaded to.
+    public_score : float or None
+        The score that Kaggle gave it.
+    lost : dict of str to str
+        The models that `api.run` had to go without, each with the reason.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> submission = api.submit(folder, run="decay")
+    >>> submission.run.name
+    'decay'
     """
 
     path: Path

@@ -43,10 +43,45 @@ def audit(
     day_first: bool | None = None,
     drop_bad_rows: bool = False,
 ) -> Audit:
-    """Audit the snapshots in files, or in a competition's folder. See docs/audit.md.
+    """Estimate how many of each video's views were not organic. See docs/audit.md.
 
-    With `out`, the HTML report is written beside it unless `report` names another place.
-    `reference` is a file of saved curves, or of other snapshots to fit them to.
+    Parameters
+    ----------
+    files : str, path or list of them
+        Files of snapshots, which are videos' counts on several days, or a competition's folder.
+    out : str or path, optional
+        A .csv or .parquet file for the table of videos. The HTML report is written beside it.
+    preset : str, optional
+        "article" follows the published write-up instead of Primetime's defaults.
+    refit : bool, default False
+        With the preset "article", fit the write-up's curves to these snapshots.
+    reference : str or path, optional
+        A .json file of saved organic curves, or other snapshots to fit them to. By default they are
+        fitted to `files`.
+    save_reference : str or path, optional
+        A .json file to save the fitted curves to.
+    daily, weekly : str or path, optional
+        Files for the estimates by day, and by chart week.
+    report : str or path, optional
+        Another place for the HTML report.
+    columns : dict of str to str, optional
+        The names of columns that are not recognised, by role, such as {"views": "plays"}.
+    day_first : bool, optional
+        Whether 01/02/2024 is the first of February, where the dates do not show it.
+    drop_bad_rows : bool, default False
+        Whether to leave out rows that cannot be read, instead of stopping.
+
+    Returns
+    -------
+    Audit
+        The estimates, by video, by day and by week.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("charts", users=300, kind="velocity")
+    >>> "non_organic" in api.audit(folder).videos.columns
+    True
     """
     given = as_paths(files)
     keys = {

@@ -22,10 +22,32 @@ from primetime.runtime.jobs import executor
 
 
 def check(folder: Location, *, features: Names = None, models: Names = None) -> list[Check]:
-    """Run every check. Each result has `findings`, and each of those says what to do.
+    """Check the competition's files, labels, features and models for leaks and other faults.
 
-    The built-in feature sets are checked, the user's builders and models that any run was made
-    with, and those named here.
+    The built-in feature sets are always checked, and so are your own builders and models that any
+    run was made with.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    features : str or list of str, optional
+        More builders to check, such as "own.py".
+    models : str or list of str, optional
+        More models to check.
+
+    Returns
+    -------
+    list of Check
+        One result for each check. Each of its `findings` says what to do.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> checks = api.check(folder)
+    >>> checks[0].name
+    'Files'
     """
     check_folder(as_path(folder))
     with ExitStack() as held:

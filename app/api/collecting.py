@@ -24,7 +24,25 @@ FOLLOWED_DAYS = 60
 
 @dataclass
 class Collection:
-    """`known` snapshots were there for today already. `missing` videos are private or deleted."""
+    """The result of `collect`: how many snapshots of videos' counts were stored.
+
+    Attributes
+    ----------
+    path : Path
+        The SQLite file that holds the snapshots.
+    added : int
+        The number of new snapshots.
+    known : int
+        The number of snapshots that were already stored for today.
+    missing : list of str
+        The ids of videos that are private or deleted.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> done = api.collect("charts", charts="US")  # doctest: +SKIP
+    >>> print(done.added, done.missing)  # doctest: +SKIP
+    """
 
     path: Path
     added: int = 0
@@ -39,9 +57,33 @@ def collect(
     channels: str | Sequence[str] = (),
     charts: str | Sequence[str] = (),
 ) -> Collection:
-    """Add today's counts of these videos, channels' uploads and countries' charts to the folder.
+    """Fetch today's counts from YouTube, and add them to the folder's collected.sqlite.
 
-    With none of them, it counts again the stored videos that were published in the last 60 days.
+    Without videos, channels or charts, it fetches the stored videos that were published in the last
+    60 days. The environment variable YOUTUBE_API_KEY must hold your key.
+
+    Parameters
+    ----------
+    folder : str or path
+        The folder to collect into. It is created if necessary.
+    videos : str or list of str, optional
+        Videos, by id or address.
+    channels : str or list of str, optional
+        Channels whose uploads to fetch, by @handle, id or address.
+    charts : str or list of str, optional
+        Countries whose chart to fetch, such as "US".
+
+    Returns
+    -------
+    Collection
+        How many snapshots were added, and which videos are missing.
+
+    Examples
+    --------
+    This needs YouTube, so the tests skip it.
+
+    >>> from primetime import api
+    >>> api.collect("charts", charts="US").added  # doctest: +SKIP
     """
     ids, channels, countries = (
         list(map(video_id, _listed(videos))),

@@ -17,10 +17,29 @@ from primetime.submissions.tables import SUFFIXES, write_table
 
 
 def export(folder: Location, what: str, *, out: Location | None = None) -> pl.DataFrame:
-    """A table, also written to `out` (.csv or .parquet) if that is given.
+    """Return features, folds, answers or predictions as a table.
 
-    `what` is a feature set, "SET:TABLE" for a table of its state, "folds", "answers", "oof:RUN",
-    "test:RUN" or "backtest:RUN". A feature set has the train and test users, up to the cutoff.
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    what : str
+        A feature set, "SET:TABLE" for a table that its builder learned, "folds", "answers",
+        "oof:RUN", "test:RUN" or "backtest:RUN".
+    out : str or path, optional
+        A .csv or .parquet file to write the table to as well.
+
+    Returns
+    -------
+    polars.DataFrame
+        The table. A feature set has the train and test users, with features up to the cutoff.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> api.export(folder, "folds").columns
+    ['user_id', 'fold']
     """
     what = what.strip()
     with opened(folder) as task:

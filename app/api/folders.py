@@ -35,7 +35,27 @@ def as_paths(locations: Location | Sequence[Location]) -> list[Path]:
 
 
 def init(folder: Location) -> Path:
-    """Recognise the files in `folder` and write its competition.toml. One that exists is kept."""
+    """Recognise the files in a folder, and write its competition.toml.
+
+    A competition.toml that exists is checked and kept. The other functions call this when needed.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+
+    Returns
+    -------
+    Path
+        The path of competition.toml.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> api.init(folder).name
+    'competition.toml'
+    """
     path = as_path(folder) / SPEC_FILE
     if path.exists():
         read_spec(path.parent, kind_of(path.parent).task_class.spec_class)
@@ -49,9 +69,32 @@ def init(folder: Location) -> Path:
 def simulate(
     folder: Location, *, users: int = 2000, layout: str = "ntu", seed: int = 0, kind: str = "slots"
 ) -> Path:
-    """Fill a new or empty folder with simulated files, and the test set's answers.csv.
+    """Write a simulated competition, with the test set's true answers in answers.csv.
 
-    For the kinds about videos, `users` is the number of videos.
+    Parameters
+    ----------
+    folder : str or path
+        A new or empty folder. One that holds this same simulation is left as it is.
+    users : int, default 2000
+        The number of users, or of videos for the kinds about videos.
+    layout : str, default "ntu"
+        The edition of the KKTV competition whose files to imitate. See docs/data.md.
+    seed : int, default 0
+        The same seed gives the same files.
+    kind : str, default "slots"
+        The kind of competition, such as "slots" or "views".
+
+    Returns
+    -------
+    Path
+        The folder.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> (folder / "answers.csv").exists()
+    True
     """
     path, chosen = as_path(folder).absolute(), kind_named(kind)
     thing, fewest = chosen.simulated
@@ -107,7 +150,26 @@ def opened(
 
 
 def clean(folder: Location) -> int:
-    """Delete the cache and the logs, and return their bytes. Runs, studies and submissions stay."""
+    """Delete the cache and the logs. Runs, studies and submissions stay.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+
+    Returns
+    -------
+    int
+        The number of bytes freed.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("finished", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> api.clean(folder) > 0
+    True
+    """
     home = as_path(folder) / HOME
     if not home.is_dir():
         if (home.parent / SPEC_FILE).exists():

@@ -33,7 +33,32 @@ Names = str | Sequence[str] | None
 def features(
     folder: Location, sets: Names = None, *, preset: str | None = None, scheduler: str | None = None
 ) -> dict[str, int]:
-    """Build feature sets, by default all that the data allows. Return each one's width."""
+    """Build feature sets and cache them. Models also build the sets that they lack.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    sets : str or list of str, optional
+        The sets to build, as names or paths of your own .py files. By default, all that the data
+        allows.
+    preset : str, optional
+        "article" follows the published write-up instead of Primetime's defaults.
+    scheduler : str, optional
+        The address of a Dask scheduler to do the work on. By default this machine does it.
+
+    Returns
+    -------
+    dict of str to int
+        Each set's number of columns.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> api.features(folder, "totals")
+    {'totals': 3}
+    """
     with opened(folder, scheduler, _names_check(None, preset, sets)) as task:
         article = kind_of_task(task).article_features if registry.is_article(preset) else ()
         wanted = registry.checked(
@@ -62,7 +87,40 @@ def oof(
     name: str | None = None,
     scheduler: str | None = None,
 ) -> Run:
-    """Out-of-fold and test predictions of a model, by name or from a .py file."""
+    """Cross-validate a model, and store its out-of-fold and test predictions as a run.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    model : str, default "xgb"
+        A built-in model's name, or the path of your own .py file.
+    preset : str, optional
+        "article" follows the published write-up instead of Primetime's defaults.
+    features : str or list of str, optional
+        The feature sets to use instead of the model's defaults, as names or paths of .py files.
+    params : dict, optional
+        Parameters that replace the model's defaults, such as {"max_depth": 3}.
+    seeds : int, default 1
+        The number of seeds to fit with. Their predictions are averaged.
+    name : str, optional
+        A name for the run. By default, one is made from the settings.
+    scheduler : str, optional
+        The address of a Dask scheduler to do the work on. By default this machine does it.
+
+    Returns
+    -------
+    Run
+        The run, with its validation `score` and its `predictions`.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> run.name, run.score > 0.5
+    ('decay', True)
+    """
     with opened(folder, scheduler, _names_check(model, preset, features)) as task:
         config = RunConfig.of(
             task, model, preset=preset, features=names(features), params=params, seeds=seeds
@@ -82,9 +140,42 @@ def tune(
     name: str | None = None,
     scheduler: str | None = None,
 ) -> Run:
-    """Search until the study has `trials` trials or `budget` is spent, then run the winner.
+    """Search for a model's best parameters with Optuna, and run the winner.
 
-    `params` are held fixed. The run's score is on the label week, which the search never sees.
+    The search never sees the rows that the winner's validation score is measured on.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    model : str, default "xgb"
+        A built-in model's name, or the path of your own .py file.
+    trials : int, default 50
+        The number of trials that the study should have. Those of an earlier call count.
+    budget : str or float, optional
+        A time limit for the search, such as "10m", or in seconds.
+    preset : str, optional
+        "article" follows the published write-up instead of Primetime's defaults.
+    features : str or list of str, optional
+        The feature sets to use instead of the model's defaults, as names or paths of .py files.
+    params : dict, optional
+        Parameters to hold fixed.
+    name : str, optional
+        A name for the run. By default, the model's name with "-tuned" after it.
+    scheduler : str, optional
+        The address of a Dask scheduler to do the work on. By default this machine does it.
+
+    Returns
+    -------
+    Run
+        The run with the best parameters.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> api.tune(folder, "decay", trials=2).name
+    'decay-tuned'
     """
     from primetime.models.training.tuning import search
 
@@ -117,7 +208,40 @@ def ensemble(
     preset: str | None = None,
     name: str | None = None,
 ) -> Run:
-    """Blend or stack runs, by default all single ones, and score the result cross-fitted."""
+    """Blend or stack runs into a new run.
+
+    Its score is cross-fitted: each fold is scored with weights that were learned on the others.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    method : str, default "weighted"
+        "weighted", "rank", "greedy", "stack", "stack_features", or the path of your own .py file.
+    weights : dict of str to float, optional
+        Fixed weights, by the runs' names. By default the weights are learned.
+    runs : str or list of str, optional
+        The runs to combine. By default, all that are not ensembles themselves.
+    features : str or list of str, optional
+        For "stack_features", the feature sets that the stacker sees beside the predictions.
+    preset : str, optional
+        "article" follows the published write-up instead of Primetime's defaults.
+    name : str, optional
+        A name for the run. By default, one is made from the settings.
+
+    Returns
+    -------
+    Run
+        The ensemble's run.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> runs = [api.oof(folder, model).name for model in ("decay", "last_week")]
+    >>> sorted(api.ensemble(folder, runs=runs).origin.members)
+    ['decay', 'last_week']
+    """
     with opened(folder) as task:
         runs, features = names(runs), names(features)
         if registry.is_article(preset):
@@ -133,7 +257,34 @@ def ensemble(
 
 
 def add(folder: Location, name: str, *, oof: Location, test: Location) -> Run:
-    """Bring in predictions made elsewhere, on the folds of `export(folder, "folds")`."""
+    """Store predictions that were made elsewhere as a run, to rank and blend with the others.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    name : str
+        A name for the run.
+    oof : str or path
+        A file of out-of-fold predictions, made on the folds of `export(folder, "folds")`.
+    test : str or path
+        A file of predictions for the test set.
+
+    Returns
+    -------
+    Run
+        The new run.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> _ = api.export(folder, "oof:decay", out="their_oof.csv")
+    >>> _ = api.export(folder, "test:decay", out="their_test.csv")
+    >>> api.add(folder, "theirs", oof="their_oof.csv", test="their_test.csv").name
+    'theirs'
+    """
     with opened(folder) as task:
         if BACKTEST in task.validations:
             progress.say(
@@ -144,7 +295,26 @@ def add(folder: Location, name: str, *, oof: Location, test: Location) -> Run:
 
 
 def leaderboard(folder: Location) -> list[Entry]:
-    """Every run on this data and these folds, best first."""
+    """Rank the runs that were made on the current data and folds.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+
+    Returns
+    -------
+    list of Entry
+        One entry for each run, best first.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> "decay" in [entry.name for entry in api.leaderboard(folder)]
+    True
+    """
     with opened(folder) as task:
         say_what_is_left_out(task)
         return entries(all_runs(task), task.metric)

@@ -24,11 +24,34 @@ def run(
     budget: str | float | None = None,
     scheduler: str | None = None,
 ) -> Submission:
-    """Fit the models that are not done yet, blend them and write the submission.
+    """Fit the default models that are not done yet, blend them and write the submission.
 
-    A model that fails is reported and skipped. At the end of `budget` ("10m", or seconds) the
-    model at work is stopped, and keeps its finished folds. Reading the data and one naive model
-    are never cut short, so there is always a submission.
+    A model that fails is reported and skipped.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    out : str or path, optional
+        The file to write. By default, submission.csv in the folder.
+    budget : str or float, optional
+        A time limit, such as "10m", or in seconds. When it is spent, the model at work is stopped
+        and keeps its finished folds. Reading the data and one naive model are never cut short, so
+        there is always a submission.
+    scheduler : str, optional
+        The address of a Dask scheduler to do the work on. By default this machine does it.
+
+    Returns
+    -------
+    Submission
+        The file's `path`, and the `run` that it came from.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> api.run(folder, budget="1s").path.name
+    'submission.csv'
     """
     began, limit = time.monotonic(), seconds(budget)
     with opened(folder, scheduler) as task:

@@ -41,11 +41,43 @@ def predict(
     video: str | None = None,
     **planned: Any,
 ) -> pl.DataFrame:
-    """Apply what `submit` would take, or `run`, to the users or videos in `files`.
+    """Predict for new users or videos with a run's saved models.
 
-    For slots, `cutoff` is where the week begins: by default, the latest that the events reach. In
-    place of files, one planned video may be given by the fields of `Plan`, such as `title` and
-    `channel`, or a live `video` by its address. For velocity, `days` are the ages to forecast.
+    Give one of three things: `files`, a live `video`, or the details of a planned video.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    files : str, path or list of them, optional
+        Files of events or of videos, with the same columns as the competition's.
+    out : str or path, optional
+        A .csv or .parquet file to write the table to as well.
+    cutoff : str or datetime, optional
+        For events, the start of the period to predict. By default, the latest that they reach.
+    run : str, optional
+        The name of the run to use. By default, the one that `submit` takes.
+    days : str or list of int, optional
+        For the kind "velocity", the ages in days at which to forecast the views.
+    video : str, optional
+        The address of a published video, whose details are fetched from its site.
+    **planned
+        A planned video's `title` and `channel`, and any of `length`, `time`, `category`, `tags`,
+        `description`, `views`, `likes` and `comments`.
+
+    Returns
+    -------
+    polars.DataFrame
+        The ids and their predictions.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> table = api.predict(folder, folder / "test_source_events.csv", run="decay")
+    >>> table.columns[:2]
+    ['user_id', 'time_slot_0']
     """
     given = {name: value for name, value in planned.items() if value is not None}
     request = Request(as_paths(files), cutoff, _ages(days), video, given)
@@ -80,10 +112,38 @@ def schedule(
     threshold: float = 0.1,
     run: str | None = None,
 ) -> Schedule:
-    """Up to `pushes` pushes for each test user in the predicted week, at least `gap` apart.
+    """Choose when to send each test user push notifications in the predicted week.
 
-    None goes out in the `quiet` hours of `audience_timezone`, or for a slot whose calibrated
-    probability is below `threshold`.
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    out : str or path, optional
+        A .csv or .parquet file to write the table to as well.
+    pushes : int, default 3
+        The most pushes that one user gets.
+    gap : str or float, default "12h"
+        The least time between a user's pushes. A bare number is hours.
+    quiet : str or None, default "22:00-08:00"
+        The hours without pushes, in the `audience_timezone` of competition.toml.
+    threshold : float, default 0.1
+        A slot whose calibrated probability is below this gets no push.
+    run : str, optional
+        The name of the run to use. By default, the one that `submit` takes.
+
+    Returns
+    -------
+    Schedule
+        The pushes, in `table`, and how well such a schedule did in validation.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> pushes = api.schedule(folder, pushes=1, run="decay").table
+    >>> pushes["user_id"].is_unique().all()
+    True
     """
     if pushes < 1:
         raise PrimetimeError(f"pushes is {pushes}. Expected 1 or more.")
@@ -101,7 +161,31 @@ def schedule(
 def explain(
     folder: Location, which: str | int, *, run: str | None = None
 ) -> Explanation | VideoExplanation:
-    """The predictions for a user, a video or a channel, and what moved those. `print` it."""
+    """Show the predictions for one user, video or channel, and the features that moved them.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    which : str or int
+        The id of a user or a video, or a channel.
+    run : str, optional
+        The name of the run to use. By default, the one that `submit` takes.
+
+    Returns
+    -------
+    Explanation or VideoExplanation
+        An explanation to `print`, which also holds its figures as tables.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> user = run.predictions("test").ids[0]
+    >>> user in str(api.explain(folder, user, run="decay"))
+    True
+    """
     with opened(folder) as task:
         found: Explanation | VideoExplanation = kind_of_task(task).explain(
             task, chosen_run(task, run), str(which)

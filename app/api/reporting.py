@@ -14,7 +14,27 @@ from primetime.submissions.destination import check_destination
 
 
 def report(folder: Location, *, out: Location | None = None) -> Path:
-    """Write one HTML file that works offline, by default report.html in `folder`."""
+    """Write a report on the data and the runs, as one HTML file that works offline.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    out : str or path, optional
+        The file to write. By default, report.html in the folder.
+
+    Returns
+    -------
+    Path
+        The report's file.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> api.report(folder).name
+    'report.html'
+    """
     with opened(folder) as task:
         path = as_path(out) if out else task.folder / "report.html"
         check_destination(task, path, (".html", ".htm"))

@@ -34,10 +34,39 @@ def submit(
     competition: str | None = None,
     message: str | None = None,
 ) -> Submission:
-    """Write the best run's submission, or that of `run`, by default to submission.csv in `folder`.
+    """Write the best run's test predictions as a checked submission file.
 
-    With two or more runs the blend is refreshed first, and with none `xgb` is fitted. Only with
-    `kaggle` is it uploaded: to `competition`, or else to the one that was downloaded.
+    With two or more runs the blend is refreshed first, and with none `xgb` is fitted.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    out : str or path, optional
+        The file to write. By default, submission.csv in the folder.
+    run : str, optional
+        The name of a run to submit instead of the best.
+    scheduler : str, optional
+        The address of a Dask scheduler to do the work on. By default this machine does it.
+    kaggle : bool, default False
+        Whether to upload the file to Kaggle. Nothing is uploaded without this.
+    competition : str, optional
+        The Kaggle competition to upload to. By default, the one that `download` fetched.
+    message : str, optional
+        The upload's description. By default, the run's name and score.
+
+    Returns
+    -------
+    Submission
+        The file's `path`, the `run` that it came from, and the `public_score` of an upload.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> api.submit(folder, run="decay").path.name
+    'submission.csv'
     """
     if not kaggle and (competition or message):
         raise PrimetimeError("--competition and --message are for an upload. Add --kaggle.")
@@ -56,14 +85,58 @@ def submit(
 
 
 def download(folder: Location, competition: str) -> list[Path]:
-    """Fetch a Kaggle competition's files into `folder`, and return them."""
+    """Fetch a Kaggle competition's files. This needs your Kaggle credentials.
+
+    Parameters
+    ----------
+    folder : str or path
+        The folder to put the files in.
+    competition : str
+        The competition's name, as in its address on Kaggle.
+
+    Returns
+    -------
+    list of Path
+        The files.
+
+    Examples
+    --------
+    This needs Kaggle, so the tests skip it.
+
+    >>> from primetime import api
+    >>> files = api.download("kktv", "the-competition")  # doctest: +SKIP
+    """
     name = site.competition_name(as_path(folder), competition)
     with disk_faults():
         return site.download(site.connect(), name, as_path(folder))
 
 
 def record(folder: Location, public_score: float, *, file: Location | None = None) -> Recorded:
-    """Keep the public score of a submission, by default of submission.csv in `folder`."""
+    """Store the public score that a submission got, to compare with its validation score.
+
+    Parameters
+    ----------
+    folder : str or path
+        The competition's folder.
+    public_score : float
+        The score on the public leaderboard.
+    file : str or path, optional
+        The file that was submitted. By default, submission.csv in the folder.
+
+    Returns
+    -------
+    Recorded
+        The submission's record.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> submission = api.submit(folder, run="decay")
+    >>> api.record(folder, 0.81).public_score
+    0.81
+    """
     with opened(folder) as task:
         path = as_path(file) if file else task.folder / SUBMISSION
         return record_public_score(task, path, public_score)
@@ -82,12 +155,56 @@ def _written(task: Task, path: Path, run: str | None) -> Submission:
 
 
 def score(file: Location, answers: Location) -> float:
-    """A submission's score, joined to the answers by id. Their columns tell the metric."""
+    """Score a submission against the true answers, joined by id.
+
+    Parameters
+    ----------
+    file : str or path
+        The submission.
+    answers : str or path
+        The true answers. Their columns decide the metric.
+
+    Returns
+    -------
+    float
+        The score.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> submission = api.submit(folder, run="decay")
+    >>> api.score(submission.path, folder / "answers.csv") > 0.5
+    True
+    """
     return scores(file, answers).score
 
 
 def scores(file: Location, answers: Location) -> Scored:
-    """`score`, with the metric's name and the figures that go beside it."""
+    """Score a submission as `score` does, and also return the metric's name and other figures.
+
+    Parameters
+    ----------
+    file : str or path
+        The submission.
+    answers : str or path
+        The true answers. Their columns decide the metric.
+
+    Returns
+    -------
+    Scored
+        The `metric`, the `score`, and further figures in `also`.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> submission = api.submit(folder, run="decay")
+    >>> api.scores(submission.path, folder / "answers.csv").metric
+    'Pooled AUC'
+    """
     if not as_path(answers).is_file():
         raise PrimetimeError(f"{answers} does not exist. Check the path.")
     # The default kind comes last, and says what is wrong with answers that no kind knows.

@@ -9,13 +9,45 @@ from primetime.competition.folds import Sample
 
 @dataclass(frozen=True)
 class Finding:
+    """A fault that a check found.
+
+    Attributes
+    ----------
+    what : str
+        What is wrong.
+    fix : str
+        What to do about it.
+
+    Examples
+    --------
+    >>> Finding("Some rows repeat.", "Remove them.").fix
+    'Remove them.'
+    """
+
     what: str
     fix: str
 
 
 @dataclass(frozen=True)
 class Check:
-    """`summary` says what was measured, or why nothing could be: then `ran` is False."""
+    """The result of one of the checks that `check` makes.
+
+    Attributes
+    ----------
+    name : str
+        What was checked, such as "Files".
+    summary : str
+        What was measured, or why nothing could be.
+    findings : list of Finding
+        The faults that were found.
+    ran : bool
+        Whether the check could be made.
+
+    Examples
+    --------
+    >>> Check("Files", "all rows can be read.").findings
+    []
+    """
 
     name: str
     summary: str

@@ -18,7 +18,28 @@ _WEEKS, _FOR_THE_WEEK, _FOR_A_SLOT = 16, 6, 4
 
 @dataclass(frozen=True)
 class Explanation:
-    """`slots` has a row a slot. `effects` has one for each slot and feature, in log odds."""
+    """One user's predictions and the reasons for them. `print` shows them as text.
+
+    Attributes
+    ----------
+    heading : str
+        The first line, which names the user and the run.
+    slots : polars.DataFrame
+        The prediction for each slot.
+    effects : polars.DataFrame
+        The SHAP value of each feature in each slot, in log odds.
+    reasons : list of str
+        The main reasons, in words.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> user = run.predictions("test").ids[0]
+    >>> len(api.explain(folder, user, run="decay").slots)
+    28
+    """
 
     heading: str
     slots: pl.DataFrame

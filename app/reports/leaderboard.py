@@ -16,10 +16,40 @@ SCORE_NAMES = {BACKTEST: "forward backtest", OOF: "cross-validated"}
 
 @dataclass(frozen=True)
 class Entry:
-    """`low` to `high` is a paired 95% interval for `difference`, from resampling the users.
+    """One run's line on the leaderboard.
 
-    `scores` has each kind of validation score, and `also` other figures.
-    `chosen` marks what `submit` takes.
+    Attributes
+    ----------
+    name : str
+        The run's name.
+    score : float
+        Its validation score.
+    metric : str
+        The metric's name.
+    difference : float
+        Its score minus that of the best run.
+    low, high : float
+        A paired 95% bootstrap interval for `difference`.
+    seconds : float
+        How long the run took.
+    kind : str
+        "model", "added" or "ensemble".
+    members : list of str
+        The runs in an ensemble.
+    scores : dict of str to float
+        Each validation score, such as "oof" and "backtest".
+    also : dict of str to float
+        Further figures, beside the metric.
+    chosen : bool
+        Whether `submit` takes this run.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> api.leaderboard(folder)[0].difference
+    0.0
     """
 
     name: str

@@ -19,7 +19,26 @@ _ROWS, _REASONS, _SMALLEST = 12, 6, 0.005
 
 @dataclass(frozen=True)
 class VideoExplanation:
-    """`effects` has each topic's mean effect on the log count, and if the creator controls it."""
+    """The forecasts for a video or a channel and the reasons for them. `print` shows them.
+
+    Attributes
+    ----------
+    forecasts : polars.DataFrame
+        The forecast counts.
+    effects : polars.DataFrame
+        Each topic's mean effect on the log of the count, and whether the creator controls it.
+    lines : list of str
+        The explanation in words.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("charts", users=300, kind="velocity")
+    >>> run = api.oof(folder, "baseline")
+    >>> video = api.export(folder, "test:baseline")["video_id"][0]
+    >>> api.explain(folder, video, run="baseline").forecasts.is_empty()
+    False
+    """
 
     forecasts: pl.DataFrame
     effects: pl.DataFrame

@@ -20,10 +20,35 @@ BLOCK_ROWS, LATEST = 20_000, 100
 
 @dataclass(frozen=True)
 class Videos:
-    """The rows `users` of a catalogue. `cutoff` ends the period that a state is fitted on.
+    """Some rows of a table of videos, as a feature builder sees them.
 
     No count is handed out for a row unless it was visible before that row's video was published.
     The one exception is `dislikes`, whose rows have their own views, likes and comments.
+
+    Attributes
+    ----------
+    rows : polars.DataFrame
+        Each row's video and its details.
+    users : numpy.ndarray
+        Primetime's numbers for the rows.
+    target : Target
+        What is predicted.
+    timezone : str
+        The time zone of the platform's clock.
+    has : frozenset of str
+        The optional columns that exist.
+    period : int
+        The number of the period that a builder's state is fitted on.
+    cutoff : datetime
+        The end of that period.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> from primetime.kinds import load_task
+    >>> task = load_task(api.simulate("charts", users=300, kind="velocity"))
+    >>> "title" in task.history(task.train).rows.columns
+    True
     """
 
     _catalogue: Catalogue

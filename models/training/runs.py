@@ -37,7 +37,43 @@ class Origin:
 
 @dataclass(frozen=True)
 class Run:
-    """A model's or an ensemble's predictions. `scores` is by output, the ranking one first."""
+    """The stored predictions and scores of a model or an ensemble.
+
+    Attributes
+    ----------
+    name : str
+        The run's name on the leaderboard.
+    score : float
+        The validation score that ranks the run.
+    folder : Path
+        Where the run is stored.
+    origin : Origin
+        How it was made: its `settings`, and an ensemble's `members`.
+    fingerprint : str
+        A digest of the data and the folds.
+    metric : str
+        The metric's name.
+    scores : dict of str to float
+        Each validation score, such as "oof" and "backtest". The first is `score`.
+    resampled : list of float
+        The score on each bootstrap sample, for the leaderboard's intervals.
+    digests : dict of str to str
+        Digests of the stored files, by which damage is noticed.
+    created : str
+        When the run was made.
+    models : str
+        A digest of its saved models.
+    also : dict of str to float
+        Further figures, beside the metric.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("demo", users=60)
+    >>> run = api.oof(folder, "decay")
+    >>> run.predictions("test").values.shape[1]  # one column for each slot
+    28
+    """
 
     name: str
     folder: Path
