@@ -14,8 +14,7 @@ _POINTS_FIRST = r"^[-+]?[1-9]\d{0,2}((\.\d{3}){2,}(,\d*)?|(\.\d{3})+,\d*)$"
 
 
 def trim(cells: pl.Expr) -> pl.Expr:
-    # Quotes are left on a cell when a space stands between the separator and them.
-    cell = cells.str.strip_chars(' \t\r\u00a0"')
+    cell = cells.str.strip_chars()
     return pl.when(cell != "").then(cell)
 
 

@@ -1,6 +1,5 @@
 """Read one file of events into checked, typed parts."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -12,10 +11,10 @@ import polars as pl
 import tzdata
 from numpy.typing import NDArray
 
-from primetime.competition.reading import cells, times
+from primetime.competition.reading import cells, durations, times
 from primetime.competition.reading.coding import Coder
 from primetime.competition.reading.opening import open_table
-from primetime.competition.reading.tables import ROW, Table
+from primetime.competition.reading.tables import DROP_HINT, ROW, Table
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
 from primetime.runtime.arrays import load_arrays, narrowed, save_arrays
 from primetime.runtime.cache import Cache
@@ -25,7 +24,6 @@ from primetime.runtime.files import read_record, write_record
 Part = dict[str, NDArray[Any]]
 
 CODED = ("user", "item", "platform", "connection", "simulcast")
-_DROP_HINT = f'Correct it, or set bad_rows = "drop" in {SPEC_FILE} to skip such rows.'
 _ADVICE = {
     "user": "Expected a user id.",
     "time": times.EXPECTED,
@@ -87,8 +85,6 @@ def _convert(path: Path, spec: Spec, out: Path) -> None:
     codes = {role: coder.table() for role, coder in reader.coders.items()}
     for role, found in codes.items():
         found.write_parquet(out / f"{role}.parquet")
-    if codes["user"]["label"].str.contains("\ufffd", literal=True).any():
-        raise PrimetimeError(f"{table.name} is not text in UTF-8. Save it as CSV UTF-8.")
     for role in sorted({"user", "item"} & codes.keys()):
         ids = codes[role]["label"]
         if len(rounded := ids.filter(ids.str.contains(cells.ROUNDED_ID))):
@@ -153,22 +149,16 @@ class _Reader:
         kinds = {role: coder.kind for role, coder in self.coders.items()} | {
             role: kind
             for role, (pattern, kind) in numbers.items()
-            if role in self.columns
-            and re.fullmatch(pattern, self.table.first_cell(self.columns[role]))
+            if role in self.columns and self.table.shows_numbers(self.columns[role], pattern)
         }
-        # Only its text shows that a spreadsheet has rounded a time.
-        if "time" in kinds and self.table.holds(b"E+"):
-            del kinds["time"]
-        # Or that a point marks thousands, as it does where other separators are usual.
+        # Only its text shows that a point marks thousands, as it does beside other separators.
         if self.table.separator != ",":
             kinds.pop("duration", None)
         return kinds if len(set(self.columns.values())) == len(self.columns) else {}
 
     def _from_text(self, first_row: int) -> Iterator[Part]:
         dropped = self._drop if self.drops else None
-        for batch in map(
-            self._without_headers, self.table.batches(self.columns, dropped, first_row)
-        ):
+        for batch in self.table.batches(self.columns, dropped, first_row):
             part, faults = self._parsed(batch)
             if faults:
                 good = self._good(batch, faults)
@@ -183,7 +173,9 @@ class _Reader:
         faults = {"user": pl.Series(self.coders["user"].is_blank(user)), "time": time.is_null()}
         if "duration" in self.columns:
             played = self._ungrouped(batch["duration"])
-            seconds, faults["duration"] = _durations(played, self.table.separator)
+            seconds = durations.seconds(played, self.table.separator)
+            if seconds.null_count() > played.null_count():
+                faults["duration"] = seconds.is_null() & ~cells.is_missing(played)
             part["duration"] = narrowed(seconds.to_numpy())
         return part, {role: bad.to_numpy() for role, bad in faults.items() if bad.any()}
 
@@ -204,39 +196,18 @@ class _Reader:
             part["session"] = narrowed(cells.id_numbers(batch["session"]).to_numpy())
         return part
 
-    def _without_headers(self, batch: pl.DataFrame) -> pl.DataFrame:
-        """Files that were joined end to end repeat their header."""
-        if batch["time"].dtype != pl.String:
-            return batch
-        return batch.filter(
-            pl.col("time").ne_missing(self.table.header[self.columns["time"]].strip())
-        )
-
     def _good(self, batch: pl.DataFrame, faults: Part) -> NDArray[np.bool_]:
         bad: NDArray[np.bool_] = np.logical_or.reduce(list(faults.values()))
         if not self.drops:
             at = int(bad.argmax())
             role = next(role for role in faults if faults[role][at])
-            advice = f"{_ADVICE[role]} {_DROP_HINT}"
+            advice = f"{_ADVICE[role]} {DROP_HINT}"
             raise self.table.bad_cell(batch[at, ROW], self.columns[role], batch[at, role], advice)
         self._drop(int(bad.sum()))
         return ~bad
 
     def _drop(self, rows: int) -> None:
         self.bad_rows += rows
-
-
-def _durations(column: pl.Series, separator: str | None) -> tuple[pl.Series, pl.Series]:
-    """Seconds, null where there are none, and which cells are neither a duration nor missing."""
-    if column.dtype == pl.Duration:
-        column = column.dt.total_microseconds() / 1e6
-    seconds = cells.numbers(column, separator)
-    if seconds.null_count() == column.null_count():
-        return seconds, pl.repeat(False, len(column), eager=True)
-    parts = column.cast(pl.String).str.extract_groups(r"^(\d+):(\d\d):(\d\d(?:\.\d+)?)$")
-    hours, minutes, rest = parts.struct.unnest().cast(pl.Float64).iter_columns()
-    seconds = seconds.fill_null(hours * 3600 + minutes * 60 + rest)
-    return seconds, seconds.is_null() & ~cells.is_missing(column)
 
 
 def _day_first(table: Table, at: int, spec: Spec) -> bool:

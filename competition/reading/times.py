@@ -1,4 +1,4 @@
-"""Times in any usual spelling, as microseconds since 1970 in UTC."""
+"""Read times in any usual spelling, as microseconds since 1970 in UTC."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,22 +18,21 @@ WHOLE = r"\d:\d\d|^\s*\d{10}(\d{3})*([.,]|\s*$)"
 # 3/4/2022 and 3.4.22, whose first two numbers could each be the day.
 DAY_AND_MONTH = r"^(\d{1,2})[-/.](\d{1,2})[-/.](?:\d{4}|\d{2})(?:\D|$)"
 
-_CLOCK = (
-    r"(?:(?:[t_]|,? *(?:at )?)(?<hour>\d{1,2})[:.](?<minute>\d\d)"
-    r"(?:[:.](?<second>\d\d)(?:[.,](?<fraction>\d+))?)? *(?<half>[ap])?\.?m?\.?)?"
-    r" *(?<utc>z|utc|gmt)? *(?:(?<sign>[-+])(?<zone_hour>\d\d?):?(?<zone_minute>\d\d)?)?$"
+# A time is split into its date, clock and offset, and strptime reads each. Trying every whole
+# format instead would take a pass over the column for each of their combinations.
+_PARTS = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>.+?)"
+    r"(?:(?:[t_]|,? (?:at )?)(?<clock>\d\d?[:.]\d\d[\d:.,]*) ?(?<half>[ap]\.?m\.?)?"
+    r" ?(?<utc>z|utc|gmt)? ?(?<offset>[-+][\d:]+)?)?$"
 )
-_WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_YEAR = r"(?<year>\d{4}|\d{2})"
-_YEAR_FIRST = r"^(?<year>\d{4})[-/.年](?<month>\d{1,2})[-/.月](?<day>\d{1,2})日?"
-_DAY_FIRST = r"^(?<day>\d{1,2})[-/.](?<month>\d{1,2})[-/.]" + _YEAR
-_MONTH_FIRST = r"^(?<month>\d{1,2})[-/.](?<day>\d{1,2})[-/.]" + _YEAR
-_NAMED = (
-    _WEEKDAY + r"(?<day>\d{1,2})\.?[- ](?<month>[a-z]{3})[a-z]*\.?,?[- ]" + _YEAR,
-    _WEEKDAY + r"(?<month>[a-z]{3})[a-z]*\.? (?<day>\d{1,2}),? " + _YEAR,
-)
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(z|[-+]\d{4})?$"
+_RESPELLINGS = {
+    r"\s+": " ",
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(z|[-+]\d{4})?$": "$1-$2-$3 $4:$5:$6$7",
+}
+# %y comes first, since %Y would read 22 as the year 22.
+_NAMED_DATES = ("%d %B %y", "%d %B %Y", "%B %d %y", "%B %d %Y")
+_DAY_FIRST, _MONTH_FIRST = ("%d %m %y", "%d %m %Y"), ("%m %d %y", "%m %d %Y")
+_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
 # A spreadsheet counts days from 1899-12-30: these are 1970 and 2100.
 _SERIAL_1970, _SERIAL_2100 = 25569, 73051
 _YEAR_9000 = 221_845_392_000 * SECOND
@@ -79,7 +78,7 @@ class TimeReader:
 
     @staticmethod
     def _precise(cells: pl.Series, values: pl.Series) -> pl.Series:
-        """A spreadsheet's 1.66338E+09 has lost the time of day, so it is no time."""
+        """Make null a spreadsheet's 1.66338E+09, which has lost the time of day."""
         hundreds = values.to_numpy() / 100
         suspects = pl.Series(np.flatnonzero(hundreds == np.floor(hundreds)))
         rounded = cells.gather(suspects).str.contains(r"^\d[.,]?\d{0,6}E\+")
@@ -129,46 +128,49 @@ class TimeReader:
         return self._from_clock(clocks.set((clocks.dt.year() < 1000).fill_null(False), None))
 
     def _spelled(self, cells: pl.Series) -> pl.Series:
-        cells = cells.str.to_lowercase().str.replace_all(r"\s+", " ")
-        cells = cells.str.replace(_COMPACT, "${1}-${2}-${3} ${4}:${5}:${6}${7}")
-        dates = [_YEAR_FIRST, *_NAMED]
+        cells = cells.str.to_lowercase()
+        for pattern, plain in _RESPELLINGS.items():
+            cells = cells.str.replace_all(pattern, plain)
+        dates: tuple[str, ...] = _NAMED_DATES
         if cells.str.contains(DAY_AND_MONTH).any():
-            dates.append(_DAY_FIRST if self.day_first() else _MONTH_FIRST)
-        moments = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
-        for date in dates:
-            if len(found := cells.str.contains(date + _CLOCK).fill_null(False).arg_true()):
-                parts = cells.gather(found).str.extract_groups(date + _CLOCK).struct.unnest()
-                moments = moments.scatter(found, self._from_parts(parts))
-        return moments
-
-    def _from_parts(self, parts: pl.DataFrame) -> pl.Series:
-        def number(name: str) -> pl.Expr:
-            return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
-
-        year, hour, half = number("year"), number("hour"), pl.col("half")
-        day = pl.format(
-            "{}-{}-{}",
-            pl.when(year >= 100).then(year).otherwise((year + 30) % 100 + 1970),
-            pl.col("month").replace(_MONTHS, [str(month) for month in range(1, 13)]),
-            "day",
-        ).str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
-        hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-        seconds = hour * 3600 + number("minute") * 60 + number("second")
-        fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
-        valid = (number("minute") < 60) & (number("second") <= 60) & (seconds <= 86400)
-        east = (number("zone_hour") * 3600 + number("zone_minute") * 60) * SECOND
-        zoned = pl.col("utc").is_not_null() | pl.col("sign").is_not_null()
-        shown = pl.when(valid).then(day.dt.epoch("us") + seconds * SECOND + fraction)
-        read = parts.select(
-            local=pl.when(~zoned).then(shown).cast(pl.Datetime("us")),
-            zoned=pl.when(zoned).then(
-                shown + pl.when(pl.col("sign") == "-").then(east).otherwise(-east)
-            ),
+            dates += _DAY_FIRST if self.day_first() else _MONTH_FIRST
+        parts = cells.str.extract_groups(_PARTS).struct.unnest()
+        parts = parts.with_columns(
+            pl.col("date").str.replace_all(r"[-/.,年月日 ]+", " ").str.replace(r"sept ", "sep "),
+            pl.col("clock")
+            .str.replace(r"^(\d+)\.", "$1:")
+            .str.replace(r"^(\d+:\d+)\.(\d\d)\b", "$1:$2")
+            .str.replace(",", ".")
+            + pl.col("half").str.replace_all(r"\.", "").fill_null(""),
+            pl.col("offset").str.replace(r"^([-+])(\d)(:|$)", "${1}0$2$3"),
+        )
+        date, clock = pl.col("date").str.strip_chars(), pl.col("clock")
+        year_first = pl.when(date.str.contains(r"^\d{4} ")).then(date)
+        day = pl.coalesce(
+            year_first.str.to_date("%Y %m %d", strict=False),
+            *(date.str.to_date(form, strict=False) for form in dates),
+        )
+        since_midnight = pl.coalesce(
+            pl.when(clock.is_null()).then(0),
+            pl.when(clock.str.contains("^24:00(:00)?$")).then(DAY),
+            *(clock.str.to_time(form, strict=False).cast(pl.Int64) // 1000 for form in _CLOCKS),
+        )
+        offset = "1970-01-01 00:00" + pl.col("offset").fill_null("Z")
+        to_utc = offset.str.to_datetime("%F %R%#z", strict=False).dt.epoch("us")
+        zoned = pl.col("utc").is_not_null() | pl.col("offset").is_not_null()
+        shown = pl.when(day.dt.year() >= 1000).then(day.dt.epoch("us") + since_midnight)
+        read = (
+            parts.lazy()
+            .select(
+                local=pl.when(~zoned).then(shown).cast(pl.Datetime("us")),
+                zoned=pl.when(zoned).then(shown + to_utc),
+            )
+            .collect()
         )
         return read["zoned"].fill_null(self._from_clock(read["local"]))
 
     def _from_clock(self, clocks: pl.Series) -> pl.Series:
-        """Follows `calendar.instant` where the clock changes."""
+        """Return the moments of times without a zone, as `calendar.instant` does."""
         self.saw_local |= clocks.null_count() < len(clocks)
         if self.timezone == "UTC":
             return clocks.dt.epoch("us")
@@ -176,7 +178,7 @@ class TimeReader:
 
 
 def settled_order(table: Table, at: int, batches: Iterable[tuple[pl.Series, pl.Series]]) -> bool:
-    """Whether the day comes first in a column, given as rows and cells, if its dates show it."""
+    """Tell whether the day comes first in a column, and stop if its dates do not show it."""
     orders, example = set(), None
     for rows, cells in batches:
         fits = cells.str.contains(DAY_AND_MONTH).fill_null(False)

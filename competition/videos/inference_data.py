@@ -12,6 +12,7 @@ import polars as pl
 from primetime.competition.calendar import DAY, HOUR, clock
 from primetime.competition.folds import Sample
 from primetime.competition.reading.cells import composed
+from primetime.competition.reading.durations import seconds
 from primetime.competition.reading.times import TimeReader
 from primetime.competition.spec import parse_duration
 from primetime.competition.videos.catalogue import (
@@ -21,7 +22,7 @@ from primetime.competition.videos.catalogue import (
     with_days,
 )
 from primetime.competition.videos.collected import as_table
-from primetime.competition.videos.reading import listing_of, read_listing, seconds
+from primetime.competition.videos.reading import listing_of, read_listing
 from primetime.competition.videos.task import VideoTask
 from primetime.competition.videos.view import Videos
 from primetime.competition.videos.youtube import YouTube, video_id

@@ -12,14 +12,13 @@ import polars as pl
 
 from primetime.competition import limits
 from primetime.competition.calendar import DAY, SECOND
-from primetime.competition.reading import cells, times
+from primetime.competition.reading import cells, durations, times
 from primetime.competition.reading.opening import open_table
-from primetime.competition.reading.tables import ROW, Table, column_key
+from primetime.competition.reading.tables import DROP_HINT, ROW, Table, column_key
 from primetime.competition.spec import VideoColumns, VideoSpec
 from primetime.competition.videos import headers
 from primetime.competition.videos.collected import collected, is_sqlite
 from primetime.competition.videos.headers import COUNTS, FLAGS
-from primetime.competition.videos.records import DROP_HINT, read_cells
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.progress import count
@@ -29,6 +28,7 @@ TEXTS = ("channel", "channel_name", "category", "category_name", "title", "descr
 DISLIKES_HIDDEN = 1_639_353_600 * SECOND
 _MANGLED_ID = r"^#\S+[?!]$|^#N/A$|^\d[.,]\d+E\+\d+$"
 _YEAR_DAY_MONTH = r"^(\d\d)\.(\d\d)\.(\d\d)$"
+_LONGEST_TEXT = 1500
 _TRUE = ("true", "1", "1.0", "yes", "wahr", "vrai", "verdadero")
 
 
@@ -61,11 +61,12 @@ def read_listing(
         columns = headers.positions(table, spec.columns, required)
         columns = {role: at for role, at in columns.items() if role in used}
         zone = spec.timezone or ("Asia/Shanghai" if headers.is_bilibili(table) else "UTC")
-        batches = []
-        for batch in read_cells(table, columns, spec.bad_rows == "drop", tally):
-            batches.append(batch)
+        batches, tally["cut"] = [], bool(table.cut)
+        dropped = (lambda rows: tally.update(bad=rows)) if spec.bad_rows == "drop" else None
+        for batch in table.batches(columns, dropped):
+            batches.append(_as_texts(batch))
             limits.check(sum(map(len, batches)), limits.VIDEO_ROWS, "rows of videos", "Use fewer.")
-        if not batches:
+        if not sum(map(len, batches)):
             raise PrimetimeError(f"{path.name} has a header but no videos. Download it again.")
         absent = (
             pl.lit(None, pl.String).alias(role) for role in headers.NAMES if role not in columns
@@ -105,6 +106,13 @@ def listing_of(
     return replace(listing, rows=rows, on_a_chart=not snapshots["chart"].has_nulls())
 
 
+def _as_texts(batch: pl.DataFrame) -> pl.DataFrame:
+    """Return all but the typed times as text, in one spelling and of a bounded length."""
+    texts = (cells.as_text(c) for c in batch.drop(ROW) if not c.dtype.is_temporal())
+    tidy = cells.composed(pl.selectors.string()).str.head(_LONGEST_TEXT)
+    return batch.with_columns(texts).with_columns(tidy)
+
+
 def _typed(
     table: Table,
     columns: dict[str, int],
@@ -121,7 +129,7 @@ def _typed(
     # Excel takes Bilibili's 66:18 for hours and minutes, and saves it as 66:18:00.
     resaved = r"^(2[4-9]|[3-9]\d|\d{3,}):(\d\d):00$" if headers.is_bilibili(table) else "^()():$"
     lengths = text["length"].cast(pl.String).str.replace(resaved, "${1}:${2}")
-    typed["length"] = seconds(lengths, table.separator)
+    typed["length"] = durations.seconds(lengths, table.separator)
     faults = {"id": (text["id"].is_null(), "Expected a video's id.")}
     for role, values in typed.items():
         if role in ("published", "observed"):
@@ -227,22 +235,6 @@ def _whole_ids(rows: pl.DataFrame, tally: Counter[str]) -> pl.Series:
         if marks
         else ids
     )
-
-
-def seconds(lengths: pl.Series, separator: str | None = ",") -> pl.Series:
-    """From seconds, 66:18, 1:06:18, PT1H6M18S or P1W2D."""
-    lengths = lengths.cast(pl.String)
-    found = cells.numbers(lengths, separator)
-    clock, iso = (
-        r"^()()(?:(\d+):)??(\d+):(\d\d)$",
-        r"^P(?:(\d+)W)?(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?$",
-    )
-    units = [7 * 86400, 86400, 3600, 60, 1]
-    for pattern in (clock, iso):
-        parts = lengths.str.extract_groups(pattern).struct.unnest().cast(pl.Float64, strict=False)
-        total = pl.Series(parts.fill_null(0).to_numpy() @ units, dtype=pl.Float64)
-        found = found.fill_null(total.set(~lengths.str.contains(pattern).fill_null(False), None))
-    return found
 
 
 def tag_lists(tags: pl.Series) -> pl.Series:

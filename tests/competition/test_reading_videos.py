@@ -11,9 +11,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from primetime import api
+from primetime.competition.reading.durations import seconds
 from primetime.competition.spec import VideoSpec
 from primetime.competition.videos.catalogue import videos_and_counts
-from primetime.competition.videos.reading import read_listing, seconds
+from primetime.competition.videos.reading import read_listing
 from primetime.kinds import load_task
 from support import ROOT, edit
 
