@@ -52,6 +52,7 @@ def count_events(
     listed, slot_events = np.zeros(users, bool), np.zeros(2 * slots, np.int64)
     viewers = np.zeros(2 * slots * _VIEWER_BUCKETS, bool)
     tally = Counter(bad=sum(log.bad_rows for log in sources.logs))
+    tally["repeated"] = sum(len(log.repeats) for log in sources.logs)
     for grid in sources.light:
         listed[sources.numbering(grid)["user"].to_numpy()] = True
     for _, part in prefetched(_parts(sources, edges)):
@@ -114,6 +115,7 @@ def _notes(tally: Mapping[str, int], sources: Sources) -> list[str]:
     hours = sources.spec.max_duration / 3600
     notes = {
         "bad": f"Dropped {count(tally['bad'], 'row')} that could not be read.",
+        "repeated": f"Left out {count(tally['repeated'], 'row')} that another file holds too.",
         "early": f"Dropped {count(tally['early'], 'event')} from before the history.",
         "late": f"Set aside {count(tally['late'], 'event')} from the cutoff on.",
         "negative": f"Clipped {count(tally['negative'], 'negative duration')} to 0.",

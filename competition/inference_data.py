@@ -16,7 +16,8 @@ from primetime.competition.log_task import LogTask
 from primetime.competition.outages import Outage, is_silent, outage_note
 from primetime.competition.reading.finding import without_unpacked_archives
 from primetime.competition.reading.grids import Grid
-from primetime.competition.reading.logs import Log, Part, read_log
+from primetime.competition.reading.logs import Log, Part
+from primetime.competition.reading.overlap import read_logs
 from primetime.competition.sources import Sources, input_files, read_light
 from primetime.competition.store import OPTIONAL, Store, write_store
 from primetime.competition.timeline import Timeline
@@ -110,7 +111,7 @@ def _read(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
     files = without_unpacked_archives(list({file.resolve(): file for file in files}.values()))
     sample = task.sources().sample
     if task.spec.events:
-        logs = [read_log(file, task.spec, cache) for file in files]
+        logs = read_logs(files, task.spec, cache)
         return Sources(task.spec, logs, [], [], [], sample)
     light = [read_light(file, task.spec, "counts") for file in files]
     for grid in light:
@@ -180,6 +181,8 @@ def _with_earlier(task: LogTask, given: Sources, edges: NDArray[np.int64]) -> So
 def _begins_late(log: Log, edges: NDArray[np.int64]) -> bool:
     """Even if a few of its rows are old."""
     times = Timeline.of(part["time"] for part in log.parts())
+    if not len(times.count):
+        return False
     early = times.between(0, edges[0] + (edges[-1] - edges[0]) // 4)
     return bool(times.first[0] - edges[0] > WEEK / 2 or early < times.count.sum() / 20)
 

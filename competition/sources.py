@@ -16,7 +16,8 @@ from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import Content, Grid, check_slots, read_eigens, read_grid
-from primetime.competition.reading.logs import Log, Part, read_log
+from primetime.competition.reading.logs import Log, Part
+from primetime.competition.reading.overlap import read_logs
 from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime import progress
 from primetime.runtime.cache import Cache
@@ -63,7 +64,7 @@ class Sources:
     sample: list[Grid]
 
     @classmethod
-    def read(cls, folder: Path, spec: Spec, cache: Cache) -> "Sources":
+    def read(cls, folder: Path, spec: Spec, cache: Cache, extras: bool = False) -> "Sources":
         files, slots = input_files(folder, spec), 7 * len(spec.slot_starts)
 
         labels = [read_light(path, spec, "labels") for path in files["labels"]]
@@ -72,10 +73,8 @@ class Sources:
             check_slots(one_week, slots, "the slot_starts of a week make")
         paths = files["events"] + files["target_events"] + files["history"]
         with progress.step(f"Reading {progress.count(len(paths), 'file')}", len(paths), True):
-            logs, target_logs = (
-                [read_log(path, spec, cache) for path in progress.counted(files[key])]
-                for key in ("events", "target_events")
-            )
+            logs = read_logs(files["events"], spec, cache, extras)
+            target_logs = read_logs(files["target_events"], spec, cache)
             light = [
                 read_light(path, spec, "counts") for path in progress.counted(files["history"])
             ]

@@ -34,7 +34,7 @@ def _copies(task: LogTask) -> Iterator[Finding]:
         if times > 1:
             same = (f.name for f, own in zip(files, contents, strict=True) if own == content)
             yield Finding(
-                f"{' and '.join(same)} are the same file, so its events count {times} times.",
+                f"{' and '.join(same)} are the same file. Its events count once.",
                 f"Delete the copy, or leave it out of events in {SPEC_FILE}.",
             )
 
@@ -70,7 +70,7 @@ def _unread(task: LogTask) -> Iterator[Finding]:
 
 
 def _repeated_rows(task: LogTask) -> Iterator[Finding]:
-    """Exports that overlap in time repeat the rows of some weeks, in two files."""
+    """Find exports that overlap but whose rows are not quite equal, so that both are kept."""
     logs, sources = task.sources().logs, task.sources()
     if len(logs) < 2 or len(_distinct_files(task)) < len(logs):
         return
@@ -80,11 +80,11 @@ def _repeated_rows(task: LogTask) -> Iterator[Finding]:
         keys = [
             (p["time"] * 1_000_003 + p["user"])[drawn[p["user"]]] for p in sources.numbered(log)
         ]
-        own = np.unique(np.concatenate(keys))
+        own = np.unique(np.concatenate([seen[:0], *keys]))
         if (again := int(np.isin(own, seen).sum())) > max(_REPEATED * len(own), 10):
             yield Finding(
                 f"{again / len(own):.0%} of the events of {log.name} are also in an earlier file, "
-                "with the same user and time, so they count twice.",
+                "with the same user and time. They differ in another column, so they count twice.",
                 "Export the files so that they do not overlap, or remove the repeated rows.",
             )
         seen = np.union1d(seen, own)

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.reading import cells
+from primetime.competition.reading.frames import checked_ids
 from primetime.competition.reading.opening import open_table
 from primetime.competition.reading.tables import ROW, Table, column_key
 from primetime.runtime.errors import PrimetimeError
@@ -52,7 +53,7 @@ def read_grid(path: Path, content: Content, id_column: str = "user_id") -> Grid:
             raise PrimetimeError(
                 f"{table.name} has a header but no rows. Download or save it again."
             )
-        ids = _checked_ids(table, pl.concat(rows), id_at)
+        ids = checked_ids(table, pl.concat(rows), id_at, "user")
     held = sorted([(id_at, -1), *((at, slot) for slot, at in enumerate(slots))])
     header = tuple((table.header[at].strip(), slot) for at, slot in held)
     return Grid(table.name, ids, np.concatenate(values), header)
@@ -141,16 +142,3 @@ def _values(table: Table, batch: pl.DataFrame, slots: list[int], content: Conten
         row, slot = map(int, np.argwhere(~good)[0])
         raise table.bad_cell(batch[ROW][row], slots[slot], columns[row, slot], _EXPECTED[content])
     return values if content == "predictions" else (values > 0).astype(np.uint8)
-
-
-def _checked_ids(table: Table, rows: pl.DataFrame, at: int) -> pl.Series:
-    ids = rows["id"]
-    if ids.has_nulls():
-        raise table.bad_cell(rows.filter(ids.is_null())[0, ROW], at, None, "Expected a user id.")
-    if re.fullmatch(r"(grand )?totals?|sum|\W+", ids[-1], re.IGNORECASE):
-        raise table.bad_cell(rows[-1, ROW], at, ids[-1], "That is no user. Remove the row.")
-    if len(again := rows.filter(~ids.is_first_distinct())):
-        row, repeated = again.row(0)
-        first = table.where(rows.filter(ids == repeated)[0, ROW]).rpartition(", ")[2]
-        raise table.bad_cell(row, at, repeated, f"That id is also on {first}. Keep one row a user.")
-    return ids

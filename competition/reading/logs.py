@@ -1,8 +1,8 @@
 """Read one file of events into checked, typed parts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from primetime.competition.reading import cells, durations, times
 from primetime.competition.reading.coding import Coder
+from primetime.competition.reading.columns import further_columns
+from primetime.competition.reading.extras import ExtraKind, write_extras
 from primetime.competition.reading.opening import open_table
 from primetime.competition.reading.tables import DROP_HINT, ROW, Table
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
@@ -31,47 +33,98 @@ _ADVICE = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Log:
-    """One file's events, in the `columns` that it has. A missing duration is NaN."""
+    """One file's events. A missing duration is NaN.
+
+    `names` has the header's spelling of each role that the file has, and `extra_names` its other
+    columns. If those were read, `extra_columns` says what each holds, and the parts have them
+    under "+name": numbers and microseconds as floats with NaN, and text as codes.
+    `span` is the first and the last time. `repeats` are the rows that `parts` leaves out,
+    because another file holds them too.
+    """
 
     name: str
     folder: Path
-    columns: tuple[str, ...]
+    names: dict[str, str]
+    extra_names: tuple[str, ...]
     bad_rows: int
     local_times: bool
+    span: tuple[int, int]
+    extra_folder: Path
+    extra_columns: dict[str, ExtraKind]
+    repeats: NDArray[np.uint32]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.names)
 
     def parts(self) -> Iterator[Part]:
-        return map(load_arrays, sorted(self.folder.glob("part-*")))
+        end = 0
+        for part in map(load_arrays, sorted(self.folder.glob("part-*"))):
+            first, end = end, end + len(part["time"])
+            for number, name in enumerate(self.extra_columns):
+                whole = load_arrays(self.extra_folder / f"extra-{number}")["values"]
+                part[f"+{name}"] = whole[first:end]
+            repeats = self.repeats[slice(*self.repeats.searchsorted([first, end]))] - first
+            if not len(repeats):
+                yield part
+            elif len(repeats) < end - first:
+                yield {name: np.delete(values, repeats) for name, values in part.items()}
 
     def codes(self, column: str) -> pl.DataFrame:
-        """The `Coder.table` of a column in `CODED`."""
-        return pl.read_parquet(self.folder / f"{column}.parquet", glob=False)
+        """Return the `Coder.table` of a column in `CODED`, or of a "+name" that holds text."""
+        file = self.folder / f"{column}.parquet"
+        if column.startswith("+"):
+            file = self.extra_folder / f"extra-{self.extra_names.index(column[1:])}.parquet"
+        return pl.read_parquet(file, glob=False)
 
     def distinct(self, column: str) -> pl.Series:
         return self.codes(column)["label"].drop_nulls().unique()
 
 
-def read_log(path: Path, spec: Spec, cache: Cache) -> Log:
+def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
+    """Return a file's events, and with `extras` all its further columns, in the same rows."""
     settings = spec.model_dump(
         mode="json", include={"columns", "timezone", "bad_rows", "day_first"}
     )
-    name = f"logs/{path.name}"
     inputs = {
         "the file": cache.digest_file(path),
         SPEC_FILE: [settings, sorted(spec.columns.model_fields_set)],
         "the time zones": tzdata.IANA_VERSION,
         "the code": cache.digest_code(__file__),
     }
-    folder = cache.entry(name, inputs, lambda out: _convert(path, spec, out), explain=False)
+    folder = cache.entry(f"logs/{path.name}", inputs, partial(_convert, path, spec), explain=False)
     record = read_record(folder / "log.json")
-    return Log(
-        path.name, folder, tuple(record["columns"]), record["bad_rows"], record["local_times"]
+    log = Log(
+        path.name,
+        folder,
+        dict(record["names"]),
+        tuple(name for name, _ in record["extras"]),
+        record["bad_rows"],
+        record["local_times"],
+        (record["first"], record["last"]),
+        folder,
+        {},
+        np.zeros(0, np.uint32),
     )
+    if not extras or not log.extra_names:
+        return log
+
+    def write(out: Path) -> None:
+        kept = np.unpackbits(load_arrays(folder / "kept")["rows"], count=record["rows"])
+        own = spec.model_copy(update={"day_first": record["day_first"]})
+        with open_table(path, [spec.columns.user, spec.columns.time], out, spec) as table:
+            kinds = write_extras(table, dict(record["extras"]), kept.view(bool), own, out)
+        write_record(out / "extras.json", {"kinds": list(kinds.items())})
+
+    more = cache.entry(f"columns/{path.name}", inputs, write, explain=False)
+    kinds = dict(read_record(more / "extras.json")["kinds"])
+    return replace(log, extra_folder=more, extra_columns=kinds)
 
 
 def _convert(path: Path, spec: Spec, out: Path) -> None:
-    with open_table(path, [spec.columns.user, spec.columns.time], out) as table:
+    with open_table(path, [spec.columns.user, spec.columns.time], out, spec) as table:
         columns = _positions(table, spec.columns)
         if spec.bad_rows == "stop":
             table.check_ending({columns["time"]: times.WHOLE})
@@ -93,8 +146,15 @@ def _convert(path: Path, spec: Spec, out: Path) -> None:
                 "spreadsheet has rounded these ids, so different ones look alike. Use the "
                 "original file, or import that column as text and save it again."
             )
+    kept = np.concatenate(reader.kept)
+    save_arrays(out / "kept", {"rows": np.packbits(kept)})
     record = {
-        "columns": list(reader.columns),
+        "names": [(role, table.header[at].strip()) for role, at in columns.items()],
+        "extras": list(further_columns(table, columns.values()).items()),
+        "rows": len(kept),
+        "first": reader.first,
+        "last": reader.last,
+        "day_first": reader.day_first,
         "bad_rows": reader.bad_rows,
         "local_times": reader.read_times.saw_local,
     }
@@ -117,14 +177,17 @@ def _positions(table: Table, names: Columns) -> dict[str, int]:
 class _Reader:
     def __init__(self, table: Table, columns: dict[str, int], spec: Spec) -> None:
         self.table, self.columns, self.drops = table, columns, spec.bad_rows == "drop"
-        day_first = cache(lambda: _day_first(table, columns["time"], spec))
-        self.read_times = times.TimeReader(spec.timezone, table.separator, day_first)
+        self.day_first = spec.day_first
+        self.read_times = times.TimeReader(spec.timezone, table.separator, self._day_first)
         self.coders = {
             role: Coder(cells.without_nulls if role in ("user", "item") else cells.plain_integers)
             for role in CODED
             if role in columns
         }
         self.bad_rows = 0
+        # For each of the file's rows so far, whether it became an event.
+        self.kept: list[NDArray[np.bool_]] = []
+        self.first, self.last = 2**62, -(2**62)
         self._thousands: str | None = None
 
     def parts(self) -> Iterator[Part]:
@@ -137,7 +200,7 @@ class _Reader:
                 return
             if len(typed):
                 done = typed[-1, ROW] + 1
-                yield part | self._coded(typed, part["user"])
+                yield self._finished(typed, part)
 
     def _kinds(self) -> dict[str, pl.DataType]:
         numbers: dict[str, tuple[str, pl.DataType]] = {
@@ -164,7 +227,7 @@ class _Reader:
                 good = self._good(batch, faults)
                 batch, part = batch.filter(good), {role: v[good] for role, v in part.items()}
             if len(batch):
-                yield part | self._coded(batch, part["user"])
+                yield self._finished(batch, part)
 
     def _parsed(self, batch: pl.DataFrame) -> tuple[Part, Part]:
         """Return the user, the time and the duration, and the rows in which each is at fault."""
@@ -187,9 +250,17 @@ class _Reader:
             return column
         return column.str.replace_all(self._thousands, "", literal=True)
 
-    def _coded(self, batch: pl.DataFrame, user: NDArray[np.uint32]) -> Part:
-        part: Part = {
-            role: coder.keep(user if role == "user" else coder(batch[role]))
+    def _finished(self, batch: pl.DataFrame, part: Part) -> Part:
+        """Note which rows these are, and return the part with its other columns."""
+        done = sum(map(len, self.kept))
+        self.kept.append(kept := np.ones(batch[-1, ROW] + 1 - done, bool))
+        if len(kept) > len(batch):
+            kept[:] = False
+            kept[batch[ROW].to_numpy() - done] = True
+        self.first = min(self.first, int(part["time"].min()))
+        self.last = max(self.last, int(part["time"].max()))
+        part = part | {
+            role: coder.keep(part["user"] if role == "user" else coder(batch[role]))
             for role, coder in self.coders.items()
         }
         if "session" in self.columns:
@@ -209,10 +280,11 @@ class _Reader:
     def _drop(self, rows: int) -> None:
         self.bad_rows += rows
 
-
-def _day_first(table: Table, at: int, spec: Spec) -> bool:
-    """What the spec says, or else the only order in which all of the file's dates are dates."""
-    if spec.day_first is not None:
-        return spec.day_first
-    batches = table.batches({"time": at}, dropped=lambda rows: None)
-    return times.settled_order(table, at, ((batch[ROW], batch["time"]) for batch in batches))
+    def _day_first(self) -> bool:
+        """Return what the spec says, or the only order in which all the file's dates are dates."""
+        if self.day_first is None:
+            at = self.columns["time"]
+            batches = self.table.batches({"time": at}, dropped=lambda rows: None)
+            cells = ((batch[ROW], batch["time"]) for batch in batches)
+            self.day_first = times.settled_order(self.table, at, cells)
+        return self.day_first

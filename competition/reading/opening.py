@@ -14,11 +14,14 @@ from primetime.competition.reading.delimited import open_text
 from primetime.competition.reading.finding import is_packed
 from primetime.competition.reading.parquet import open_parquet
 from primetime.competition.reading.tables import CUT_OFF, Table
+from primetime.competition.spec import Common
 from primetime.runtime.errors import PrimetimeError
 
 
 @contextmanager
-def open_table(path: Path, expected: Sequence[str], scratch: Path | None = None) -> Iterator[Table]:
+def open_table(
+    path: Path, expected: Sequence[str], scratch: Path | None = None, spec: Common | None = None
+) -> Iterator[Table]:
     """Open a file with the `expected` columns. Archives are unpacked under `scratch`."""
     if not path.is_file():
         raise PrimetimeError(f"{path} does not exist. Check the path.")

@@ -86,13 +86,16 @@ class TimeReader:
 
     def _from_numbers(self, values: pl.Series) -> pl.Series:
         plain = values.to_numpy()
-        if len(plain) and plain.min() > _SERIAL_2100 and plain.max() < 1e11:
+        if len(plain) and plain.min() > 1e8 and plain.max() < 1e11:
             return pl.Series(np.rint(plain * 1e6).astype(np.int64))
         values = numbers(values, None)
         moments = self._from_epoch(values)
         if len(compact := values.is_between(1.97e13, 2.1e13).arg_true()):
             spelled = values.gather(compact).cast(pl.Int64).cast(pl.String)
             moments = moments.scatter(compact, self._spelled(spelled))
+        if len(dated := digit_dates(values).is_not_null().arg_true()):
+            days = digit_dates(values.gather(dated)).cast(pl.Datetime("us"))
+            moments = moments.scatter(dated, self._from_clock(days))
         # A rare number of this size is a stray epoch second, on the first day of 1970.
         if (
             len(days := values.is_between(_SERIAL_1970, _SERIAL_2100).arg_true())
@@ -175,6 +178,13 @@ class TimeReader:
         if self.timezone == "UTC":
             return clocks.dt.epoch("us")
         return to_moments(clocks, self.timezone)
+
+
+def digit_dates(numbers: pl.Series) -> pl.Series:
+    """Return the dates that numbers such as 20240325 spell, and null for other numbers."""
+    whole = pl.first().is_between(19_000_101, 21_000_101) & (pl.first() % 1 == 0)
+    digits = pl.when(whole).then(pl.first()).cast(pl.Int64).cast(pl.String)
+    return numbers.to_frame().select(digits.str.to_date("%Y%m%d", strict=False)).to_series()
 
 
 def settled_order(table: Table, at: int, batches: Iterable[tuple[pl.Series, pl.Series]]) -> bool:

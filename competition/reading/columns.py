@@ -1,0 +1,110 @@
+"""Give a type to the columns that have no role, from all of their cells."""
+
+import re
+from collections.abc import Container
+
+import polars as pl
+
+from primetime.competition.calendar import DAY, SECOND
+from primetime.competition.clocks import to_clocks
+from primetime.competition.reading import cells, durations, times
+from primetime.competition.reading.tables import ROW, Table, column_key
+from primetime.competition.spec import Spec
+
+_TRUTHS = {"true": 1.0, "false": 0.0}
+# Leading zeros, or more digits than a float holds, mark a code such as a postcode or an id.
+_CODE = r"^(0\d+|-?\d{16,})$"
+_VERSION = r"^(\d\.\d+|\d+\.\d)\.\d\d?$"
+_NAMES_A_TIME = r"(?i:(^|[\W_])(at|on|ts)|time|timestamp|date)$|[a-z]At$"
+_FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800  # 1980 and 2100
+
+
+def further_columns(table: Table, taken: Container[int]) -> dict[str, int]:
+    """Return the name and position of each column but the `taken` ones and pandas' index."""
+    found: dict[str, int] = {}
+    for at, spelled in enumerate(table.header):
+        name = spelled.strip()
+        if (
+            at not in taken
+            and name
+            and not re.fullmatch(r"unnamed\d+|indexlevel0", column_key(name))
+        ):
+            found[f"{name}_{at + 1}" if name in found else name] = at
+    return found
+
+
+def typed_column(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Series:
+    """Return the column beside `ROW` as Float64, Date, Datetime in UTC, or else String.
+
+    A column is of numbers or times only if all its cells are, apart from the missing ones.
+    """
+    column = rows.drop(ROW).to_series()
+    if column.dtype == pl.Date:
+        return column
+    if column.dtype in (pl.Duration, pl.Time):
+        return durations.seconds(column)
+    if column.dtype == pl.Boolean or column.null_count() == len(column):
+        return column.cast(pl.Float64)
+    if column.dtype == pl.Datetime:
+        return _times(table, at, rows, spec)
+    if column.dtype.is_float() and not _are_times(table.header[at], column):
+        return cells.numbers(column, None)
+    column = cells.trimmed(cells.as_text(column))
+    first = column.arg_unique()
+    distinct = pl.DataFrame({ROW: rows[ROW].gather(first), "cell": column.gather(first)})
+    distinct = distinct.filter(~cells.is_missing(distinct["cell"]))
+    # Most text gives itself away in its first cells.
+    if _values(table, at, distinct.head(50), spec, trial=True) is None:
+        return column
+    if (values := _values(table, at, distinct, spec)) is None:
+        return column
+    return column.replace_strict(distinct["cell"], values, default=None, return_dtype=values.dtype)
+
+
+def _values(
+    table: Table, at: int, distinct: pl.DataFrame, spec: Spec, trial: bool = False
+) -> pl.Series | None:
+    """Return the cells as numbers or times, or None unless all are. A `trial` is not exact."""
+    text = distinct["cell"]
+    if (lowered := text.str.to_lowercase()).is_in(list(_TRUTHS)).all():
+        return lowered.replace_strict(_TRUTHS, return_dtype=pl.Float64)
+    mark = cells.thousands_mark(text) if table.separator not in (",", None) else None
+    numbers = cells.numbers(text.str.replace_all(mark or "", "", literal=True), table.separator)
+    if not numbers.has_nulls() and not _are_times(table.header[at], numbers):
+        return None if text.str.contains(_CODE).any() else numbers
+    if text.str.contains(r"^P|:.*:").all() and not (spans := durations.seconds(text)).has_nulls():
+        return spans
+    if numbers.null_count() not in (0, len(numbers)) or text.str.contains(_VERSION).any():
+        return None
+    # The order of day and month is only asked for once the column has proved to be of dates.
+    for order in (True, False):
+        found = times.TimeReader("UTC", None, lambda order=order: order)(text)  # type: ignore[misc]
+        if not found.has_nulls():
+            return found if trial else _times(table, at, distinct, spec)
+    return None
+
+
+def _are_times(name: str, numbers: pl.Series) -> bool:
+    """Tell whether numbers are dates such as 20240325, or epochs in a column named for a time."""
+    if times.digit_dates(numbers).count() == numbers.count():
+        return True
+    scales = (
+        numbers.is_between(_FIRST_EPOCH * n, _LAST_EPOCH * n).all() for n in (1, 1000, SECOND)
+    )
+    return bool(re.search(_NAMES_A_TIME, name.strip())) and any(scales)
+
+
+def _times(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Series:
+    column = rows.drop(ROW).to_series()
+
+    def day_first() -> bool:
+        if spec.day_first is not None:
+            return spec.day_first
+        return times.settled_order(table, at, [(rows[ROW], column)])
+
+    reader = times.TimeReader(spec.timezone, table.separator, day_first)
+    moments = reader(column)
+    clocks = to_clocks(moments, spec.timezone)
+    if reader.saw_local and (clocks.dt.epoch("us") % DAY == 0).all():
+        return clocks.dt.date()
+    return moments.cast(pl.Datetime("us", "UTC"))
