@@ -118,7 +118,9 @@ def without(rows):
             "log-1.csv and log-2.csv are the same file",
         ),
         (
-            lambda folder, events: split_log(folder, events, events.tail(3000)),
+            lambda folder, events: split_log(
+                folder, events, events.tail(3000).with_columns(played_duration=-1)
+            ),
             "100% of the events of log-2.csv",
         ),
         (
