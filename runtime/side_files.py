@@ -24,8 +24,7 @@ _watching: list[Path] = []
 
 def side_files(file: Path, competition: Path) -> list[Path]:
     """Return the files that the texts in a user's file, or in its own modules, may name."""
-    modules = own_modules(file)
-    texts = {text for source in modules.values() for text in source.texts if _may_be_a_name(text)}
+    modules, texts = own_modules(file), _names_in(file)
     near = {module.parent for module in modules}
     places = near | {file.parent.parent, competition.resolve(), Path.cwd()}
     named = {path for path in _named(texts, places) if path.is_dir()}
@@ -46,13 +45,18 @@ def side_files(file: Path, competition: Path) -> list[Path]:
 
 def digest_side_files(file: Path, competition: Path, memo: Path) -> list[str]:
     """Return a fingerprint of each side file. One that the code writes counts as it was before."""
-    digests = (
-        note.read_text("ascii")
-        if (note := _note(memo, path)).exists()
-        else remembered_digest(path, memo)
-        for path in side_files(file, competition)
-    )
+    files = side_files(file, competition)
+    digests = [remembered_digest(path, memo) for path in files if not _note(memo, path).exists()]
+    # An output counts by its name, since the code may have renamed or removed it.
+    notes = {_note(memo, path) for path in [*files, *map(Path, _names_in(file))]}
+    digests += [note.read_text("ascii") for note in notes if note.exists()]
     return sorted(filter(None, digests))
+
+
+def _names_in(file: Path) -> set[str]:
+    """Return the texts in a user's code that could be the name of a file."""
+    sources = own_modules(file).values()
+    return {text for source in sources for text in source.texts if _may_be_a_name(text)}
 
 
 @contextmanager

@@ -13,10 +13,10 @@ from support import CUTOFF, END, SLOTS, WEEK, labels_of, random_events, write_co
 
 def test_folds_part_the_train_users_evenly(folder):
     task = load_task(folder)
-    scored = [split.predicts["oof"].users for split in task.splits]
+    scored = [split.predicts["oof"].rows for split in task.splits]
     assert sorted(np.concatenate(scored)) == list(task.train.rows)
     assert {len(users) for users in scored} == {9}
-    assert not any(set(s.train.rows) & set(s.predicts["oof"].users) for s in task.splits)
+    assert not any(set(s.train.rows) & set(s.predicts["oof"].rows) for s in task.splits)
 
 
 def test_without_labels_the_last_whole_week_is_the_label_week(tmp_path):
@@ -27,7 +27,7 @@ def test_without_labels_the_last_whole_week_is_the_label_week(tmp_path):
     assert np.array_equal(task.labels, expected.select(SLOTS).to_numpy())
     assert task.validations == ["backtest", "oof"]
     backtest = task.splits[-1]
-    assert (backtest.train.period, backtest.predicts["backtest"].week) == (-2, -1)
+    assert (backtest.train.period, backtest.predicts["backtest"].period) == (-2, -1)
     assert max(sample.period for sample in task.earlier(10**6)) == -3
 
 
@@ -58,7 +58,7 @@ def test_own_columns_ids_zone_and_slots_across_a_clock_change(tmp_path):
     task = load_task(write_log(tmp_path, pl.DataFrame(rows, ["who", "when"], orient="row"), spec))
     assert task.calendar.cutoff == datetime(2022, 11, 11, 7)
     assert task.labels.tolist() == [[1, 0, 0] * 7] * 12
-    assert task.header[:2] == [("Who", -1), ("time_slot_0", 0)]
+    assert task.table(task.ids(task.train.rows), task.labels).columns[:2] == ["Who", "time_slot_0"]
     assert task.submission_ids[0] == "viewer 0"
 
 

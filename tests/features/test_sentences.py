@@ -48,7 +48,7 @@ def test_a_title_s_vector_does_not_depend_on_the_others(encode):
 def test_rows_of_one_title_have_the_same_features(encode, tmp_path):
     task = load_task(api.simulate(tmp_path, users=100, kind="velocity"))
     everyone = task.everyone(task.test.period)
-    found = FeatureSet(task, "sentences").of(everyone, everyone.week)
+    found = FeatureSet(task, "sentences").of(everyone, everyone.period)
     values, titles = np.stack(list(found.columns.values()), 1), task.history(everyone).rows["title"]
     assert values.shape == (len(titles), 32)
     assert len(np.unique(values, axis=0)) == titles.n_unique() < len(titles)

@@ -53,7 +53,10 @@ def test_every_saved_model_predicts_the_same(stored, name):
 
 def test_the_submission_its_public_score_and_the_study_are_kept(stored, tmp_path):
     folder = stored / "slots"
-    again = api.submit(folder, run="blend", out=tmp_path / "again.csv")
+    [record] = folder.glob(".primetime/submissions/*/submission.json")
+    again = api.submit(
+        folder, run=json.loads(record.read_text())["run"], out=tmp_path / "again.csv"
+    )
     assert again.path.read_bytes() == (folder / "submission.csv").read_bytes()
     assert json.loads((again.record / "submission.json").read_text())["public_score"] == 0.75
     page = api.report(folder, out=tmp_path / "report.html").read_text(encoding="utf-8")

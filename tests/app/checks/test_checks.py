@@ -221,5 +221,5 @@ def test_drift_names_its_feature(tmp_path, events):
     )
 
     outage = TIME.is_between(END + 2 * DAY, END + 6 * DAY)
-    task = load_task(write_log(tmp_path / "weeks", events.filter(~outage)))
+    task = load_task(write_log(tmp_path / "weeks", events.filter(~outage), 'silent_days = "real"'))
     assert "most: habits." in said(check_drift(task, ["habits"]))

@@ -35,7 +35,7 @@ def test_a_fit_that_cannot_fit_names_a_setting_that_does(folder, tmp_path, monke
 
 @pytest.mark.parametrize("step", [api.features, lambda folder: api.export(folder, "slot_counts")])
 def test_so_do_features_and_exports(folder, monkeypatch, step):
-    monkeypatch.setenv("PRIMETIME_MEMORY", "300.4MB" if step is api.features else "300.02MB")
+    monkeypatch.setenv("PRIMETIME_MEMORY", "300.4MB")
     with pytest.raises(api.PrimetimeError, match=r"Set history_weeks = [1-5] "):
         step(folder)
 

@@ -56,9 +56,9 @@ def test_it_prints_words_and_not_column_names(trained):
 
 
 def test_what_is_lacking_is_named(folder):
-    with pytest.raises(api.PrimetimeError, match=r'no train or test user "x".*`primetime export'):
-        api.explain(folder, "x")
     with pytest.raises(api.PrimetimeError, match="`primetime run "):
         api.explain(folder, 1)
     api.oof(folder, "decay")
+    with pytest.raises(api.PrimetimeError, match=r'no train or test user "x".*`primetime export'):
+        api.explain(folder, "x")
     assert "xgb` makes one" in str(api.explain(folder, 1))
