@@ -18,7 +18,15 @@ from primetime.features.base import Features
 from primetime.features.registry import checked, possible
 from primetime.features.store import FeatureSet, joined
 from primetime.models.training import own_files
-from primetime.models.training.runs import BLEND, Origin, Run, all_runs, claim, named_run, save_run
+from primetime.models.training.runs import (
+    BLEND,
+    Origin,
+    Run,
+    all_runs,
+    named_run,
+    place_for,
+    save_run,
+)
 from primetime.models.training.train import free_name
 from primetime.runtime import machine, plugins, progress
 from primetime.runtime.digests import digest
@@ -79,7 +87,7 @@ def combine(
         "the code": task.cache.digest_code(__file__, plugins.source_file(ensembler_class)),
         "the features": features_digest(task, sets),
     }
-    old = claim(task, name, settings)
+    name, old = place_for(task, name, settings, inputs)
     if not (old and old.origin.inputs == inputs and old.is_whole(models=True)):
         _check_memory(task, members, ensembler_class)
         log = task.home / "logs" / f"{name}.log"

@@ -128,6 +128,8 @@ class Model(ABC):
     features: ClassVar[tuple[str, ...]] = ("habits",)
     defaults: ClassVar[Params] = {}
     space: ClassVar[Space] = {}
+    # The library's own parameters, by any of their names. They are in `params` only if given.
+    native: ClassVar[Mapping[str, str]] = {}
     library: ClassVar[str] = ""
     memory: ClassVar[tuple[float, float]] = (0.3e9, 3)
 
@@ -138,6 +140,11 @@ class Model(ABC):
     def variant(cls, **attributes: Any) -> type[Self]:
         """Return this model with other class attributes, as a kind of competition sets it up."""
         return type(cls.__name__, (cls,), {"__module__": cls.__module__, **attributes})
+
+    def native_params(self) -> dict[str, Any]:
+        """Return the parameters that were given for the library itself, by its own names."""
+        own = self.native.keys() - self.defaults.keys() - {"rounds", "patience"}
+        return {name: value for name, value in self.params.items() if name in own}
 
     def announce(self, data: Batch, fits: int) -> None:
         """Tell the user anything worth knowing before `fits` fits on data like this begin."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from primetime.models.base import Array, Params
-from primetime.models.parts import curves, devices
+from primetime.models.parts import curves, devices, native
 from primetime.models.parts.boosted import Boosted
 from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
@@ -18,6 +18,7 @@ class Lgbm(Boosted):
     """A LightGBM model. Trees have `leaves` leaves, or else as many as `max_depth` allows."""
 
     defaults = {**Boosted.defaults, "max_depth": 5, "min_child_weight": 40.0, "colsample": 0.3}
+    native = native.LIGHTGBM
     library = "lightgbm"
     suffix = ".txt"
 
@@ -42,7 +43,10 @@ class Lgbm(Boosted):
             "force_col_wise": True,
             "deterministic": True,
             "verbosity": -1,
+            **self.native_params(),
         }
+        if "num_leaves" in params and params.get("max_depth") != self.defaults.get("max_depth"):
+            settings["max_depth"] = params["max_depth"]
         watch = learn = lightgbm.Dataset(
             rows.matrix, rows.labels, None, rows.weight, None, rows.offset
         )

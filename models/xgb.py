@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from primetime.models.base import Array, Params
-from primetime.models.parts import curves, devices
+from primetime.models.parts import curves, devices, native
 from primetime.models.parts.boosted import Boosted
 from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
@@ -71,6 +71,7 @@ class Xgb(Boosted):
     """An XGBoost model. Trees have `max_depth` levels, or else enough to hold `leaves`."""
 
     features = (*Boosted.features, "sessions", "simulcast", "platform", "connection")
+    native = native.XGBOOST
     library = "xgboost"
     suffix = ".ubj"
 
@@ -98,6 +99,7 @@ class Xgb(Boosted):
             "lambda": params["l2"],
             "max_bin": bins,
             "seed": self.seed,
+            **self.native_params(),
         }
         return boost(settings, learn, watch, params["rounds"], params["patience"] if valid else 0)
 

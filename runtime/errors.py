@@ -31,12 +31,23 @@ class JobError(PrimetimeError):
     """The error for a job that crashed. The message is the cause."""
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> PrimetimeError:
-    """Return the error for an unknown name, suggesting the nearest known one."""
+class OwnCodeError(PrimetimeError):
+    """An error in the user's own code. The message has their part of the traceback."""
+
+
+def unknown(
+    what: str, name: str, known: Iterable[str], listed: Iterable[str] | None = None
+) -> PrimetimeError:
+    """Return the error for an unknown name, suggesting the nearest known one.
+
+    Where there are too many to list, `listed` has the main ones.
+    """
     names = sorted(known)
     near = get_close_matches(name.lower(), names, n=1)
     hint = f' Did you mean "{near[0]}"?' if near else ""
     choices = f"Choose from: {', '.join(names)}." if names else "There are none."
+    if listed is not None and (main := sorted(listed)) != names:
+        choices = f"Choose from: {', '.join(main)}, or the library's own names."
     return PrimetimeError(f'Unknown {what} "{name}".{hint} {choices}')
 
 

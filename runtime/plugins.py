@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,11 +14,15 @@ from typing import Any
 
 from primetime.runtime.code import own_modules
 from primetime.runtime.digests import digest, digest_file
-from primetime.runtime.errors import PrimetimeError, disk_fault, unknown
+from primetime.runtime.errors import OwnCodeError, PrimetimeError, disk_fault, unknown
 
 _loaded: dict[tuple[Path, str], ModuleType] = {}
 # The file of each module that was imported from beside a user's file. None is one to load again.
 _neighbours: dict[str, Path | None] = {}
+# The user's files whose code is running now.
+_running: list[str] = []
+# A file that was written for an idea from a notebook has a fingerprint of its content in its name.
+_IDEA = re.compile(r"@[0-9a-f]{16}$")
 
 
 def is_file(reference: str) -> bool:
@@ -33,9 +38,19 @@ def canonical(reference: str) -> str:
     return reference.lower().replace("-", "_")
 
 
+def stem(reference: str) -> str:
+    """Return the reference without its folder and suffix, which stays the same after a move."""
+    return Path(reference).stem if is_file(reference) else reference
+
+
+def is_idea(reference: str) -> bool:
+    """Return whether the file was generated for an expression, a function or an estimator."""
+    return bool(_IDEA.search(stem(reference)))
+
+
 def short_name(reference: str) -> str:
     """Return a short name for the reference, for use in the names of runs and features."""
-    return Path(reference).stem if is_file(reference) else reference
+    return _IDEA.sub("", stem(reference))
 
 
 def find(reference: str, base: type, built_in: Mapping[str, Any], what: str) -> Any:
@@ -75,26 +90,41 @@ def blamed(reference: str) -> Iterator[None]:
         yield
         return
     files = own_modules(Path(reference))
+    _running.append(reference)
     try:
         with _importable(Path(reference), files):
             yield
     except PrimetimeError:
         raise
     except Exception as error:
-        places = [
-            (frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)
-        ]
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename) in files]
+        places = [(frame.filename, frame.lineno) for frame in frames]
         if isinstance(error, SyntaxError) and error.filename:
             places.append((error.filename, error.lineno))
         own = [f"{file}, line {line}" for file, line in places if Path(file) in files]
         if not own or disk_fault(error):
             raise
-        raise PrimetimeError(f"{own[-1]}: {type(error).__name__}: {error}") from error
+        calls = "".join(traceback.StackSummary.from_list(frames).format())
+        message = f"{own[-1]}: {type(error).__name__}: {error}\n{calls}"
+        raise OwnCodeError(message.rstrip()) from error
+    finally:
+        _running.pop()
+
+
+def is_running() -> bool:
+    """Return whether the code that runs now is a user's own, or was called by it."""
+    return bool(_running)
 
 
 def has_loaded_any() -> bool:
-    """Tell whether this process has run a user's code, which may have left anything behind."""
-    return any(name.startswith("primetime_plugin_") for name in sys.modules)
+    """Tell whether this process has run a user's code, which may have left anything behind.
+
+    A file that holds nothing but a Polars expression says that it does not.
+    """
+    own = (
+        module for name, module in [*sys.modules.items()] if name.startswith("primetime_plugin_")
+    )
+    return not all(getattr(module, "LEAVES_NOTHING_BEHIND", False) for module in own)
 
 
 def forget() -> None:

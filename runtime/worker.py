@@ -5,6 +5,7 @@ A job ends in "result", in "refused" or "fatal" with a message for the user, or 
 
 import gc
 import importlib
+import io
 import json
 import os
 import signal
@@ -31,7 +32,7 @@ class _Relay(progress.Silence):
         self._channel = channel
 
     def send(self, kind: str, value: Any) -> None:
-        print(json.dumps([kind, value]), file=self._channel, flush=True)
+        print(json.dumps([kind, value]) + "\n", end="", file=self._channel, flush=True)
 
     def say(self, text: str) -> None:
         self.send("say", text)
@@ -39,6 +40,19 @@ class _Relay(progress.Silence):
     def advance(self, label: str, amount: float) -> None:
         if label == _JOB:
             self.send("advance", float(amount))
+
+
+class _Prints(io.TextIOWrapper):
+    """Standard output, which goes to the log. What a user's own code prints is also shown."""
+
+    _unfinished = ""
+
+    def write(self, text: str) -> int:
+        if plugins.is_running():
+            lines, newline, self._unfinished = (self._unfinished + text).rpartition("\n")
+            if newline:
+                progress.say(lines)
+        return super().write(text)
 
 
 def _receive(lifeline: IO[str], jobs: SimpleQueue[str]) -> None:
@@ -87,6 +101,7 @@ def main() -> None:
     relay = _Relay(os.fdopen(os.dup(1), "w", encoding="utf-8"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What libraries print goes to the log, not among the messages.
+    sys.stdout = _Prints(sys.stdout.buffer, "utf-8", "backslashreplace", line_buffering=True)
     jobs: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_receive, args=[lifeline, jobs], daemon=True).start()
     with progress.shown_on(relay):

@@ -1,24 +1,20 @@
 """Everything that is chosen about a run, checked before any work begins."""
 
-import math
-import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from primetime.competition.folds import TEST, Split
 from primetime.competition.kind import KindParts
 from primetime.competition.task import Task
-from primetime.features.registry import checked, is_article, possible
+from primetime.features.registry import checked, is_article, lacking, possible
 from primetime.models.base import Model, Params
-from primetime.runtime import plugins
+from primetime.models.training import parameters
+from primetime.runtime import plugins, progress
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
 
-# The runner reads these, so every model has them.
-_ANY_MODEL = {"fit_rows": 0}
-
-
-DEFAULT = "default"
+DEFAULT, REFIT = "default", "refit"
 
 
 def model_class(kind: KindParts, reference: str, preset: str | None = None) -> type[Model]:
@@ -45,6 +41,7 @@ class RunConfig:
     seeds: int
     default_features: bool
     kind: KindParts
+    refit: bool = False
 
     @classmethod
     def of(
@@ -56,6 +53,7 @@ class RunConfig:
         features: Sequence[str] | None = None,
         params: Params | None = None,
         seeds: int = 1,
+        refit: bool = False,
     ) -> "RunConfig":
         model, preset, kind = plugins.canonical(model), (preset or DEFAULT).lower(), task.kind
         found = model_class(kind, model, preset)
@@ -67,11 +65,49 @@ class RunConfig:
             raise PrimetimeError("No feature set is left. Choose others with --features.")
         if seeds < 1:
             raise PrimetimeError(f"seeds is {seeds}. Expected 1 or more.")
-        defaults = {**_ANY_MODEL, **found.defaults}
-        typed = {key: _typed(key, value, defaults) for key, value in (params or {}).items()}
-        changes = {key: value for key, value in typed.items() if value != defaults[key]}
+        changes = parameters.changes(found, parameters.checked(found, params or {}))
+        # Where a single fit predicts the test set anyway, that is the refit.
+        refit = refit and sum(TEST in split.predicts for split in task.splits) > 1
         same = set(chosen) == set(usual)
-        return cls(model, preset, usual if same else chosen, changes, seeds, same, kind)
+        return cls(model, preset, usual if same else chosen, changes, seeds, same, kind, refit)
+
+    def with_features(
+        self, task: Task, add: Sequence[str] = (), drop: Sequence[str] = ()
+    ) -> "RunConfig":
+        """Return this config without the sets in `drop`, and with those in `add`.
+
+        An added set takes the place of one with the same name.
+        """
+        if not add and not drop:
+            return self
+        sets = {plugins.short_name(reference): reference for reference in self.features}
+        for given in drop:
+            spellings = (given.strip(), plugins.short_name(plugins.canonical(given)))
+            if not (name := next((name for name in spellings if name in sets), None)):
+                raise unknown("feature set to drop", given, sets)
+            del sets[name]
+        added = checked(self.kind, add, self.preset)
+        for reference in added:
+            if lack := lacking(task, reference):
+                name = plugins.short_name(reference)
+                raise PrimetimeError(f"{name} cannot be added: the data has no {lack}.")
+        sets |= {plugins.short_name(reference): reference for reference in added}
+        if not sets:
+            raise PrimetimeError("No feature set is left. Drop fewer, or add another.")
+        with progress.muted():
+            usual = RunConfig.of(task, self.model, preset=self.preset, features=[*sets.values()])
+        return replace(self, features=usual.features, default_features=usual.default_features)
+
+    def splits(self, task: Task) -> list[Split]:
+        """Return the fits of this run: the task's, and with `refit` one on all training rows."""
+        return task.splits + (self.test_splits(task) if self.refit else [])
+
+    def test_splits(self, task: Task) -> list[Split]:
+        """Return the fits whose mean is the run's prediction for the test set."""
+        usual = [split for split in task.splits if TEST in split.predicts]
+        if not self.refit:
+            return usual
+        return [replace(usual[0], name=REFIT, train=task.train, predicts={TEST: task.test})]
 
     @classmethod
     def from_json(cls, task: Task, stored: Mapping[str, Any]) -> "RunConfig":
@@ -87,7 +123,7 @@ class RunConfig:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        return {**_ANY_MODEL, **self.model_class.defaults}
+        return parameters.defaults_of(self.model_class)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -99,14 +135,12 @@ class RunConfig:
         moves.
         """
         return {
-            "model": plugins.short_name(self.model)
-            + (".py" if plugins.is_file(self.model) else ""),
+            "model": plugins.stem(self.model) + (".py" if plugins.is_file(self.model) else ""),
             "preset": self.preset,
-            "features": None
-            if self.default_features
-            else list(map(plugins.short_name, self.features)),
+            "features": None if self.default_features else list(map(plugins.stem, self.features)),
             "params": self.changes,
             "seeds": self.seeds,
+            **({REFIT: True} if self.refit else {}),
         }
 
     @property
@@ -117,34 +151,12 @@ class RunConfig:
         name = plugins.short_name(self.model) + (
             "" if self.preset == DEFAULT else f"-{self.preset}"
         )
-        plain = self.default_features and not self.changes and self.seeds == 1
+        for idea in [*filter(plugins.is_idea, self.features)][-1:]:
+            name = f"{name[:30]}+{plugins.short_name(idea)[:30]}"
+        plain = self.default_features and not self.changes and self.seeds == 1 and not self.refit
+        plain = plain and not plugins.is_idea(self.model)
         shadows = plugins.is_file(self.model) and name in self.kind.models
         return name if plain and not shadows else f"{name}-{digest(self.settings)[:6]}"
 
     def as_json(self) -> dict[str, Any]:
         return {**vars(self), "kind": self.kind.name}
-
-
-def _typed(key: str, value: Any, defaults: Params) -> Any:
-    """Convert `value`, which may be text from the command line, to the type of the default."""
-    if key not in defaults:
-        raise unknown("parameter", key, defaults)
-    kind, typed = type(defaults[key]), value.item() if hasattr(value, "item") else value
-    if isinstance(value, str) and kind is not str:
-        try:
-            typed = (
-                float(value) if kind in (int, float) else tomllib.loads(f"v = {value.lower()}")["v"]
-            )
-        except ValueError:
-            typed = value
-    number = type(typed) in (int, float) and math.isfinite(typed)
-    if number and (kind is float or (kind is int and typed == int(typed))):
-        typed = kind(typed)
-    if (type(typed) is not kind and defaults[key] is not None) or (kind is float and not number):
-        expected = {int: "a whole number", float: "a number", bool: "true or false"}.get(
-            kind, "a value"
-        )
-        raise PrimetimeError(f'{key} is "{value}". Expected {expected}, such as {defaults[key]}.')
-    if number and typed < 0 <= (defaults[key] or 0):
-        raise PrimetimeError(f"{key} is {value}. Expected 0 or more, such as {defaults[key]}.")
-    return typed

@@ -75,7 +75,7 @@ def _runner(address: Job) -> Runner:
 
 
 def _named(runner: Runner, name: str) -> Split:
-    return next(split for split in runner.task.splits if split.name == name)
+    return next(split for split in runner.config.splits(runner.task) if split.name == name)
 
 
 def _check_memory(runner: Runner, split: Split, pretrains: bool) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from primetime.competition.folds import Sample, Split
+from primetime.competition.folds import TEST, Sample, Split
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.features.store import Entry, FeatureSet, joined
 from primetime.models.base import PRIOR, Array, Batch, Features, Model
 from primetime.models.parts import curves, devices
-from primetime.models.training.config import RunConfig
+from primetime.models.training.config import REFIT, RunConfig
 from primetime.runtime import plugins
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
@@ -248,6 +248,8 @@ class Runner:
 
     def _merged(self, output: str, fits: list[tuple[int, Split, Path]]) -> Predictions:
         """Return each user's mean over the fits that predicted them."""
+        if output == TEST and self.config.refit:
+            fits = [fit for fit in fits if fit[1].name == REFIT] or fits
         parts = [
             (s.predicts[output].rows, np.load(out / f"{output}.npy"))
             for _, s, out in fits

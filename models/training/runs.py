@@ -2,15 +2,17 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
-from primetime.runtime.cache import locked
+from primetime.runtime import progress
+from primetime.runtime.cache import changed, locked
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.files import atomic_folder, read_record, write_record
@@ -206,6 +208,75 @@ def claim(task: Task, name: str, settings: Mapping[str, Any]) -> Run | None:
             f"or delete {run.folder}."
         )
     return run
+
+
+def versions(task: Task, name: str, settings: Mapping[str, Any]) -> list[Run]:
+    """Return the runs that these settings have made under this name, oldest first.
+
+    The first has the name itself, and later ones have -2, -3 and so on after it.
+    """
+    later = (file.parent.name for file in _home(task).glob(f"{checked_name(name)}-*/{_RECORD}"))
+    ends = (other.removeprefix(f"{checked_name(name)}-") for other in later)
+    numbers = sorted(int(end) for end in ends if re.fullmatch(r"[1-9]\d{0,3}", end))
+    runs = [claim(task, name, settings), *(find_run(task, f"{name}-{n}") for n in numbers)]
+    return [run for run in runs if run and run.origin.settings == settings]
+
+
+def place_for(
+    task: Task, name: str, settings: Mapping[str, Any], inputs: Mapping[str, str]
+) -> tuple[str, Run | None]:
+    """Return the name to store a run under, and the run that has that name now, if any.
+
+    A run with other inputs is replaced only if no submission and no blend needs it.
+    """
+    earlier = versions(task, name, settings)
+    if same := [run for run in earlier if run.origin.inputs == inputs]:
+        return same[-1].name, same[-1]
+    if not earlier:
+        return name, None
+    if not (needs := needed_by(task, last := earlier[-1])):
+        return last.name, last
+    spare = next(n for n in numbered(name) if not find_run(task, n))
+    progress.say(
+        f"Since {last.name} was made, {changed(last.origin.inputs, inputs)}. It is kept for "
+        f"{needs[0]}, so the new run is {spare}."
+    )
+    return spare, None
+
+
+def numbered(name: str) -> Iterator[str]:
+    """Yield the name, and then the name with -2, -3 and so on."""
+    return (f"{name}-{number}" if number > 1 else name for number in count(1))
+
+
+def needed_by(task: Task, run: Run, apart_from: Sequence[str] = ()) -> list[str]:
+    """Return, in words, the submissions and the ensembles that were made of this run."""
+    files = sorted((task.home / "submissions").glob("[!.]*/submission.json"))
+    submissions = [
+        f"the submission of {record['created'][:10]}"
+        for record in map(read_record, files)
+        if record["fingerprint"] == run.fingerprint
+        and record["made_by"].get(run.name, {}).get("digests") == run.digests
+    ]
+    ensembles = (other for other in all_runs(task) if other.name not in apart_from)
+    return submissions + [
+        f"the ensemble {e.name}" for e in ensembles if run.name in e.origin.members
+    ]
+
+
+def remove_runs(task: Task, names: Sequence[str]) -> list[str]:
+    """Delete these runs and return their names. If any of them is needed, delete none."""
+    runs = {run.name: run for run in (find_run(task, n) or named_run(task, n) for n in names)}
+    for run in runs.values():
+        if needs := needed_by(task, run, list(runs)):
+            advice = "" if "submission of" in needs[0] else " Name that too, to remove both."
+            raise PrimetimeError(f"{run.name} was not removed: {needs[0]} needs it.{advice}")
+    with locked(_home(task)):
+        for run in runs.values():
+            # Without its record a run no longer counts, even if this is interrupted.
+            (run.folder / _RECORD).unlink(missing_ok=True)
+            shutil.rmtree(run.folder)
+    return list(runs)
 
 
 def save_run(

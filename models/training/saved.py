@@ -96,9 +96,8 @@ class Saved:
         run.check_models()
         devices.choose(task.spec.device)
         self.task, self.run, self.config = task, run, config_of(task, run, unchanged=True)
-        self.splits = [
-            s for s in task.splits if (s.name in splits if splits else TEST in s.predicts)
-        ]
+        named = [split for split in task.splits if split.name in (splits or ())]
+        self.splits = named or self.config.test_splits(task)
         self.features = SavedFeatures(task, run, self.config.features, self.splits[0].train.period)
 
     def models(self) -> list[list[Model]]:
@@ -125,7 +124,7 @@ class Saved:
         """Stop if today's code, side files or cleaning no longer give the stored predictions."""
         if changes := behind(self.task, self.run):
             sample = Sample(self.task.test.period, self.task.test.rows[:CHUNK_ROWS])
-            tested = self if TEST in self.splits[0].predicts else Saved(self.task, self.run)
+            tested = Saved(self.task, self.run)
             try:
                 found = tested.predict(self.task.history(sample))
             except (KeyError, ValueError):  # A column has come or gone.

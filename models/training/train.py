@@ -7,7 +7,15 @@ from primetime.competition.task import Task
 from primetime.models.training import dispatch, own_files
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
-from primetime.models.training.runs import BLEND, Origin, Run, checked_name, claim, save_run
+from primetime.models.training.runs import (
+    BLEND,
+    Origin,
+    Run,
+    checked_name,
+    place_for,
+    save_run,
+    versions,
+)
 from primetime.models.training.saved import run_inputs
 from primetime.runtime import plugins, progress
 from primetime.runtime.cache import changed
@@ -27,25 +35,27 @@ def train(
     if run := finished(task, config, name):
         return run
     inputs = run_inputs(task, config)
-    if old := claim(task, name, config.settings):
-        _check_same_files(old, config)
+    for earlier in versions(task, name, config.settings)[-1:]:
+        _check_same_files(earlier, config)
+    name, old = place_for(task, name, config.settings, inputs)
+    if old:
         reason = (
             "its files are damaged"
             if old.origin.inputs == inputs
             else changed(old.origin.inputs, inputs)
         )
         progress.say(f"Rebuilding {old.name}: {reason}.")
-    runner = Runner(task, config, name)
+    runner, splits = Runner(task, config, name), config.splits(task)
     try:
         with executor(task.home / "logs" / f"{name}.log", deadline, config.library(task)) as work:
-            dispatch.complete(runner, task.splits, work)
+            dispatch.complete(runner, splits, work)
         if plugins.is_file(config.model):
             dispatch.check_saved(runner, work.log)
     except JobError as error:
         raise JobError(f"{plugins.short_name(config.model)} failed. {error}") from None
     if inputs != run_inputs(task, config):
         raise PrimetimeError(f"The code of {name} changed while it ran. Run it again.")
-    outcome = runner.run(task.splits)
+    outcome = runner.run(splits)
     details = {
         **(details or {}),
         "recipe": config.as_json(),
@@ -68,12 +78,9 @@ def free_name(task: Task, given: str | None, own: str) -> str:
 
 def finished(task: Task, config: RunConfig, name: str) -> Run | None:
     """Return the stored run of this config and name, if it is up to date."""
-    run = claim(task, name, config.settings)
-    return (
-        run
-        if run and run.origin.inputs == run_inputs(task, config) and run.is_whole(models=True)
-        else None
-    )
+    earlier = versions(task, name, config.settings)
+    inputs = run_inputs(task, config) if earlier else None
+    return next((r for r in earlier if r.origin.inputs == inputs and r.is_whole(models=True)), None)
 
 
 def _check_same_files(old: Run, config: RunConfig) -> None:
@@ -83,7 +90,7 @@ def _check_same_files(old: Run, config: RunConfig) -> None:
     """
     before = old.origin.details["recipe"]
     for file in {before["model"], *before["features"]} - {config.model, *config.features}:
-        if plugins.is_file(file) and Path(file).exists():
+        if plugins.is_file(file) and not plugins.is_idea(file) and Path(file).exists():
             raise PrimetimeError(
                 f'The run "{old.name}" was made with {file}. Choose another --name.'
             )

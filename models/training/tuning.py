@@ -3,6 +3,7 @@
 import shlex
 import time
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,8 +13,8 @@ from optuna.trial import TrialState
 
 from primetime.competition.folds import OOF, Split
 from primetime.competition.task import Task
-from primetime.models.base import Array
-from primetime.models.training import dispatch, studies
+from primetime.models.base import Array, Space, suggest
+from primetime.models.training import dispatch, parameters, studies
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
 from primetime.runtime import plugins, progress
@@ -65,15 +66,22 @@ class _Trial:
 
 
 def search(
-    task: Task, config: RunConfig, fixed: list[str], trials: int, seconds: float | None
+    task: Task,
+    config: RunConfig,
+    fixed: list[str],
+    trials: int,
+    seconds: float | None,
+    space: Space | None = None,
 ) -> Search:
     """Go on with this config's study until it has `trials` trials, or `seconds` have passed.
 
-    The parameters named in `fixed` keep the config's values.
+    The parameters named in `fixed` keep the config's values. `space` replaces the model's own.
     """
-    start, for_tuning = _starting_point(config, fixed), task.tuning_split()
+    space = space and {key: choices for key, choices in space.items() if key not in fixed}
+    start, for_tuning = _starting_point(config, fixed, space), task.tuning_split()
     inputs = {part: digest(value) for part, value in Runner(for_tuning, config, "").inputs.items()}
     inputs |= {"the labels or folds": task.fingerprint, "the fixed parameters": digest(fixed)}
+    inputs |= {"the search space": digest(space)} if space else {}
     name, failures = f"{config.name}-{digest(inputs)[:8]}", 0
     with locked(task.home / "studies" / name, "the same study"):
         deadline = None if seconds is None else time.monotonic() + seconds
@@ -87,7 +95,7 @@ def search(
                 task.home / "logs" / f"{name}.log", deadline if done else None, config.library(task)
             ) as work:
                 size = min(work.fits_at_once, trials - done)
-                group = [_drawn(study, for_tuning, config, start) for _ in range(size)]
+                group = [_drawn(study, for_tuning, config, start, space) for _ in range(size)]
                 try:
                     _try_out(group, work, f"Trial {done + 1}" + f" to {done + size}" * (size > 1))
                 except OutOfTimeError:
@@ -103,18 +111,25 @@ def search(
     first = next((trial.value for trial in complete if trial.params == start), None)
     assert best.value is not None
     storage, done = studies.storage_address(studies.study_file(task)), len(studies.finished(study))
-    return Search(_with(config, best.params), name, storage, done, best.value, first)
+    return Search(_with(config, best.params, fixed), name, storage, done, best.value, first)
 
 
-def _drawn(study: optuna.Study, task: Task, config: RunConfig, start: dict[str, Any]) -> _Trial:
+def _drawn(
+    study: optuna.Study, task: Task, config: RunConfig, start: dict[str, Any], space: Space | None
+) -> _Trial:
     """Draw the next trial. The first has the defaults, and each has its own seed for resuming."""
     number = studies.drawn(study)
     held = study.user_attrs["fixed"] if number else start
     with warnings.catch_warnings(action="ignore"), plugins.blamed(config.model):
         sampler = optuna.samplers.TPESampler(seed=task.spec.seed + number)
         study.sampler = optuna.samplers.PartialFixedSampler(held, sampler)
-        config.model_class.search_space(trial := study.ask())
-    return _Trial(trial, Runner(task, _with(config, trial.params), f"Trial {number + 1}"))
+        trial = study.ask()
+        if space:
+            suggest(trial, space)
+        else:
+            config.model_class.search_space(trial)
+    drawn = _with(config, trial.params, study.user_attrs["fixed"])
+    return _Trial(trial, Runner(task, drawn, f"Trial {number + 1}"))
 
 
 def _try_out(group: list[_Trial], work: Executor, label: str) -> None:
@@ -156,8 +171,14 @@ def _conclude(study: optuna.Study, tried: _Trial) -> None:
     progress.say(f"Trial {len(studies.finished(study))}: {result} (best {study.best_value:.4f})")
 
 
-def _starting_point(config: RunConfig, fixed: list[str]) -> dict[str, Any]:
-    """Return the config's own values of the parameters that are searched."""
+def _starting_point(config: RunConfig, fixed: list[str], space: Space | None) -> dict[str, Any]:
+    """Return the config's own values of the parameters that are searched.
+
+    Of a user's own space, only those values are returned that lie in it.
+    """
+    if space:
+        own = config.defaults | config.changes
+        return {key: own[key] for key in space if key in own and _holds(space[key], own[key])}
     trial: Any = optuna.trial.FixedTrial(config.params)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -168,14 +189,18 @@ def _starting_point(config: RunConfig, fixed: list[str]) -> dict[str, Any]:
         ) from None
     if not set(trial.params) - set(fixed):
         raise PrimetimeError(
-            f"{config.name} has no parameters to tune. Use `primetime oof` for it."
+            f"{config.name} has no parameters to tune. "
+            "Name some with --space, or use `primetime oof`."
         )
     return dict(trial.params)
 
 
-def _with(config: RunConfig, params: dict[str, Any]) -> RunConfig:
-    defaults = config.defaults
-    changes = {
-        key: value for key, value in (params | config.changes).items() if value != defaults[key]
-    }
-    return replace(config, changes=changes)
+def _holds(choices: tuple[Any, ...] | list[Any], value: Any) -> bool:
+    if isinstance(choices, list):
+        return value in choices
+    return isinstance(value, int | float) and bool(choices[0] <= value <= choices[1])
+
+
+def _with(config: RunConfig, params: dict[str, Any], fixed: Collection[str]) -> RunConfig:
+    drawn = {key: value for key, value in params.items() if key not in fixed}
+    return replace(config, changes=parameters.changes(config.model_class, config.changes | drawn))
