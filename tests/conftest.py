@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import youtube_stand_in
 from hypothesis import settings
 from kaggle_stand_in import StandIn
 
@@ -11,6 +12,9 @@ from support import edit, write_competition
 # Tests run side by side on tiny data, where more threads only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# No test, nor a command that it starts, can reach a video site: no client can open this scheme.
+os.environ["PRIMETIME_YOUTUBE_API"] = os.environ["PRIMETIME_BILIBILI_SITE"] = "offline://tests"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,6 +34,17 @@ def kaggle(tmp_path, monkeypatch):
         for name, value in site.environment.items():
             monkeypatch.setenv(name, value)
         yield site
+
+
+@pytest.fixture
+def youtube_site(monkeypatch):
+    """Commands started in this test find a stand-in for YouTube, and a made-up key."""
+    with youtube_stand_in.StandIn() as server:
+        monkeypatch.setenv("PRIMETIME_YOUTUBE_API", server.address)
+        monkeypatch.setenv("YOUTUBE_API_KEY", youtube_stand_in.KEY)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

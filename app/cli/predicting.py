@@ -33,7 +33,7 @@ def predict(
     run: RunName = None,
     days: Annotated[str, Option(metavar="1,3,7", help="For velocity: the ages to forecast.")] = "",
     video: Annotated[
-        str | None, Option(metavar="URL", help="A YouTube video, as it is now.")
+        str | None, Option(metavar="URL", help="A YouTube or Bilibili video, as it is now.")
     ] = None,
     title: Annotated[str | None, _planned("TEXT", "title")] = None,
     channel: Annotated[str | None, _planned("NAME", "channel, by id or name")] = None,

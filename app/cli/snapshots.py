@@ -25,19 +25,33 @@ def collect(
     ] = None,
     video: Annotated[list[str] | None, Option(metavar="URL", help="One more video.")] = None,
     channel: Annotated[
-        list[str] | None, Option(metavar="@HANDLE", help="A channel's uploads.")
+        list[str] | None, Option(metavar="@HANDLE|URL", help="A channel's uploads.")
     ] = None,
-    chart: Annotated[list[str] | None, Option(metavar="US", help="A country's chart.")] = None,
+    chart: Annotated[
+        list[str] | None, Option(metavar="US", help="A country's YouTube chart.")
+    ] = None,
+    forget_after: Annotated[
+        str | None, Option(metavar="30d", help="Delete the snapshots that are older than this.")
+    ] = None,
+    pause: Annotated[
+        float | None, Option(metavar="SECONDS", help="Between requests. For Bilibili, 2.")
+    ] = None,
 ) -> None:
-    """Add today's counts from the YouTube Data API to DIR/collected.sqlite.
+    """Add today's counts from YouTube or Bilibili to DIR/collected.sqlite.
 
-    The key comes from YOUTUBE_API_KEY. With nothing named, the stored videos of the last 60 days
-    are counted again. YouTube's developer policies restrict offering metrics derived from its data.
+    With nothing named, the stored videos of the last 60 days are counted again. YouTube's key comes
+    from YOUTUBE_API_KEY. Its developer policies allow storing its data for 30 days, and restrict
+    offering metrics derived from it. Bilibili needs the extra `bilibili`.
     """
     from primetime import api
 
     done = api.collect(
-        folder, [*(videos or ()), *(video or ())], channels=channel or (), charts=chart or ()
+        folder,
+        [*(videos or ()), *(video or ())],
+        channels=channel or (),
+        charts=chart or (),
+        forget_after=forget_after,
+        pause=pause,
     )
     known = f" Today's were there already for {count(done.known, 'video')}." * bool(done.known)
     print(f"Added {count(done.added, 'snapshot')} to {done.path}.{known}")

@@ -111,7 +111,7 @@ class VideoKind(Kind):
 
     def write_inference_data(self, task: VideoTask, request: Request, folder: Path) -> pl.Series:
         if request.video:
-            listed = inference_data.from_youtube(task, request.video)
+            listed = inference_data.from_site(task, request.video)
         elif request.files:
             listed = inference_data.from_files(task, request.files)
         else:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +18,7 @@ TEXTS = (
     *("channel_title", "category_id", "duration", "audio_language", "is_live", "licensed_content"),
     *("caption_available", "made_for_kids", "chart"),
 )
+TIME = "%Y-%m-%dT%H:%M:%SZ"
 Snapshot = Mapping[str, str | int | None]
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
@@ -27,6 +29,12 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+
+
+def snapshot(video_id: str, **known: str | int | None) -> Snapshot:
+    """Return a video's snapshot, fetched now. The columns that are not given are unknown."""
+    now = f"{datetime.now(UTC):{TIME}}"
+    return {**dict.fromkeys((*TEXTS, *COUNTS)), "video_id": video_id, "fetched_at": now, **known}
 
 
 class Collected:
@@ -44,9 +52,13 @@ class Collected:
         with self._connection:
             return max(self._connection.executemany(insert, snapshots).rowcount, 0)
 
-    def fetched_on(self, date: str) -> set[str]:
-        query = "SELECT video_id FROM snapshots WHERE substr(fetched_at, 1, 10) = ?"
-        return {video for (video,) in self._connection.execute(query, [date])}
+    def forget(self, days: float) -> int:
+        """Delete the snapshots that were fetched more than `days` ago, and return how many."""
+        query = "DELETE FROM snapshots WHERE julianday('now') - julianday(fetched_at) > ?"
+        # Without this, deleted rows stay readable in the file's free pages.
+        self._connection.execute("PRAGMA secure_delete = ON")
+        with self._connection:
+            return self._connection.execute(query, [days]).rowcount
 
     def last_fetched(self) -> dict[str, str]:
         query = "SELECT video_id, max(fetched_at) FROM snapshots GROUP BY 1"

@@ -23,9 +23,9 @@ from primetime.competition.videos.catalogue import (
 )
 from primetime.competition.videos.collected import as_table
 from primetime.competition.videos.reading import listing_of, read_listing
+from primetime.competition.videos.sites import site_of
 from primetime.competition.videos.task import VideoTask
 from primetime.competition.videos.view import Videos
-from primetime.competition.videos.youtube import YouTube, video_id
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError, unknown
 
@@ -64,13 +64,14 @@ def from_files(task: VideoTask, files: Sequence[Path]) -> pl.DataFrame:
     return listed
 
 
-def from_youtube(task: VideoTask, given: str) -> pl.DataFrame:
-    """Return one video's current details and counts, fetched from YouTube."""
-    wanted = video_id(given)
-    if not (snapshots := YouTube().videos([wanted])):
-        raise PrimetimeError(f"YouTube does not list the video {wanted}: it is private or deleted.")
+def from_site(task: VideoTask, given: str) -> pl.DataFrame:
+    """Return one video's current details and counts, fetched from YouTube or Bilibili."""
+    site = site_of(given)
+    wanted = site.video_id(given)
+    if not (found := site().videos([wanted]).get(wanted)):
+        raise PrimetimeError(f"{site.name} does not show {wanted}: it is private or deleted.")
     spec = task.spec.model_copy(update={"timezone": task.timezone})
-    return _by_ids(task, listing_of(as_table(snapshots), wanted, spec, task.cache.root).rows)
+    return _by_ids(task, listing_of(as_table([found]), site.name, spec, task.cache.root).rows)
 
 
 def from_plan(task: VideoTask, plan: Plan) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from primetime.competition.reading import cells, durations, times
 from primetime.competition.reading.opening import open_table
 from primetime.competition.reading.tables import DROP_HINT, ROW, Table, column_key
 from primetime.competition.spec import VideoColumns, VideoSpec
-from primetime.competition.videos import headers
+from primetime.competition.videos import bilibili, headers
 from primetime.competition.videos.collected import collected, is_sqlite
 from primetime.competition.videos.headers import COUNTS, FLAGS
 from primetime.runtime.digests import digest
@@ -60,7 +60,7 @@ def read_listing(
     with open_table(path, headers.expected(spec.columns), scratch) as table:
         columns = headers.positions(table, spec.columns, required)
         columns = {role: at for role, at in columns.items() if role in used}
-        zone = spec.timezone or ("Asia/Shanghai" if headers.is_bilibili(table) else "UTC")
+        zone = spec.timezone or (bilibili.TIMEZONE if headers.is_bilibili(table) else "UTC")
         batches, tally["cut"] = [], bool(table.cut)
         dropped = (lambda rows: tally.update(bad=rows)) if spec.bad_rows == "drop" else None
         for batch in table.batches(columns, dropped):
@@ -99,7 +99,9 @@ def listing_of(
         raise PrimetimeError(f"{name} has no snapshots yet. `primetime collect` adds them.")
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         snapshots.write_parquet(file := Path(folder) / name)
-        own = spec.model_copy(update={"columns": VideoColumns()})
+        is_bilibili = snapshots["video_id"].str.contains(f"^{bilibili.ID}$").all()
+        zone = spec.timezone or (bilibili.TIMEZONE if is_bilibili else None)
+        own = spec.model_copy(update={"columns": VideoColumns(), "timezone": zone})
         listing = read_listing(file, own, ("id", "published"), scratch, used)
     # These times are exact, however few there are.
     rows = listing.rows.with_columns(visible="observed")

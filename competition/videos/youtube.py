@@ -4,26 +4,23 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from primetime.competition.videos.collected import Snapshot
+from primetime.competition.videos.collected import Snapshot, snapshot
+from primetime.competition.videos.site import NotFoundError, Site
+from primetime.runtime import progress
 from primetime.runtime.errors import FatalError, PrimetimeError
 
 KEY_VARIABLE, ADDRESS_VARIABLE = "YOUTUBE_API_KEY", "PRIMETIME_YOUTUBE_API"
-BATCH = 50
+_LONGEST_LIST = 20_000
 _ADDRESS = "https://www.googleapis.com/youtube/v3"
 _PARTS = "snippet,statistics,contentDetails,status"
 _TIMEOUT_SECONDS, _PAUSES = 20, (1, 2, 4, 8)
 _PASSING = ("rateLimitExceeded", "userRateLimitExceeded")
 _QUOTA = ("quotaExceeded", "dailyLimitExceeded")
 _HOST = r"(.+\.)?(youtube\.com|youtube-nocookie\.com|youtu\.be)"
-
-
-class NotFoundError(PrimetimeError):
-    """YouTube has no such channel, playlist or chart."""
 
 
 def video_id(given: str) -> str:
@@ -60,12 +57,16 @@ def _is_of_a_video(text: str) -> bool:
     return bool(re.search(r"youtu\.be/|\.com/(watch|shorts|embed|live|playlist)\b", text))
 
 
-class YouTube:
+class YouTube(Site):
     """A client of the YouTube Data API. Each call costs one unit of quota. Errors omit the key."""
 
-    def __init__(self) -> None:
+    name, batch = "YouTube", 50
+    video_id, channel_key = staticmethod(video_id), staticmethod(channel_filter)
+
+    def __init__(self, pause: float | None = None) -> None:
         import requests
 
+        super().__init__(pause)
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not self._key:
             raise PrimetimeError(
@@ -75,17 +76,15 @@ class YouTube:
         self._address = os.environ.get(ADDRESS_VARIABLE, _ADDRESS).rstrip("/")
         self._session = requests.Session()
 
-    def videos(self, ids: Sequence[str]) -> list[Snapshot]:
-        """Return snapshots of at most `BATCH` videos. Private and deleted videos are left out."""
+    def videos(self, ids: Sequence[str]) -> dict[str, Snapshot]:
         items = self._get("videos", part=_PARTS, id=",".join(ids)).get("items", []) if ids else []
-        return [_snapshot(item, None) for item in items if item["id"] in ids]
+        return {item["id"]: _snapshot(item, None) for item in items if item["id"] in ids}
 
     def chart(self, country: str) -> Iterator[list[Snapshot]]:
         pages = self._pages("videos", part=_PARTS, chart="mostPopular", regionCode=country)
         return ([_snapshot(item, country) for item in items] for items in pages)
 
     def uploads(self, channel: str) -> Iterator[list[str]]:
-        """Yield the ids of a channel's videos, newest first."""
         items = self._get("channels", part="contentDetails", **channel_filter(channel)).get("items")
         if not items:
             raise NotFoundError(f'YouTube has no channel "{channel}". Give its @handle, or its id.')
@@ -95,13 +94,20 @@ class YouTube:
             first = next(pages)
         except NotFoundError:
             return  # A channel without uploads has no playlist of them.
+        listed = 0
         for page in chain([first], pages):
+            listed += len(page)
             yield [item["contentDetails"]["videoId"] for item in page]
+        if listed >= _LONGEST_LIST:
+            progress.say(
+                f"The list of {channel} was cut at {_LONGEST_LIST:,} videos, where YouTube ends "
+                "it. Name older videos by their ids."
+            )
 
     def _pages(self, resource: str, **query: str) -> Iterator[list[Any]]:
         seen: set[str] = set()
         while True:
-            page = self._get(resource, maxResults=str(BATCH), **query)
+            page = self._get(resource, maxResults=str(self.batch), **query)
             yield page.get("items", [])
             if not (token := page.get("nextPageToken")) or token in seen:
                 return
@@ -137,6 +143,7 @@ class YouTube:
         """Make one request, and return its status and body. Status 0 means no complete answer."""
         import requests
 
+        time.sleep(self.pause)
         try:
             reply = self._session.get(
                 f"{self._address}/{resource}",
@@ -162,9 +169,7 @@ def _snapshot(item: Any, chart: str | None) -> Snapshot:
     def flag(value: object) -> str | None:
         return None if value is None else str(value).lower()
 
-    return {
-        "video_id": item["id"],
-        "fetched_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+    known = {
         "published_at": snippet.get("publishedAt"),
         "title": snippet.get("title"),
         "description": snippet.get("description"),
@@ -184,3 +189,4 @@ def _snapshot(item: Any, chart: str | None) -> Snapshot:
             for name in ("view", "like", "dislike", "comment")
         },
     }
+    return snapshot(item["id"], **known)

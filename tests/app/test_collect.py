@@ -6,7 +6,7 @@ import traceback
 from contextlib import closing
 
 import pytest
-from youtube_stand_in import CHANNEL, KEY, StandIn
+from youtube_stand_in import CHANNEL, KEY
 
 from primetime import api
 from primetime.competition.videos import youtube
@@ -17,14 +17,9 @@ IDS = [f"video{number:06}" for number in range(120)]
 
 
 @pytest.fixture(autouse=True)
-def site(monkeypatch):
-    with StandIn() as server:
-        monkeypatch.setenv("PRIMETIME_YOUTUBE_API", server.address)
-        monkeypatch.setenv("YOUTUBE_API_KEY", KEY)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(youtube, "_PAUSES", (0, 0, 0, 0))
-        yield server
-        server.shutdown()
+def site(youtube_site, monkeypatch):
+    monkeypatch.setattr(youtube, "_PAUSES", (0, 0, 0, 0))
+    return youtube_site
 
 
 def sql(folder, query):
@@ -171,6 +166,56 @@ def test_a_bad_key_is_neither_tried_again_nor_shown(site, tmp_path, monkeypatch)
     monkeypatch.delenv("YOUTUBE_API_KEY")
     with pytest.raises(api.PrimetimeError, match="Set YOUTUBE_API_KEY"):
         api.collect(tmp_path, IDS[0])
+
+
+def test_a_channel_that_is_cut_short_goes_on_the_next_day_with_its_unseen_videos(site, tmp_path):
+    site.faults = [None, None, None, "quotaExceeded"]
+    with pytest.raises(api.PrimetimeError, match="Kept 50"):
+        api.collect(tmp_path, channels="@noodles")
+    a_day_passes(tmp_path)
+    site.faults = [None] * 6 + ["quotaExceeded"]
+    with pytest.raises(api.PrimetimeError, match="Kept 70"):
+        api.collect(tmp_path, channels="@noodles")
+    assert stored(tmp_path) == IDS
+
+
+@pytest.mark.parametrize(("longest", "is_cut"), [(120, True), (121, False)])
+def test_a_list_that_youtube_cut_is_said_to_be(tmp_path, monkeypatch, capsys, longest, is_cut):
+    monkeypatch.setattr(youtube, "_LONGEST_LIST", longest)
+    assert api.collect(tmp_path, channels="@noodles").added == 120
+    assert ("The list of @noodles was cut at" in capsys.readouterr().err) == is_cut
+
+
+def fetched_long_ago(folder, video, days):
+    then = f"strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-{days} days')"
+    change = f"fetched_at = {then}, title = 'Title of {days} days ago'"
+    sql(folder, f"UPDATE snapshots SET {change} WHERE video_id = '{video}'")
+
+
+def test_old_snapshots_are_deleted_only_on_request(tmp_path):
+    api.collect(tmp_path, IDS[:2])
+    fetched_long_ago(tmp_path, IDS[0], 30.1)
+    fetched_long_ago(tmp_path, IDS[1], 29.9)
+    assert (api.collect(tmp_path, IDS[2]).forgotten, stored(tmp_path)) == (0, IDS[:3])
+    done = primetime("collect", tmp_path, IDS[2], "--forget-after", "30d")
+    assert "Deleted 1 snapshot older than 30d." in done.stderr
+    assert stored(tmp_path) == IDS[1:3]
+    assert b"30.1 days ago" not in (tmp_path / "collected.sqlite").read_bytes()
+
+
+def test_old_snapshots_are_deleted_even_if_the_site_fails(site, tmp_path):
+    api.collect(tmp_path, IDS[0])
+    fetched_long_ago(tmp_path, IDS[0], 31)
+    site.faults = ["quotaExceeded"]
+    with pytest.raises(api.PrimetimeError, match="quota"):
+        api.collect(tmp_path, forget_after="30d")
+    assert stored(tmp_path) == []
+
+
+@pytest.mark.parametrize("time", ["30", 30, "1m", "0d", "", "soon"])
+def test_a_time_that_would_forget_everything_is_refused(tmp_path, time):
+    with pytest.raises(api.PrimetimeError, match="a day or more, such as 30d"):
+        api.collect(tmp_path, IDS[0], forget_after=time)
 
 
 def test_a_later_format_is_refused(tmp_path):

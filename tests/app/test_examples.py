@@ -72,8 +72,10 @@ def test_a_class_documents_attributes_that_it_has(documented):
 
 
 @pytest.mark.parametrize("documented", FUNCTIONS + CLASSES, ids=name_of)
-def test_the_example_runs(documented, shared_folder, monkeypatch):
+def test_the_example_runs(documented, shared_folder, monkeypatch, request):
     monkeypatch.chdir(shared_folder)
+    if documented.__module__.endswith("collecting"):
+        request.getfixturevalue("youtube_site")
     names = dict(vars(sys.modules[documented.__module__]))
     example = doctest.DocTestParser().get_doctest(
         inspect.getdoc(documented), names, documented.__name__, None, 0
