@@ -39,9 +39,7 @@ class Cache:
         return digest([digest_code(paths, memo), sides])
 
     def watching(self, reference: str) -> AbstractContextManager[None]:
-        """Note the files that a user's code writes in this block, to leave them out of cache
-        keys.
-        """
+        """Note the files that a user's code writes in this block, which cache keys leave out."""
         return noting_outputs(self.root / "digests") if is_file(reference) else nullcontext()
 
     def has(self, name: str, inputs: Mapping[str, Any]) -> bool:
@@ -62,8 +60,7 @@ class Cache:
         build: Callable[[Path], None],
         explain: bool = True,
     ) -> Path:
-        """Return the folder for these inputs, calling `build` to fill it unless it is already
-        complete.
+        """Return the folder for these inputs, calling `build` to fill it if it is incomplete.
 
         The keys of `inputs` are nouns ("the data"): a rebuild names those that changed,
         unless the caller has explained it already.

@@ -20,9 +20,7 @@ _WRITES = re.compile(r"write_|sink_|to_[a-z]+$|save")
 
 
 class Source(NamedTuple):
-    """A parsed source file: what it does, what it imports, and its strings, which may name
-    files.
-    """
+    """A parsed source file: its code, its imports, and its strings, which may name files."""
 
     digest: str
     imports: list[str]
@@ -136,9 +134,7 @@ def _parsed(content: bytes) -> Source:
 
 
 def _texts(node: ast.AST) -> Iterator[str]:
-    """Yield each string in the code, with * for computed parts, except names that are written
-    to.
-    """
+    """Yield the code's strings, with * for computed parts, except names of files it writes."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         yield re.sub(r"\{[^{}]*\}|%\d*[sd]", "*", node.value)
     elif isinstance(node, ast.JoinedStr) or (

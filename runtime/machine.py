@@ -16,9 +16,7 @@ _MOST_LANES = 8
 
 
 def memory() -> float:
-    """Return the bytes that a command may use: the machine's, unless the user or system set
-    less.
-    """
+    """Return the bytes that a command may use: the machine's memory, or a lower limit."""
     limits = [float(psutil.virtual_memory().total)]
     if given := os.environ.get(MEMORY_VARIABLE, "").strip():
         if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *(g|m|)i?b?", given.lower())):

@@ -83,9 +83,7 @@ def find(reference: str, base: type, built_in: Mapping[str, Any], what: str) -> 
 
 @contextmanager
 def blamed(reference: str) -> Iterator[None]:
-    """Run a user's code in this block, so that it can import its neighbours and errors name its
-    line.
-    """
+    """Let a user's code in this block import its neighbours, and make errors name its line."""
     if not is_file(reference) or not Path(reference).is_file():
         yield
         return

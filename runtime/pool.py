@@ -25,9 +25,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def borrow(inbox: Inbox, threads: Mapping[str, str], library: str) -> Process:
-    """Return a process that reports to `inbox`, reusing an idle one that was started the same
-    way.
-    """
+    """Return a process that reports to `inbox`: an idle one of the same kind, or a new one."""
     setting = (library, dict(threads), _environment(), Path.cwd())
     with _lock:
         found = next((p for p, (own, *_) in _idle.items() if own == setting and p.is_alive()), None)

@@ -12,9 +12,7 @@ from primetime.runtime.cache import locked
 
 @contextmanager
 def present(folder: Path) -> Iterator[Path]:
-    """Hold this process's own lock in `folder`, after waiting for any holder of
-    `locked(folder)`.
-    """
+    """Hold this process's own lock in `folder`, once nobody holds `locked(folder)`."""
     path = folder / f"{uuid4().hex}.lock"
     lock = FileLock(path)
     with locked(folder):

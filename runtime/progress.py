@@ -140,9 +140,7 @@ def advance(amount: float) -> None:
 
 @contextmanager
 def unit() -> Iterator[None]:
-    """Count this block as exactly one unit of the innermost step, whatever it reports on the
-    way.
-    """
+    """Count this block as one unit of the innermost step, whatever it reports on the way."""
     current = _steps[-1] if _steps else _Step("")
     began = current.done
     yield

@@ -57,9 +57,7 @@ def _minute_of_day(moments: Array, timezone: str) -> Array:
 def _permitted(
     data: History, timezone: str, quiet: Quiet | None, after: int
 ) -> tuple[Array, Array, Array]:
-    """Return the first permitted moment of each hour of each slot, with that slot and hour of
-    day.
-    """
+    """Return the first permitted moment in each hour of each slot, with its slot and hour."""
     edges = data.calendar.edges(data.week, data.week + 1)
     moments = np.arange(edges[0], edges[-1], _MINUTE)
     moments = moments[moments > after]

@@ -100,9 +100,7 @@ def _present(task: SlotTask) -> int:
 
 
 def calibration(predicted: Array, truth: Array) -> Callable[[Array], Array]:
-    """Return an increasing calibration curve, through the true rates of equal bins of
-    predictions.
-    """
+    """Return a rising calibration curve through the true rates in equal bins of predictions."""
     from scipy.optimize import isotonic_regression
 
     bins = int(np.clip(truth.size // _CELLS_A_BIN, 2, _BINS))

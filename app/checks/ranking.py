@@ -8,9 +8,7 @@ _PERMUTATIONS = 200
 
 
 def within_slots(truth: Array, predicted: Array) -> tuple[float, float]:
-    """Return the AUC among pairs of users in the same slot, and its standard deviation by
-    chance.
-    """
+    """Return the AUC among users in the same slot, and its standard deviation by chance."""
     from scipy.stats import rankdata
 
     ranks, active = rankdata(predicted, axis=0) - (len(truth) + 1) / 2, truth.sum(axis=0, dtype=int)
