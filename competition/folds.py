@@ -26,11 +26,13 @@ class Split:
     """The rows that one fit trains on and predicts.
 
     Predictions that several splits make under one name are joined, or averaged where they overlap.
+    The `pooled` samples of earlier periods, oldest first, are learned from together with `train`.
     """
 
     name: str
     train: Sample
     predicts: Mapping[str, Sample]
+    pooled: tuple[Sample, ...] = ()
 
 
 @dataclass(frozen=True)

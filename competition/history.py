@@ -10,12 +10,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from primetime.competition.calendar import HOUR, SECOND, Calendar
+from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar
+from primetime.competition.clocks import to_clocks
+from primetime.competition.extra_columns import is_extra
 from primetime.competition.outages import Outage, missing_slots
+from primetime.competition.reading.cells import plain_ids
+from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Part
-from primetime.competition.store import Store
+from primetime.competition.spec import Spec
+from primetime.competition.store import OPTIONAL, Store
 from primetime.runtime.errors import PrimetimeError, unknown
 
+DAYS_AGO = "days_ago"
 _ALWAYS = ("user", "row", "time", "start", "slot", "hour", "duration")
 
 
@@ -70,10 +76,56 @@ class History:
 
     @property
     def has(self) -> frozenset[str]:
-        """Return the optional columns that exist, and "clock" unless the data knows slots but no
-        times.
-        """
+        """Return the optional columns and tables that exist, and "clock" if times are known."""
         return self._store.has
+
+    @property
+    def spec(self) -> Spec:
+        """Return the keys of competition.toml."""
+        return self._store.spec
+
+    @property
+    def log_columns(self) -> list[str]:
+        """Return the names that `log` takes: the log's own column names, and `days_ago`."""
+        return list(dict.fromkeys([*self._names, DAYS_AGO]))
+
+    @property
+    def user_column(self) -> str:
+        """Return the log's own name for its column of user ids."""
+        return next(name for name, stored in self._names.items() if stored == "user")
+
+    @property
+    def further_columns(self) -> dict[str, ExtraKind]:
+        """Return the log's columns that have no role, each with "number", "time" or "text"."""
+        return {stored[1:]: kind for stored, kind in self._store.kinds.items()}
+
+    def log(self, *columns: str) -> pl.DataFrame:
+        """Return the visible events under the log's own column names, sorted by user and time.
+
+        Without arguments, all columns come. Ids have their own type. The time is when playback
+        ended, on the competition's clock. `days_ago` counts back from the cutoff.
+        """
+        return pl.DataFrame([self._own(name).alias(name) for name in columns or self.log_columns])
+
+    def user_table(self) -> pl.DataFrame:
+        """Return the users' rows of the side table. Dates from the cutoff on are hidden."""
+        return self._before_cutoff(self._store.side_table("user_table")[self.users])
+
+    def title_table(self) -> pl.DataFrame:
+        """Return the side table by code of `item`. Dates from the cutoff on are hidden."""
+        return self._before_cutoff(self._store.side_table("title_table"))
+
+    def everyone(self) -> "History":
+        """Return the history of all the log's users, at the same cutoff."""
+        return replace(self, users=np.arange(self._store.bounds[-1], dtype=np.int32))
+
+    def has_log_of(self, other: object) -> bool:
+        """Return whether another history is of the same stored events."""
+        return isinstance(other, History) and other._store.folder == self._store.folder
+
+    def earlier(self, weeks: int) -> "History":
+        """Return this history as it was at a cutoff that many weeks earlier."""
+        return replace(self, week=self.week - max(weeks, 0))
 
     @property
     def ids(self) -> pl.Series:
@@ -145,24 +197,24 @@ class History:
         began, in microseconds since 1970. `slot` counts from the history's start and goes by
         `time`, as does `hour`: hours since the week's slot 0, on the wall clock. `duration` is
         in seconds. `session` is a number. `item`, `platform`, `connection` and `simulcast`
-        are text.
+        are text. Any other column of the log comes under its own name, as `log` gives it.
         """
         data = self.latest(last_weeks) if last_weeks else self
-        return pl.DataFrame(
-            data.text(name, data.column(name))
-            if name in CODED and name != "user"
-            else pl.Series(name, data.column(name))
-            for name in columns
-        )
+
+        def column(name: str) -> pl.Series:
+            if name != (stored := self._stored(name)):
+                return data._own(name).alias(name)
+            values = data.column(name)
+            return data.text(name, values) if stored in CODED[1:] else pl.Series(name, values)
+
+        return pl.DataFrame(map(column, columns))
 
     def column(self, name: str) -> NDArray[Any]:
         """Return one column of `events`, read-only.
 
         Text comes as codes, which are faster to group by.
         """
-        if name not in self._columns:
-            if name not in (known := {*_ALWAYS, *self.has} - {"clock"}):
-                raise unknown("column of the events", name, known)
+        if (name := self._stored(name)) not in self._columns:
             self._columns[name] = self._derived(name)
             self._columns[name].flags.writeable = False
         return self._columns[name]
@@ -175,7 +227,7 @@ class History:
         return self.labels(name).gather(codes)
 
     def labels(self, name: str) -> pl.Series:
-        return self._store.labels(name).alias(name)
+        return self._store.labels(self._stored(name)).alias(name)
 
     def places(self, name: str, among: pl.Series) -> NDArray[np.int64]:
         """Return, for each of a column's codes, the index of its text in `among`, or -1 if
@@ -234,6 +286,46 @@ class History:
     def _columns(self) -> Part:
         return {}
 
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return self._store.names or {self.spec.columns.user: "user", self.spec.columns.time: "time"}
+
+    def _stored(self, name: str) -> str:
+        """Return the stored column behind a role, or behind one of the log's own names."""
+        roles = {*_ALWAYS, *self.has.intersection(OPTIONAL)}
+        if name in roles or is_extra(name):
+            return name
+        if name not in self._names and name not in self.has:
+            raise unknown("column of the events", name, {*roles, *self._names})
+        return self._names.get(name, f"+{name}")
+
+    def _own(self, name: str) -> pl.Series:
+        """Return a column as the user knows it, rather than as it is stored."""
+        if name == DAYS_AGO and name not in self._names:
+            return pl.Series((self.edges[-1] - self.column("time")) / DAY)
+        values = self.column(stored := self._names.get(name) or self._stored(name))
+        kind = self._store.kinds[stored] if is_extra(stored) else stored
+        if kind == "user":
+            return self._store.ids.gather(values)
+        if kind in (*CODED, "text"):
+            labels = self.labels(stored)
+            return (labels if kind == "text" else plain_ids(labels)).gather(values)
+        series = pl.Series(values, nan_to_null=True)
+        if kind == "time":
+            return to_clocks(series.cast(pl.Int64), self.calendar.timezone)
+        if kind == "session":
+            return series.replace(0, None) - 1
+        unit = getattr(self.spec, "duration_unit", None) if kind == "duration" else None
+        return series.cast(pl.Float64) / {"ms": 0.001, "min": 60, "h": 3600}.get(unit or "", 1)
+
+    def _before_cutoff(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Put times on the competition's clock, and hide those from the cutoff on."""
+        zone, times, days = self.calendar.timezone, pl.selectors.datetime(), pl.selectors.date()
+        table = table.with_columns(to_clocks(c.dt.epoch("us"), zone) for c in table.select(times))
+        return table.with_columns(
+            pl.when(times < self.cutoff).then(times), pl.when(days < self.cutoff.date()).then(days)
+        )
+
     def _derived(self, name: str) -> NDArray[Any]:
         if name == "user":
             return self.users.take(self.column("row"))
@@ -250,15 +342,16 @@ class History:
         if name == "duration" and name not in self.has:
             return np.zeros(len(self.column("time")))
         self._store.require(name)
-        parts = [block[name][rows] for block, rows, _ in self._visible]
+        store = self._store.extras if is_extra(name) else self._store
+        parts = [store.block(number)[name][rows] for number, rows, _ in self._visible]
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if name in ("duration", "session"):
             return values.astype(np.float64 if name == "duration" else np.int64)
         return values + self.first_slot if name == "slot" and self.first_slot else values
 
     @cached_property
-    def _visible(self) -> list[tuple[Part, NDArray[np.int64] | slice, NDArray[np.int64]]]:
-        """Return each block's columns, its rows before the cutoff, and how many each user has."""
+    def _visible(self) -> list[tuple[int, NDArray[np.int64] | slice, NDArray[np.int64]]]:
+        """Return each block's number, its rows before the cutoff, and how many each user has."""
         bounds, found = self._store.bounds, []
         since = self.edges[max(self.weeks - (self._last_weeks or self.weeks), 0) * self.slots]
         for users in [block.users for block in self.blocks()] or [self.users]:
@@ -270,7 +363,7 @@ class History:
             rows: NDArray[np.int64] | slice = slice(None)
             if sizes.sum() < len(block["time"]):
                 rows = np.arange(sizes.sum()) + np.repeat(high - sizes.cumsum(), sizes)
-            found.append((block, rows, sizes))
+            found.append((number, rows, sizes))
         return found
 
 

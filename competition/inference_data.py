@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from primetime.competition.calendar import DAY, WEEK, Calendar, clock, zone
 from primetime.competition.event_counts import EventCounts, count_events
+from primetime.competition.extra_columns import spelled_in
 from primetime.competition.history import History
 from primetime.competition.log_task import LogTask
 from primetime.competition.outages import Outage, is_silent, outage_note
@@ -73,8 +74,10 @@ def write_inference_data(
     for note in counted.notes if sources is given else ():
         progress.say(note)
     outages = _outages(task, counted, week) if task.spec.silent_days == "missing" else []
-    write_store(sources, edges, counted.events, outages, out)
+    kinds = task.store.kinds
+    write_store(sources, edges, counted.events, outages, out, kinds)
     lacking = [role for role in OPTIONAL if any(role not in log.columns for log in given.logs)]
+    lacking += [name for name in kinds if not all(spelled_in(log, name) for log in given.logs)]
     write_record(
         out / "newer.json", {"week": week, "users": np.sort(users).tolist(), "lacking": lacking}
     )
@@ -86,7 +89,10 @@ def write_inference_data(
 def read_inference_data(task: LogTask, folder: Path) -> tuple[History, pl.Series]:
     """The history, and its users' ids."""
     record = read_record(folder / "newer.json")
-    store = Store(folder, record["week"], task.has, frozenset(record["lacking"]))
+    lacking, own = frozenset(record["lacking"]), task.store
+    store = Store(
+        folder, task.spec, record["week"], own.has, lacking, own.tables, own_names=own.names
+    )
     users = np.array(record["users"], np.int32)
     ids = store.ids.gather(users).cast(pl.String)
     return History(store, task.calendar, task.weeks, record["week"], users), ids
@@ -111,7 +117,7 @@ def _read(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
     files = without_unpacked_archives(list({file.resolve(): file for file in files}.values()))
     sample = task.sources().sample
     if task.spec.events:
-        logs = read_logs(files, task.spec, cache)
+        logs = read_logs(files, task.spec, cache, extras=True)
         return Sources(task.spec, logs, [], [], [], sample)
     light = [read_light(file, task.spec, "counts") for file in files]
     for grid in light:
@@ -162,7 +168,7 @@ def _with_earlier(task: LogTask, given: Sources, edges: NDArray[np.int64]) -> So
     recent = [log for log in given.logs if _begins_late(log, edges)]
     if not recent:
         return given
-    own = task.sources()
+    own = Sources.read(task.folder, task.spec, task.cache, extras=True)
     both = replace(given, logs=[*given.logs, *own.logs])
     until, wanted = np.full(len(both.users), edges[-1]), np.zeros(len(both.users), bool)
     for log in given.logs:

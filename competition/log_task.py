@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache as remembered
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from primetime.competition import prepare, store
 from primetime.competition.calendar import Calendar
+from primetime.competition.extra_columns import is_extra, kinds_of
 from primetime.competition.folds import (
     BACKTEST,
     TEST,
@@ -29,18 +30,21 @@ from primetime.competition.kind import KindParts
 from primetime.competition.metrics import Array
 from primetime.competition.outages import IF_REAL, Outage, missing_slots
 from primetime.competition.reading.cells import plain_integers
+from primetime.competition.reading.tables import column_key
+from primetime.competition.side_tables import side_tables
 from primetime.competition.sources import Sources, input_files
 from primetime.competition.spec import SPEC_FILE, Spec, read_spec
-from primetime.competition.store import Store, write_store
-from primetime.competition.task import Task, cache_of
+from primetime.competition.store import OPTIONAL, Store, write_store
+from primetime.competition.task import SIDE_TABLES, Task, cache_of
 from primetime.runtime import machine
 from primetime.runtime.digests import digest
-from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.files import read_record
 from primetime.runtime.progress import count
 
 # Pretraining draws on at least the first number of weeks, and more while rows are short.
 _EARLIER_WEEKS = (12, 30)
+_NOT_FOR_READING = ("folds", "seed", "device", "kind", "metric", "ignore", "tables")
 _FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
 
 
@@ -67,7 +71,7 @@ class LogTask(Task):
             key: sorted(map(cache.digest_file, paths))
             for key, paths in input_files(folder, spec).items()
         }
-        settings = spec.model_dump(mode="json", exclude={*files, "folds", "seed", "device", "kind"})
+        settings = spec.model_dump(mode="json", exclude={*files, *_NOT_FOR_READING})
         inputs = {f"the {key} files": digests for key, digests in files.items()}
         stored = cache.entry(
             "data",
@@ -90,7 +94,7 @@ class LogTask(Task):
         task = cls(kind, folder, spec, events, False, sources, stored, record, 0)
         if not spec.labels:
             task = replace(task, label_week=task.week_before(0))
-        task.store  # noqa: B018
+        task.table_notes  # noqa: B018
         sources.cache_clear()
         task.check()
         return task
@@ -139,12 +143,54 @@ class LogTask(Task):
 
     @cached_property
     def store(self) -> Store:
-        def build(out: Path) -> None:
-            edges = self.calendar.edges(-self.weeks, 0)
-            write_store(self.sources(), edges, self._arrays["events"], self.outages, out)
+        def built(name: str, extras: bool) -> Store:
+            def build(out: Path) -> None:
+                edges = self.calendar.edges(-self.weeks, 0)
+                sources = (
+                    Sources.read(self.folder, self.spec, self.cache, extras=True)
+                    if extras
+                    else self.sources()
+                )
+                kinds = kinds_of(sources.logs) if extras else None
+                write_store(
+                    sources, edges, self._arrays["events"], self.outages, out, kinds, extras
+                )
 
-        inputs = {"the data": self.data_key, "the code": self.cache.digest_code(store.__file__)}
-        return Store(self.cache.entry("events", inputs, build, explain=False))
+            code = self.cache.digest_code(store.__file__)
+            inputs = {"the data": self.data_key, "the code": code}
+            return Store(self.cache.entry(name, inputs, build, explain=False), self.spec)
+
+        plain = built("events", False)
+        further = {name for name, stored in plain.names.items() if is_extra(stored)}
+        tables = side_tables(self.folder, self.spec, self.cache)
+        if "title_table" in tables and "item" not in plain.held:
+            raise PrimetimeError(
+                f"{SPEC_FILE}: [tables] has titles, but the log has no title column to join them "
+                'by. Name it under [columns]: item = "...".'
+            )
+        shown = {*plain.held, *further.difference(OPTIONAL), *tables}
+        shown |= {"columns"} if any(map(self.spec.is_used, further)) else set()
+        wide = partial(built, "further columns", True)
+        return replace(plain, shown=frozenset(shown), tables=tables, wide=wide)
+
+    @cached_property
+    def table_notes(self) -> list[str]:
+        """Return a line on each side table, and stop if one, or `ignore`, does not fit."""
+        tables = self.store.tables.values()
+        known = [*self.store.names, *(name for t in tables for name in t.frame.columns)]
+        for name in self.spec.ignore:
+            if column_key(name) not in map(column_key, known):
+                raise PrimetimeError(f"{SPEC_FILE}, ignore: {unknown('column', name, known)}")
+        return [
+            table.describe(self.store.ids if table.thing == "user" else self.store.labels("item"))
+            for table in tables
+        ]
+
+    @cached_property
+    def side_inputs(self) -> dict[str, Any]:
+        files = {name: self.cache.digest_file(t.path) for name, t in self.store.tables.items()}
+        inputs = {SIDE_TABLES: files, "the ignored columns": self.spec.ignore}
+        return {name: value for name, value in inputs.items() if value}
 
     @cached_property
     def _arrays(self) -> dict[str, NDArray[Any]]:
@@ -304,7 +350,7 @@ class LogTask(Task):
                 lines.append(
                     "The log is too short for a backtest, so scores are cross-validated only."
                 )
-        return lines + list(self._record["notes"])
+        return [*lines, *self._record["notes"], *self.table_notes]
 
     def check(self) -> None:
         if self._can_train(self.train):

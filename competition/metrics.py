@@ -1,7 +1,8 @@
 """How predictions are scored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from primetime.runtime.errors import PrimetimeError
 Array = NDArray[Any]
 
 RESAMPLES = 400
-_BINS = 2048
+_BINS, _DRAWN_CELLS = 2048, 20_000
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
@@ -87,7 +88,8 @@ def sigmoid(margin: Array) -> Array:
 class Metric:
     """A way to score predictions. `sign` is 1 where higher scores are better, and -1 otherwise.
 
-    Blends are fitted on `loss`, which is smooth; `slope` is its derivative in each cell.
+    Blends are fitted on `loss`. Where that is smooth, `slope` is its derivative in each cell.
+    `code` is a fingerprint of a user's own metric.
     """
 
     name: str
@@ -96,7 +98,46 @@ class Metric:
     score: Callable[[Array, Array], float]
     resampled: Callable[[Array, Array], Array]
     loss: Callable[[Array, Array], float]
-    slope: Callable[[Array, Array], Array]
+    slope: Callable[[Array, Array], Array] | None = None
+    code: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.name + self.code
+
+    @classmethod
+    def of(
+        cls, name: str, sign: int, score: Callable[[Array, Array], float], code: str = ""
+    ) -> "Metric":
+        """Return the metric of any function, which blends then follow without a derivative."""
+        bounds = (-np.inf, np.inf) if code else (0, 1)
+        resampled = partial(resampled_rows, score)
+        return cls(
+            name, sign, bounds, score, resampled, lambda *both: -sign * score(*both), None, code
+        )
+
+
+def resampled_rows(score: Callable[[Array, Array], float], truth: Array, predicted: Array) -> Array:
+    """Return (RESAMPLES,) bootstrap values of any score, drawing rows with replacement.
+
+    A large table gets smaller draws, whose spread is then scaled to its size.
+    """
+    rows, random = len(truth), np.random.RandomState(0)
+    size = min(rows, max(_DRAWN_CELLS // truth.shape[1], 1000))
+    draws = (random.randint(rows, size=size) for _ in range(RESAMPLES))
+    # A draw with a single answer may have no score, and stands at the middle.
+    found = np.array([score(truth[d], predicted[d]) if np.ptp(truth[d]) else np.nan for d in draws])
+    apart = np.nan_to_num(found - np.nanmean(found), posinf=0, neginf=0)
+    return np.asarray(score(truth, predicted) + apart * np.sqrt(size / rows))
+
+
+def average_precision(truth: Array, predicted: Array) -> float:
+    """Return the mean precision at each active cell, over all cells. Ties share a threshold."""
+    if not truth.any():
+        raise PrimetimeError("Every answer is 0. An average precision needs some that are 1.")
+    ones, every = np.sort(predicted[truth > 0]), np.sort(predicted, axis=None)
+    hits, taken = (len(values) - np.searchsorted(values, ones) for values in (ones, every))
+    return float(np.mean(hits / taken))
 
 
 AUC = Metric("AUC", 1, (0, 1), pooled_auc, resampled_auc, log_loss, log_loss_slope)
@@ -104,6 +145,10 @@ AUC = Metric("AUC", 1, (0, 1), pooled_auc, resampled_auc, log_loss, log_loss_slo
 
 def squared_error(truth: Array, predicted: Array) -> float:
     return float(np.mean(np.square(predicted - truth), dtype=np.float64))
+
+
+def absolute_error(truth: Array, predicted: Array) -> float:
+    return float(np.mean(np.abs(predicted - truth), dtype=np.float64))
 
 
 def _regression(name: str, power: float) -> Metric:
@@ -124,3 +169,8 @@ def _regression(name: str, power: float) -> Metric:
 
 
 MSE, RMSE, RMSLE = _regression("MSE", 1), _regression("RMSE", 0.5), _regression("RMSLE", 0.5)
+MAE = replace(Metric.of("MAE", -1, absolute_error), score_bounds=(0, np.inf))
+LOG_LOSS = replace(
+    Metric.of("log loss", -1, log_loss), score_bounds=(0, np.inf), slope=log_loss_slope
+)
+AVERAGE_PRECISION = Metric.of("average precision", 1, average_precision)

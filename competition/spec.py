@@ -73,6 +73,15 @@ class Columns(BaseModel):
     simulcast: str = "title_in_simulcast"
 
 
+class Tables(BaseModel):
+    """The side tables: files with one row a user, and one row a title."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    users: str | None = None
+    titles: str | None = None
+
+
 class Common(BaseModel):
     """The keys of competition.toml that every kind has."""
 
@@ -113,7 +122,10 @@ class Spec(Common):
     silent_days: Literal["missing", "real"] = "missing"
     history_weeks: int | None = Field(None, ge=1, le=limits.WEEKS)
     max_duration: Annotated[float, BeforeValidator(_seconds)] = Field(86400, gt=0, le=7 * 86400)
+    metric: str | None = None
+    ignore: Patterns = ()
     columns: Columns = Columns()
+    tables: Tables = Tables()
 
     @field_validator("slot_starts")
     @classmethod
@@ -138,8 +150,14 @@ class Spec(Common):
 
     @property
     def inputs(self) -> list[str]:
-        named = (self.events, self.history, self.labels, self.target_events, [self.sample])
+        single = [self.sample, self.tables.users, self.tables.titles]
+        named = (self.events, self.history, self.labels, self.target_events, single)
         return [pattern for patterns in named for pattern in patterns if pattern]
+
+    def is_used(self, column: str) -> bool:
+        """Return whether `ignore` leaves a column in. Case and punctuation do not count."""
+        plain = [re.sub(r"[\W_]", "", name).casefold() for name in (column, *self.ignore)]
+        return plain[0] not in plain[1:]
 
     @property
     def local_cutoff(self) -> datetime | None:
@@ -240,7 +258,7 @@ def _explain(error: ValidationError, text: str, model: type[Common]) -> str:
     if problem["type"] != "extra_forbidden":
         return f'{where}: {key} is "{problem["input"]}". {message}.'
     if len(path) > 1 and key in model.model_fields:
-        return f"{where}: {key} stands under [columns]. Move it above that line."
+        return f"{where}: {key} stands under [{path[0]}]. Move it above that line."
     table: Any = model.model_fields[path[0]].annotation if len(path) > 1 else model
     other_kind = " Or say which kind of competition it is." * (not re.search(r"(?im)^kind", text))
     return f"{where}: {unknown('key', key, table.model_fields)}{other_kind}"

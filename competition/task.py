@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,7 @@ from primetime.runtime.digests import digest, digest_bytes
 from primetime.runtime.errors import PrimetimeError
 
 HOME = ".primetime"
+SIDE_TABLES = "the side tables"
 
 
 def cache_of(folder: Path) -> Cache:
@@ -241,6 +242,11 @@ class Task(ABC):
         cleaning.
         """
         return self.events_key
+
+    @cached_property
+    def side_inputs(self) -> dict[str, Any]:
+        """Return what a builder can read besides the events, for cache keys."""
+        return {}
 
     @cached_property
     def code(self) -> str:

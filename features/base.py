@@ -13,10 +13,12 @@ from typing_extensions import TypeVar
 
 from primetime.competition.history import History
 
-__all__ = ["Array", "Builder", "Features", "History", "State"]
+__all__ = ["CATEGORY", "Array", "Builder", "Features", "History", "State"]
 
 Array = NDArray[Any]
 State = Mapping[str, pl.DataFrame]
+# A column whose name ends so holds the codes of categories: 0 for the most common, and so on.
+CATEGORY = ":category"
 Shown = TypeVar("Shown", default=History)
 
 
@@ -56,6 +58,16 @@ class Features:
         if not np.array_equal(self.users[rows], users):
             raise KeyError("some users have no features")
         return self.rows(rows)
+
+    def one_hot(self, most: int = 12) -> "Features":
+        """Return the features with each category column as flags of its `most` common values."""
+        columns = {}
+        for name, values in self.columns.items():
+            if name.endswith(CATEGORY):
+                columns |= {f"{name}={code}": (values == code).astype("u1") for code in range(most)}
+            else:
+                columns[name] = values
+        return Features(self.users, columns)
 
     def with_axes(self, axes: int) -> dict[str, Array]:
         return {name: values for name, values in self.columns.items() if values.ndim == axes}
@@ -111,6 +123,10 @@ class Builder(ABC, Generic[Shown]):
     needs: ClassVar[tuple[str, ...]] = ()
     pretrains: ClassVar[bool] = True
     seeded: ClassVar[bool] = True
+    # Whether it reads side tables or keys of competition.toml. A user's builder is assumed to.
+    reads_side_inputs: ClassVar[bool] = False
+    # Whether its state is fitted again at the cutoff to predict from, as a list of hits must be.
+    refits: ClassVar[bool] = False
     # The beginnings of the names of columns that always differ between periods, as dates do.
     always_drifts: ClassVar[tuple[str, ...]] = ()
 

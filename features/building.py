@@ -22,9 +22,12 @@ def build(
     executor: Executor,
     periods: Iterable[tuple[int, int]],
     earlier: Sequence[Sample] = (),
+    pooled: Sequence[tuple[Sample, int]] = (),
 ) -> None:
-    """Build all rows' features for each (period, week of the state), and for the `earlier`
-    samples.
+    """Build all rows' features for each (period, week of the state).
+
+    Also build those of the `earlier` samples for pretraining, and of each `pooled` sample for a
+    model that is fitted at the week beside it.
     """
     if not sets:
         return
@@ -40,9 +43,13 @@ def build(
         return [found.reference for found in missing]
 
     states = [
-        (reference, period)
-        for period in sorted({fitted for _, fitted in periods})
-        for reference in lacking(sets, lambda found: found.state_entry(period))  # noqa: B023
+        (found.reference, week)
+        for found in sets
+        for week in sorted(
+            {period if found.builder.refits else at for period, at in periods}
+            | {at for _, at in periods}
+        )
+        if lacking([found], lambda found: found.state_entry(week))  # noqa: B023
     ]
     blocks = [
         (references, period, fitted, number)
@@ -50,11 +57,13 @@ def build(
         for number, block in enumerate(task.history(task.everyone(period)).blocks())
         if (references := lacking(sets, lambda found: found.block_entry(block, fitted)))  # noqa: B023
     ]
-    drawn = [
-        (references, sample.period, sample.rows.tolist())
-        for sample in earlier
-        if (references := [s.reference for s in pretraining if s.lacks(s.earlier_entry(sample))])
-    ]
+    wanted = [*((pretraining, s, 0) for s in earlier), *((sets, s, at) for s, at in pooled)]
+    drawn, planned = [], set()
+    for among, sample, fitted in wanted:
+        entries = ((found, found.earlier_entry(sample, fitted)) for found in among)
+        new = {f.reference: e.name for f, e in entries if e.name not in planned and f.lacks(e)}
+        planned.update(new.values())
+        drawn += [(list(new), sample.period, sample.rows.tolist(), fitted)] * bool(new)
     if not (states or blocks or drawn):
         return
     task.require_memory()
@@ -92,8 +101,9 @@ def _block_here(address: Job, references: list[str], period: int, fitted: int, n
         FeatureSet(task, reference).block(block, fitted)
 
 
-def _earlier_here(address: Job, references: list[str], period: int, users: list[int]) -> None:
+def _earlier_here(
+    address: Job, references: list[str], period: int, users: list[int], fitted: int
+) -> None:
+    task, sample = reopened(*address), Sample(period, np.array(users, np.int32))
     for reference in references:
-        FeatureSet(reopened(*address), reference).earlier(
-            [Sample(period, np.array(users, np.int32))]
-        )
+        FeatureSet(task, reference).earlier([sample], fitted)

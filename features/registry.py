@@ -9,7 +9,16 @@ from primetime.features.base import Builder
 from primetime.runtime import plugins, progress
 from primetime.runtime.errors import PrimetimeError, unknown
 
-_LACKS = {"clock": "times of day", "item": "title column"}
+# These sets join every default run on data that has them, and go unmentioned on other data.
+OWN_DATA = ("columns", "user_table", "title_table")
+_LACKS = {
+    "clock": "times of day",
+    "item": "title column",
+    "columns": "further columns",
+    "user_table": "users under [tables]",
+    "title_table": "titles under [tables]",
+    "target": "target in competition.toml",
+}
 
 
 def builders_in(package: str, **classes: str) -> dict[str, str]:
@@ -70,7 +79,9 @@ def possible(task: Task, references: Iterable[str], tell: bool = True) -> list[s
     for reference in references:
         by_lack.setdefault(lacking(task, reference), []).append(reference)
     usable = by_lack.pop(None, [])
+    unmentioned = (*OWN_DATA, "past_target") if usable else ()
     for lack, names in by_lack.items() if tell else ():
-        left_out = ", ".join(map(plugins.short_name, names))
-        progress.say(f"Left out {left_out}: the data has no {lack}.")
+        if named := [name for name in names if name not in unmentioned]:
+            left_out = ", ".join(map(plugins.short_name, named))
+            progress.say(f"Left out {left_out}: the data has no {lack}.")
     return usable

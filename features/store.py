@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.folds import Sample
+from primetime.competition.history import History
 from primetime.competition.task import Data, Task
 from primetime.features.base import Array, Builder, Features, State
 from primetime.features.calls import fitted, transformed
@@ -52,17 +53,27 @@ class FeatureSet:
     def code(self) -> str:
         return self.task.cache.digest_code(__file__, plugins.source_file(type(self.builder)))
 
+    @property
+    def side_inputs(self) -> dict[str, Any]:
+        reads = self.builder.reads_side_inputs or plugins.is_file(self.reference)
+        return self.task.side_inputs if reads else {}
+
+    def state_period(self, period: int, fitted: int) -> int:
+        """Return the period whose state serves rows of `period`, for a model fitted at `fitted`."""
+        own = self.builder.refits or (period < fitted and self.builder.pretrains)
+        return period if own else fitted
+
     def state_entry(self, period: int) -> Entry:
         return self._entry(f"state{period}")
 
     def block_entry(self, block: Data, fitted: int) -> Entry:
+        fitted = block.period if self.builder.refits else fitted
         name = f"week{block.period}-state{fitted}/{block.users[0]}-{block.users[-1]}"
         return self._entry(name)
 
-    def earlier_entry(self, sample: Sample) -> Entry:
-        return self._entry(
-            f"earlier{sample.period}-{len(sample.rows)}", digest_bytes(sample.rows.tobytes())
-        )
+    def earlier_entry(self, sample: Sample, fitted: int) -> Entry:
+        name = f"earlier{sample.period}-state{self.state_period(sample.period, fitted)}"
+        return self._entry(f"{name}-{len(sample.rows)}", digest_bytes(sample.rows.tobytes()))
 
     def lacks(self, entry: Entry) -> bool:
         return not self.task.cache.has(entry.name, entry.inputs)
@@ -82,9 +93,17 @@ class FeatureSet:
             self._states[period] = read_state(self.state_folder(period))
         return self._states[period]
 
+    def state_at(self, data: History) -> State:
+        """Return the state at the cutoff of a history, which may be of files given to `predict`."""
+        if data.has_log_of(self.task.history(Sample(data.period, data.users))):
+            return self.state(data.period)
+        with plugins.blamed(self.reference):
+            return fitted(self.builder, data.everyone(), self.name)
+
     def block(self, block: Data, fitted: int) -> Features:
         """Return the features of one block of users, from the state of week `fitted`."""
         entry = self.block_entry(block, fitted)
+        fitted = block.period if self.builder.refits else fitted
         return self._features(entry, block.users, [block], fitted)
 
     def of(self, sample: Sample, fitted: int) -> Features:
@@ -100,11 +119,19 @@ class FeatureSet:
     def at(self, period: int, fitted: int) -> Features:
         return self.of(self.task.everyone(period), fitted)
 
-    def earlier(self, samples: Sequence[Sample]) -> Features:
-        """Return the samples' features stacked, each from a state fitted at its own cutoff."""
+    def earlier(self, samples: Sequence[Sample], fitted: int = 0) -> Features:
+        """Return the samples' features stacked, each from a state fitted at its own cutoff.
+
+        A builder that does not pretrain has one state for them all: that of week `fitted`.
+        """
         parts = (
-            self._features(self.earlier_entry(s), s.rows, self.task.history(s).blocks(), s.period)
-            for s in samples
+            self._features(
+                self.earlier_entry(sample, fitted),
+                sample.rows,
+                self.task.history(sample).blocks(),
+                self.state_period(sample.period, fitted),
+            )
+            for sample in samples
         )
         return stacked(parts, np.concatenate([sample.rows for sample in samples]))
 
@@ -129,6 +156,7 @@ class FeatureSet:
             "the seed": self.task.spec.seed if self.builder.seeded else None,
             "its code": self.code,
             "the users sampled": users,
+            **self.side_inputs,
         }
         return Entry(f"features/{self.name}/{part}", inputs)
 

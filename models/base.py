@@ -131,6 +131,8 @@ class Model(ABC):
     # The library's own parameters, by any of their names. They are in `params` only if given.
     native: ClassVar[Mapping[str, str]] = {}
     library: ClassVar[str] = ""
+    # Whether it takes category columns as codes. Other models get a flag for each common value.
+    reads_categories: ClassVar[bool] = False
     memory: ClassVar[tuple[float, float]] = (0.3e9, 3)
 
     def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
@@ -145,6 +147,11 @@ class Model(ABC):
         """Return the parameters that were given for the library itself, by its own names."""
         own = self.native.keys() - self.defaults.keys() - {"rounds", "patience"}
         return {name: value for name, value in self.params.items() if name in own}
+
+    @classmethod
+    def encoded(cls, features: Features) -> Features:
+        """Return the features with their category columns in the form that this model takes."""
+        return features if cls.reads_categories else features.one_hot()
 
     def announce(self, data: Batch, fits: int) -> None:
         """Tell the user anything worth knowing before `fits` fits on data like this begin."""

@@ -11,7 +11,7 @@ from primetime.models.parts.boosted import Boosted
 from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
 
-_OBJECTIVES = {"binary": "binary", "squared": "l2"}
+_OBJECTIVES = {"binary": "binary", "squared": "l2", "poisson": "poisson", "absolute": "l1"}
 
 
 class Lgbm(Boosted):
@@ -48,7 +48,13 @@ class Lgbm(Boosted):
         if "num_leaves" in params and params.get("max_depth") != self.defaults.get("max_depth"):
             settings["max_depth"] = params["max_depth"]
         watch = learn = lightgbm.Dataset(
-            rows.matrix, rows.labels, None, rows.weight, None, rows.offset
+            rows.matrix,
+            rows.labels,
+            None,
+            rows.weight,
+            None,
+            rows.offset,
+            categorical_feature=list(rows.categories) or "auto",
         )
         callbacks: list[Any] = [
             lambda _: progress.advance(1 / params["rounds"]),
@@ -57,7 +63,20 @@ class Lgbm(Boosted):
         if valid:
             watch = learn.create_valid(valid.matrix, valid.labels, valid.weight, None, valid.offset)
             callbacks.append(lightgbm.early_stopping(params["patience"], verbose=False))
-        return lightgbm.train(settings, learn, params["rounds"], [watch], callbacks=callbacks)
+
+        def watched(values: Array, _: Any) -> tuple[str, float, bool]:
+            margin = self.objective.margin(values)
+            return (
+                "metric",
+                self.objective.watched((valid or rows).labels, margin, self.unit),
+                False,
+            )
+
+        own: Any = watched if valid and self.objective.stopping else None
+        settings |= {"metric": "None"} if own else {}
+        return lightgbm.train(
+            settings, learn, params["rounds"], [watch], None, own, callbacks=callbacks
+        )
 
     def margin(self, fitted: Any, matrix: Array) -> Array:
         return np.asarray(fitted.predict(matrix, raw_score=True))

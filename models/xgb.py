@@ -15,25 +15,37 @@ from primetime.runtime import progress
 _OBJECTIVES = {
     "binary": {"objective": "binary:logistic", "eval_metric": "logloss", "base_score": 0.5},
     "squared": {"objective": "reg:squarederror", "eval_metric": "rmse", "base_score": 0},
+    "poisson": {"objective": "count:poisson", "eval_metric": "poisson-nloglik", "base_score": 1},
+    "absolute": {"objective": "reg:absoluteerror", "eval_metric": "mae", "base_score": 0},
 }
 
 
 def boost(
-    settings: Params, train: Any, valid: Any, rounds: int, patience: int, share: float = 1
+    settings: Params,
+    train: Any,
+    valid: Any,
+    rounds: int,
+    patience: int,
+    share: float = 1,
+    metric: Any = None,
 ) -> Any:
     """Train on XGBoost matrices. With `patience`, keep the round that did best on `valid`.
 
-    The fit is `share` of the progress.
+    The fit is `share` of the progress. `metric` replaces the loss in judging a round.
     """
     import xgboost
 
     class Report(xgboost.callback.TrainingCallback):
         def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
             progress.advance(share / rounds)
-            curves.record(epoch + 1, next(iter(evals_log["valid"].values()))[-1])
+            curves.record(epoch + 1, [*evals_log["valid"].values()][-1][-1])
             return False
 
-    stop = [xgboost.callback.EarlyStopping(rounds=patience, save_best=True)] if patience else []
+    stop = (
+        [xgboost.callback.EarlyStopping(rounds=patience, save_best=True, maximize=False)]
+        if patience
+        else []
+    )
     return xgboost.train(
         {
             **_OBJECTIVES["binary"],
@@ -46,6 +58,7 @@ def boost(
         evals=[(valid, "valid")],
         callbacks=[Report(), *stop],
         verbose_eval=False,
+        custom_metric=metric,
     )
 
 
@@ -53,7 +66,12 @@ def shap_values(trees: Any, matrix: Array) -> Array:
     """Return a booster's SHAP values for the rows of a matrix."""
     import xgboost
 
-    return np.asarray(trees.predict(xgboost.DMatrix(matrix), pred_contribs=True))
+    return np.asarray(
+        trees.predict(
+            xgboost.DMatrix(matrix, feature_types=trees.feature_types, enable_categorical=True),
+            pred_contribs=True,
+        )
+    )
 
 
 def save_booster(trees: Any, path: Path) -> None:
@@ -79,14 +97,21 @@ class Xgb(Boosted):
         import xgboost
 
         bins = params.get("max_bin", 64)
+        types = ["c" if at in rows.categories else "q" for at in range(rows.matrix.shape[1])]
+        typed: Any = {"feature_types": types, "enable_categorical": True} if "c" in types else {}
         watch: Any = (
             learn := xgboost.QuantileDMatrix(
-                rows.matrix, rows.labels, weight=rows.weight, base_margin=rows.offset, max_bin=bins
+                rows.matrix,
+                rows.labels,
+                weight=rows.weight,
+                base_margin=rows.offset,
+                max_bin=bins,
+                **typed,
             )
         )
         if valid:
             watch = xgboost.DMatrix(
-                valid.matrix, valid.labels, weight=valid.weight, base_margin=valid.offset
+                valid.matrix, valid.labels, weight=valid.weight, base_margin=valid.offset, **typed
             )
         smallest = min(params.get("min_leaf", 1), len(rows.labels) // 8)
         settings = {
@@ -101,7 +126,14 @@ class Xgb(Boosted):
             "seed": self.seed,
             **self.native_params(),
         }
-        return boost(settings, learn, watch, params["rounds"], params["patience"] if valid else 0)
+
+        def watched(values: Array, _: Any) -> tuple[str, float]:
+            margin = self.objective.margin(values)
+            return "metric", self.objective.watched((valid or rows).labels, margin, self.unit)
+
+        own = watched if valid and self.objective.stopping else None
+        patience = params["patience"] if valid else 0
+        return boost(settings, learn, watch, params["rounds"], patience, metric=own)
 
     def margin(self, fitted: Any, matrix: Array) -> Array:
         return np.asarray(fitted.inplace_predict(matrix, predict_type="margin"))

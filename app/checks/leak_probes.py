@@ -1,7 +1,7 @@
 """Small copies of a competition's history, with another future or other user numbers."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from primetime.competition.reading.logs import Part
 from primetime.competition.store import OPTIONAL, Store
 from primetime.features.base import Array
 from primetime.runtime.arrays import save_arrays
-from primetime.runtime.files import write_record
+from primetime.runtime.files import read_record, write_record
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class LeakProbes:
 def make_probes(task: LogTask, sample: Sample, scratch: Path) -> LeakProbes:
     """Write the leak test's copies of this sample's history to `scratch`, and return them."""
     random, users = np.random.default_rng(0), sample.rows
-    columns = ["user", "time", *(name for name in OPTIONAL if name in task.has)]
+    columns = ["user", "time", *(name for name in OPTIONAL if name in task.has), *task.store.kinds]
     blocks = task.history(Sample(0, users)).blocks()
     parts = [{name: block.column(name) for name in columns} for block in blocks]
     events = {name: np.concatenate([part[name] for part in parts]) for name in columns}
@@ -62,7 +62,8 @@ def make_probes(task: LogTask, sample: Sample, scratch: Path) -> LeakProbes:
 
 def _written(task: LogTask, events: Part, edges: Array, folder: Path) -> Store:
     folder.mkdir()
-    for labels in task.store.folder.glob("*.parquet"):
+    stores = {task.store.folder, (task.store.extras if task.store.kinds else task.store).folder}
+    for labels in (file for store in stores for file in store.glob("*.parquet")):
         shutil.copyfile(labels, folder / labels.name)
     everyone, order = len(task.everyone(0).rows), np.lexsort([events["time"], events["user"]])
     block = {name: values[order] for name, values in events.items()}
@@ -70,6 +71,7 @@ def _written(task: LogTask, events: Part, edges: Array, folder: Path) -> Store:
     save_arrays(
         folder / "block-0", block | {"slot": slot_of(block["time"], edges).astype(np.int32)}
     )
-    record = {"bounds": [0, everyone], "has": sorted(task.has), "outages": task.outages}
-    write_record(folder / "store.json", record)
-    return Store(folder)
+    record = read_record(task.store.folder / "store.json")
+    kinds = list(task.store.kinds.items())
+    write_record(folder / "store.json", record | {"bounds": [0, everyone], "kinds": kinds})
+    return replace(task.store, folder=folder, wide=None)

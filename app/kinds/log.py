@@ -35,6 +35,9 @@ class LogKind(Kind):
         platform="shares:Platform",
         connection="shares:Connection",
         simulcast="Simulcast",
+        columns="Columns",
+        user_table="side_tables:UserTable",
+        title_table="side_tables:TitleTable",
         deepwalk="DeepWalk",
         node2vec="Node2Vec",
     )

@@ -21,10 +21,15 @@ class Adapter(Model):
         super().__init__(params, seed, objective)
         self.metadata: dict[str, Any] = {}
 
+    @property
+    def unit(self) -> float:
+        """Return what the targets were divided by for learning."""
+        return float(self.metadata.get("unit", 1))
+
     def calibrate(self, margin: Array, data: Batch) -> Array:
-        """Fit the calibration of a pretrained model's margins to `data`, and return them
-        calibrated.
-        """
+        """Fit a calibration of a pretrained model's log odds to `data`, and apply it to them."""
+        if self.objective.loss != "binary":
+            return margin
         calibration = Calibration.fit(margin, data.targets)
         self.metadata |= {
             "calibration": calibration.weights.tolist(),
@@ -34,6 +39,8 @@ class Adapter(Model):
 
     def calibrated(self, margin: Array) -> Array:
         """Return the margins with the calibration that `calibrate` fitted."""
+        if "calibration" not in self.metadata:
+            return margin
         return Calibration(np.array(self.metadata["calibration"]))(
             margin, self.metadata["same_week"]
         )

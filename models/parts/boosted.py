@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from primetime.features.registry import OWN_DATA
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Features, Params, Space
 from primetime.models.parts.tabular import EARLIER, FINAL, Tabular
@@ -13,7 +14,7 @@ from primetime.models.parts.tabular import EARLIER, FINAL, Tabular
 class Boosted(Tabular):
     """The base of the gradient-boosted tree models."""
 
-    features: ClassVar[tuple[str, ...]] = ("habits", "hours")
+    features: ClassVar[tuple[str, ...]] = ("habits", "hours", *OWN_DATA)
     defaults: ClassVar[Params] = {
         "pretrain_rows": 150_000,
         "fit_rows": FIT_ROWS,
@@ -38,6 +39,7 @@ class Boosted(Tabular):
         "correction_depth": (1, 6),
     }
     least_squares = False
+    reads_categories = True
     memory = (0.3e9, 3.0)
 
     @abstractmethod
@@ -50,7 +52,7 @@ class Boosted(Tabular):
         Calibration is not included.
         """
         cells, numbers = np.ones((len(features), self.outputs), bool), self.numbers(features)
-        found = {name: np.zeros(cells.shape) for name in self._names(numbers)}
+        found = {name: np.zeros(cells.shape) for name in self.names(numbers)}
         for stage, fitted in self.stages.items():
             rows = self.pretrained_columns(features) if stage == EARLIER else numbers
             values = self.shap(
@@ -60,7 +62,8 @@ class Boosted(Tabular):
                 ),
             )
             share = self.metadata.get("trust", 1) if stage == FINAL else 1
-            for name, column in zip(self._names(rows), values.T, strict=False):
+            share *= 1 if self.objective.loss == "poisson" else self.unit
+            for name, column in zip(self.names(rows), values.T, strict=False):
                 if name in found:
                     found[name] += share * column.reshape(cells.shape)
         if (base := self.objective.relative_to or "") in found:
@@ -73,6 +76,3 @@ class Boosted(Tabular):
                 name: part * features.columns[self.per][:, None] for name, part in found.items()
             }
         return found
-
-    def _names(self, features: Features) -> list[str]:
-        return layout.long_names(layout.for_outputs(features, self.outputs))[self.outputs == 1 :]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from primetime.competition.metrics import logit, sigmoid
+from primetime.competition.objectives import Objective
 from primetime.models.base import Array, Batch, Features
 
 # A week's slot rates are smoothed towards the usual ones, which weigh this many active cells.
@@ -46,7 +47,8 @@ def without_selection_bias(
         "hindsight_weeks_back": weeks_back,
         "has_hindsight": np.sign(silence),
     }
-    columns = {name: np.broadcast_to(np.float32(v), len(features)) for name, v in added.items()}
+    new = (name for name in added if name not in features.columns)
+    columns = {name: np.broadcast_to(np.float32(added[name]), len(features)) for name in new}
     return Features(features.users, {**features.columns, **columns})
 
 
@@ -62,13 +64,13 @@ def sampled_cells(targets: Array, negatives: float, seed: int) -> tuple[Array, f
     return drawn | (targets > 0), -float(np.log(share))
 
 
-def trust(margin: Array, added: Array, targets: Array) -> float:
+def trust(objective: Objective, margin: Array, added: Array, targets: Array) -> float:
     """Return the share of a correction to keep, from 0 to 1, by how surely it helps held-out users.
 
     Early stopping picks its best round, so a gain of one standard error is mostly luck.
     """
-    sign = 1 - 2.0 * targets
-    gain = (np.logaddexp(0, sign * margin) - np.logaddexp(0, sign * (margin + added))).sum(axis=1)
+    before, after = (objective.losses(targets, each) for each in (margin, margin + added))
+    gain = (before - after).sum(axis=1)
     sureness = max(gain.mean(), 0) ** 2 * len(gain) / (gain.var() + 1e-12)
     return float(sureness / (sureness + 3))
 

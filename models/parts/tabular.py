@@ -10,6 +10,7 @@ A subclass supplies its library's calls. The parameters that a model has decide 
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -17,6 +18,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from primetime.competition.objectives import BINARY, Objective
+from primetime.features.base import CATEGORY
 from primetime.models import layout
 from primetime.models.base import PRIOR, Array, Batch, Features, Params
 from primetime.models.parts.adapter import Adapter
@@ -37,12 +39,16 @@ _HELD_OUT, _HELD_OUT_EARLIER = 0.2, 0.1
 
 @dataclass(frozen=True)
 class Rows:
-    """A matrix, its labels, the margins that learning starts from, and the rows' weights."""
+    """A matrix, its labels, the margins that learning starts from, and the rows' weights.
+
+    `categories` are the places of the matrix's columns that hold codes.
+    """
 
     matrix: Array
     labels: Array
     offset: Array
     weight: Array | None
+    categories: Sequence[int] = ()
 
 
 class Tabular(Adapter):
@@ -95,29 +101,32 @@ class Tabular(Adapter):
         )
 
     def fit(self, data: Batch) -> None:
+        data = with_selection_bias(data) if data.selection_bias.any() else data
         features, params, margin = data.features, self.params, self.start(data.features)
+        is_correction = margin is not None
         numbers = features.with_axes(1) if "text_alpha" in params else features.columns
         factor, shift = self.scale(features)
         self.metadata |= {
             "slots": data.targets.shape[1],
             "columns": [name for name in numbers if name != PRIOR],
             "offset": float(np.mean(shift)),
+            "unit": self.objective.unit(data.targets),
         }
         weight = self._weights(len(data), factor)
-        data = replace(data, features=self.numbers(features), targets=data.targets * factor - shift)
+        targets = (data.targets * factor - shift) / self.unit
+        data = replace(data, features=self.numbers(features), targets=targets)
         if margin is None:
-            mean = np.average(data.targets.mean(axis=1), weights=weight)
-            self.metadata["level"] = float(self.objective.margin(mean))
+            self.metadata["level"] = self.objective.level(data.targets, weight)
             margin = np.full(data.targets.shape, self.metadata["level"])
         else:
             margin = self.calibrate(margin, data)
             params = {**params, "max_depth": params["correction_depth"]}
         if data.features.columns:
             self.stages[FINAL] = self._trained(data, margin, params, _HELD_OUT, weight)
-        if "calibration" in self.metadata:
+        if is_correction:
             held = data.held_out(_HELD_OUT, self.seed)
             added = self._added(self.stages[FINAL], data.features.rows(held))
-            self.metadata["trust"] = trust(margin[held], added, data.targets[held])
+            self.metadata["trust"] = trust(self.objective, margin[held], added, data.targets[held])
         if "text_alpha" in params and fields(features) and weight is not None:
             margin += self.fitted_margin(self.stages[FINAL], data.features) if self.stages else 0
             left = (data.targets - margin)[:, 0]
@@ -134,7 +143,9 @@ class Tabular(Adapter):
         for part in self.texts.parts(features).values() if self.texts else ():
             margin += part[:, None]
         factor, shift = self.scale(features)
-        values = (self.objective.prediction(margin) + shift).clip(*self.objective.bounds)
+        values = (self.objective.prediction(margin) * self.unit + shift).clip(
+            *self.objective.bounds
+        )
         return np.asarray(values / factor)
 
     def start(self, features: Features) -> Array | None:
@@ -153,7 +164,7 @@ class Tabular(Adapter):
     def numbers(self, features: Features) -> Features:
         """Return the features that go into the final fit's matrix."""
         every = [name for name in features.columns if name != PRIOR]
-        return layout.only(features, self.metadata.get("columns", every))
+        return layout.only(without_selection_bias(features), self.metadata.get("columns", every))
 
     def scale(self, features: Features) -> tuple[Any, Any]:
         """Return what the label is multiplied by for learning, and what is then taken off it."""
@@ -172,6 +183,10 @@ class Tabular(Adapter):
     def table(self, matrix: Array) -> Array:
         """Return a long matrix without its column of slots, where there is only one output."""
         return matrix if self.outputs > 1 else matrix[:, 1:]
+
+    def names(self, features: Features) -> list[str]:
+        """Return the names of the matrix's columns."""
+        return layout.long_names(layout.for_outputs(features, self.outputs))[self.outputs == 1 :]
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -205,10 +220,12 @@ class Tabular(Adapter):
         if "negatives" in params:
             cells, added = sampled_cells(data.targets, params["negatives"], self.seed)
 
+        categories = [at for at, n in enumerate(self.names(data.features)) if n.endswith(CATEGORY)]
+
         def rows(mask: Array) -> Rows:
             weights = None if weight is None else weight[np.nonzero(mask)[0]]
             matrix = self.table(layout.long(layout.for_outputs(data.features, self.outputs), mask))
-            return Rows(matrix, data.targets[mask], offset[mask] + added, weights)
+            return Rows(matrix, data.targets[mask], offset[mask] + added, weights, categories)
 
         held = data.held_out(share, self.seed)[:, None] & cells & bool(params.get("patience"))
         if not held.any() or np.array_equal(held, cells):

@@ -43,7 +43,8 @@ def build_features(runner: Runner, splits: Sequence[Split], executor: Executor) 
         for sample in (split.train, *split.predicts.values())
     ]
     earlier = runner.earlier if _missing_pretrainings(runner) else []
-    building.build(runner.sets, executor, periods, earlier)
+    pooled = [(sample, split.train.period) for split in splits for sample in split.pooled]
+    building.build(runner.sets, executor, periods, earlier, pooled)
 
 
 def attempt_split(runners: Sequence[Runner], split: Split, executor: Executor) -> list[Any]:
@@ -87,6 +88,7 @@ def _check_memory(runner: Runner, split: Split, pretrains: bool) -> None:
         "pretrain_rows": sum(len(sample.rows) for sample in runner.earlier) * pretrains,
         "fit_rows": len(runner.learned_from(runner.seeds[0], split).rows),
     }
+    fixed += copies * row_bytes * sum(len(sample.rows) for sample in split.pooled)
     fixed += row_bytes * min(CHUNK_ROWS, len(split.train.rows))
     for key, number in rows.items():
         what = f"{'Fitting' if key == 'fit_rows' else 'Pretraining'} {runner.label}"

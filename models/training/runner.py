@@ -12,7 +12,7 @@ import numpy as np
 from primetime.competition.folds import TEST, Sample, Split
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
-from primetime.features.store import Entry, FeatureSet, joined
+from primetime.features.store import Entry, FeatureSet, joined, stacked
 from primetime.models.base import PRIOR, Array, Batch, Features, Model
 from primetime.models.parts import curves, devices
 from primetime.models.training.config import REFIT, RunConfig
@@ -67,6 +67,8 @@ class Runner:
             "the seed": self.task.spec.seed,
             "the parameters": self.config.params,
             "the features": [(found.name, found.code) for found in self.sets],
+            **{name: value for found in self.sets for name, value in found.side_inputs.items()},
+            **({"the metric": self.task.metric.key} if self.task.objective.stopping else {}),
             "the model's code": self.task.cache.digest_code(
                 __file__, plugins.source_file(self.config.model_class)
             ),
@@ -105,17 +107,42 @@ class Runner:
         return Sample(split.train.period, np.sort(random.permutation(users)[:most]))
 
     def rows(self, sample: Sample, fitted: int) -> Features:
-        return joined({found.name: found.of(sample, fitted) for found in self.sets})
+        return self._joined({found.name: found.of(sample, fitted) for found in self.sets})
 
     def batch(self, train: Sample, split: Split) -> Batch:
         forecast = any(sample.period > train.period for sample in split.predicts.values())
-        period = np.full(len(train.rows), train.period)
-        return Batch(self.rows(train, train.period), self.task.targets(train), period, forecast)
+        rows = self.rows(train, train.period)
+        if not split.pooled:
+            period = np.full(len(train.rows), train.period)
+            return Batch(rows, self.task.targets(train), period, forecast)
+        earlier = self._joined({s.name: s.earlier(split.pooled, train.period) for s in self.sets})
+        rows = stacked([earlier, rows], np.r_[earlier.users, rows.users])
+        return self._batch(rows, [*split.pooled, train], forecast)
+
+    def _batch(self, rows: Features, samples: Sequence[Sample], forecast: bool = False) -> Batch:
+        """Return the features of several periods' samples with their targets."""
+        return Batch(
+            rows,
+            np.concatenate([self.task.targets(sample) for sample in samples]),
+            np.concatenate([np.full(len(sample.rows), sample.period) for sample in samples]),
+            forecast,
+            np.concatenate([self.task.selection_bias(sample) for sample in samples]),
+        )
+
+    def _joined(self, sets: dict[str, Features]) -> Features:
+        return self.config.model_class.encoded(joined(sets))
 
     def pretrained_entry(self, seed: int) -> Entry:
         used = {
             "the features": [(found.name, found.code) for found in self.pretraining_sets],
             "the weeks": [(sample.period, len(sample.rows)) for sample in self.earlier],
+        }
+        # A set that serves the label week only must not make the pretraining run again.
+        late = {name for found in self.sets for name in found.side_inputs}
+        used |= dict.fromkeys(late) | {
+            name: value
+            for found in self.pretraining_sets
+            for name, value in found.side_inputs.items()
         }
         return self._entry(f"pretrained-{seed}", used)
 
@@ -127,16 +154,9 @@ class Runner:
 
         def work(out: Path) -> None:
             model = self.model(seed)
-            data = Batch(
-                joined({found.name: found.earlier(samples) for found in self.pretraining_sets}),
-                np.concatenate([self.task.targets(sample) for sample in samples]),
-                np.concatenate([np.full(len(s.rows), s.period) for s in samples]),
-                selection_bias=np.concatenate(
-                    [self.task.selection_bias(sample) for sample in samples]
-                ),
-            )
+            rows = self._joined({s.name: s.earlier(samples) for s in self.pretraining_sets})
             with curves.recorded("earlier weeks", out / "model"):
-                model.pretrain(data)
+                model.pretrain(self._batch(rows, samples))
             model.save(out / "model")
 
         return self._built(self.pretrained_entry(seed), work) if samples else None

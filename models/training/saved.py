@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from primetime.competition.folds import TEST, Sample
-from primetime.competition.task import Data, Task
+from primetime.competition.task import SIDE_TABLES, Data, Task
 from primetime.features.base import State
 from primetime.features.calls import transformed
 from primetime.features.registry import builder_class
-from primetime.features.store import joined, read_state
+from primetime.features.store import FeatureSet, joined, read_state
 from primetime.models.base import PRIOR, Array, Features, Model
 from primetime.models.parts import devices
 from primetime.models.training import own_files
@@ -76,9 +77,21 @@ class SavedFeatures:
         built = {}
         for reference, state in zip(self.references, self._states, strict=True):
             name, builder = plugins.short_name(reference), builder_class(self.task.kind, reference)
+            if builder.refits:
+                state = self._refitted(reference, block)
             with plugins.blamed(reference):
                 built[name] = transformed(builder(self.run.seed), state, block, name)
         return joined(built) if built else Features(block.users, {})
+
+    def _refitted(self, reference: str, block: Any) -> State:
+        if (reference, block.period) not in self._refits:
+            found = FeatureSet(self.task, reference)
+            self._refits[reference, block.period] = found.state_at(block)
+        return self._refits[reference, block.period]
+
+    @cached_property
+    def _refits(self) -> dict[tuple[str, int], State]:
+        return {}
 
     @cached_property
     def _states(self) -> list[State]:
@@ -100,6 +113,10 @@ class Saved:
         self.splits = named or self.config.test_splits(task)
         self.features = SavedFeatures(task, run, self.config.features, self.splits[0].train.period)
 
+    def rows(self, block: Data) -> Features:
+        """Return a block's features as the models take them."""
+        return self.config.model_class.encoded(self.features(block))
+
     def models(self) -> list[list[Model]]:
         """Return the splits' models, in one list for each seed."""
         seeds = range(self.run.seed, self.run.seed + self.config.seeds)
@@ -112,7 +129,7 @@ class Saved:
         parts = []
         with plugins.blamed(self.config.model):
             seeds = self.models()
-            for features in map(self.features, data.blocks()):
+            for features in map(self.rows, data.blocks()):
                 each = []
                 for folds in seeds:
                     rows = self._with_prior(folds[0], features)
@@ -122,7 +139,11 @@ class Saved:
 
     def check_features(self) -> None:
         """Stop if today's code, side files or cleaning no longer give the stored predictions."""
-        if changes := behind(self.task, self.run):
+        # Refreshing a side table is how its new users and titles get their rows.
+        is_refreshed = run_inputs(self.task, self.config).get(
+            SIDE_TABLES
+        ) != self.run.origin.inputs.get(SIDE_TABLES)
+        if not is_refreshed and (changes := behind(self.task, self.run)):
             sample = Sample(self.task.test.period, self.task.test.rows[:CHUNK_ROWS])
             tested = Saved(self.task, self.run)
             try:

@@ -103,7 +103,7 @@ def _attribute_here(
     task, chosen = reopened(*address), np.array(users, np.int32)
     saved = Saved(task, named_run(task, name), splits)
     saved.check_features()
-    rows = stacked(map(saved.features, task.history(Sample(period, chosen)).blocks()), chosen)
+    rows = stacked(map(saved.rows, task.history(Sample(period, chosen)).blocks()), chosen)
     each = [model.contributions(rows) for folds in saved.models() for model in folds]
     columns, found = without_sequences(rows).columns, {}
     for feature in each[0]:

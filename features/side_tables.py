@@ -1,0 +1,90 @@
+"""Features from the side tables: a user's own row, and the rows of the titles they watched."""
+
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from primetime.features import categories
+from primetime.features.base import CATEGORY, Array, Builder, Features, History, State
+from primetime.features.rates import user_means
+from primetime.runtime.errors import PrimetimeError
+
+_SHARES, _HALF_LIFE_WEEKS = 10, 4
+
+
+class _SideTable(Builder):
+    """What the two builders share. A table shows today's values, so neither one pretrains."""
+
+    pretrains = False
+    seeded = False
+    reads_side_inputs = True
+
+    def table(self, data: History) -> pl.DataFrame:
+        return data.user_table()
+
+    def fit(self, data: History, cutoff: datetime) -> State:
+        table = self.table(data)
+        used = [name for name in table.columns if data.spec.is_used(name)]
+        texts = [name for name in used if table[name].dtype == pl.String]
+        common = (categories.common_values(n, table[n], np.ones(len(table))) for n in texts)
+        columns = pl.DataFrame({"column": used}, {"column": pl.String})
+        is_text = pl.col("column").is_in(pl.Series(texts, dtype=pl.String).implode())
+        return {"columns": columns.with_columns(is_text=is_text), **categories.as_state(common)}
+
+    def values(self, state: State, data: History) -> dict[str, Array]:
+        """Return each column as numbers: codes for text, and days before the cutoff for dates."""
+        table, columns = self.table(data), {}
+        for name, is_text in state["columns"].rows():
+            if name not in table.columns:
+                raise PrimetimeError(f'The {self.needs[0]} has lost its column "{name}". Add it.')
+            values = table[name]
+            if is_text and len(known := categories.known_values(state, name)):
+                columns[name + CATEGORY] = categories.codes_of(values, known)
+            elif values.dtype.is_temporal():
+                ago = data.cutoff - values.cast(pl.Datetime("us"))
+                columns[f"{name}_days_ago"] = (ago.dt.total_seconds() / 86400).to_numpy()
+            elif not is_text:
+                columns[name] = values.cast(pl.Float32, strict=False).to_numpy()
+        return columns
+
+
+class UserTable(_SideTable):
+    """A builder of each user's row in the table of users."""
+
+    needs = ("user_table",)
+
+    def transform(self, state: State, data: History, cutoff: datetime) -> Features:
+        listed = ~data.user_table().select(pl.all_horizontal(True, pl.all().is_null())).to_series()
+        columns = self.values(state, data) or {"listed": np.resize(listed, len(data.users))}
+        return Features(data.users, columns)
+
+
+class TitleTable(_SideTable):
+    """A builder of the titles' columns, summed up over what each user watched."""
+
+    needs = ("title_table",)
+
+    def table(self, data: History) -> pl.DataFrame:
+        return data.title_table()
+
+    def transform(self, state: State, data: History, cutoff: datetime) -> Features:
+        row, item, users = data.titles.row, data.titles.item, len(data.users)
+        weeks_ago = data.weeks - data.column("slot").take(data.titles.last) / data.slots
+        lately = np.exp2(-weeks_ago / _HALF_LIFE_WEEKS)
+        latest = np.zeros(users, np.int64)
+        latest[data.column("row")] = data.column("item")
+        columns = {"titles": np.bincount(row, minlength=users)}
+        for name, by_title in self.values(state, data).items():
+            values = by_title.take(item)
+            if name.endswith(CATEGORY):
+                stem = name.removesuffix(CATEGORY)
+                for code, value in enumerate(categories.known_values(state, stem)[:_SHARES]):
+                    columns[f"{stem}_share_{value}"] = user_means(
+                        row, 1.0 * (values == code), users
+                    )
+            else:
+                columns[f"{name}_mean"] = user_means(row, values, users)
+                columns[f"{name}_recent_mean"] = user_means(row, values, users, lately)
+            columns[f"last_{name}"] = by_title.take(latest)
+        return Features(data.users, columns)
