@@ -101,10 +101,9 @@ def download(folder: Location, competition: str) -> list[Path]:
 
     Examples
     --------
-    This needs Kaggle, so the tests skip it.
-
     >>> from primetime import api
-    >>> files = api.download("kktv", "the-competition")  # doctest: +SKIP
+    >>> [file.name for file in api.download("kktv", "kktv-slots")]
+    ['train_labels.csv']
     """
     name = site.competition_name(as_path(folder), competition)
     with disk_faults():

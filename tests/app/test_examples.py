@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import re
+import subprocess
 import sys
 from pkgutil import resolve_name
 
@@ -71,7 +72,9 @@ def test_a_class_documents_attributes_that_it_has(documented):
     assert public <= section(documented, "Attributes") <= fields | set(dir(documented))
 
 
-@pytest.mark.parametrize("documented", FUNCTIONS + CLASSES, ids=name_of)
+@pytest.mark.parametrize(
+    "documented", [each for each in FUNCTIONS + CLASSES if name_of(each) != "download"], ids=name_of
+)
 def test_the_example_runs(documented, shared_folder, monkeypatch, request):
     monkeypatch.chdir(shared_folder)
     if documented.__module__.endswith("collecting"):
@@ -84,3 +87,13 @@ def test_the_example_runs(documented, shared_folder, monkeypatch, request):
     report = []
     results = doctest.DocTestRunner(verbose=False).run(example, out=report.append)
     assert not results.failed, "".join(report)
+
+
+def test_the_download_example_runs(kaggle, tmp_path):
+    """Kaggle's package finds the stand-in only in a new interpreter."""
+    kaggle.files = {"train_labels.csv": "user_id"}
+    (tmp_path / "example.txt").write_text(inspect.getdoc(api.download))
+    command = [sys.executable, "-m", "doctest", "example.txt"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
+    assert (tmp_path / "kktv" / "train_labels.csv").exists()
