@@ -96,13 +96,14 @@ class VideoKind(Kind):
 
     def run_sections(self, task: VideoTask, run: "Run") -> list["Section"]:
         from primetime.reports import videos
+        from primetime.reports.video_influences import influences
 
-        return [part(task, run) for part in (videos.accuracy, videos.influences, videos.search)]
+        return [part(task, run) for part in (videos.accuracy, influences, videos.search)]
 
     def data_sections(self, task: VideoTask) -> list["Section"]:
-        from primetime.reports import videos
+        from primetime.reports import posting, videos
 
-        return [videos.catalogue(task)]
+        return [posting.when_and_what(task), videos.catalogue(task)]
 
     def explain(self, task: VideoTask, run: "Run", which: str) -> "VideoExplanation":
         from primetime.reports.video_explanation import explain_videos, rows_of

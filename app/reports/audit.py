@@ -84,23 +84,25 @@ def _residuals(spans: pl.DataFrame) -> Section:
 
 
 def _videos(audit: Audit, spans: pl.DataFrame) -> Section:
-    daily = (
-        (pl.col("views", "low", "high", "non_organic").fill_null(0) / pl.col("days"))
-        .round()
-        .cast(pl.Int64)
+    """Return the section that lists every flagged video, and as many of the others as fit."""
+    counts = pl.col("views", "low", "high", "non_organic").round().cast(pl.Int64)
+    seconds = (pl.col("start", "end") // 1_000_000).cast(pl.Int64)
+    series = spans.group_by("video").agg(spans=pl.concat_list(seconds, counts))
+    judged = (
+        audit.verdicts.drop_nulls("score")
+        .join(series, "video")
+        .sort("flagged", "score", "video", descending=[True, True, False])
     )
-    series = spans.group_by("video").agg((pl.col("age") + 0.5).round(1), daily.name.prefix("each_"))
-    judged = audit.verdicts.join(series, "video").sort("score", "video", descending=[True, False])
-    shown = judged.filter(pl.col("age").list.len().cum_sum() <= _MOST_SPANS)
+    shown = judged.filter(pl.col("flagged") | (pl.col("spans").list.len().cum_sum() <= _MOST_SPANS))
     rows = shown.select(
-        "video_id",
         pl.col("title").fill_null("").str.head(_TITLE),
-        pl.col("views", "non_organic", "low", "high").round().cast(pl.Int64),
+        counts,
+        "score",
         "flagged",
-        "age",
-        "^each_.*$",
-    )
+        "spans",
+        "video_id",
+    ).rename({"video_id": "id", "non_organic": "excess"})
     text = [f"This shows the {len(shown):,} most suspect of {len(judged):,} videos."] * (
         len(shown) < len(judged)
     )
-    return Section("Each video against its band", text, bands=rows.rows())
+    return Section("Each video against its band", text, bands=rows.to_dicts())

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from primetime.features.base import Array
 from primetime.reports.parts import Chart
@@ -55,6 +56,35 @@ def short(name: str, most: int = 22) -> str:
     return printable if len(name) <= most else printable[: most - 1] + "\u2026"
 
 
+def plain_numbers(axis: Any) -> None:
+    """Label a logarithmic axis with numbers such as 0.01 and 20k, in place of powers of ten."""
+
+    def label(value: float, _: int) -> str:
+        marks = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+        size, mark = next(((size, mark) for size, mark in marks if value >= size), (1, ""))
+        return np.format_float_positional(value / size, 3, fractional=False, trim="-") + mark
+
+    low, high = axis.get_view_interval()
+    if high < 300 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(label)
+    axis.set_minor_formatter("")
+
+
+def name_rows(axes: Any, names: Sequence[str], above: float) -> None:
+    """Write each row's name at the left, `above` the row by this share of a row's height."""
+    for at, name in enumerate(names):
+        axes.text(
+            0,
+            at - above,
+            short(name, 62),
+            va="bottom",
+            fontsize=9.5,
+            in_layout=False,
+            transform=axes.get_yaxis_transform(),
+        )
+
+
 def bars(axes: Any, names: Sequence[str], values: Sequence[float], form: str) -> None:
     """Draw horizontal bars, each with its name above it, so that long names need no margin."""
     axes.bar_label(
@@ -63,16 +93,7 @@ def bars(axes: Any, names: Sequence[str], values: Sequence[float], form: str) ->
         padding=3,
         fontsize=9,
     )
-    for at, name in enumerate(names):
-        axes.text(
-            0,
-            at - 0.06,
-            short(name, 62),
-            va="bottom",
-            fontsize=9.5,
-            in_layout=False,
-            transform=axes.get_yaxis_transform(),
-        )
+    name_rows(axes, names, 0.06)
     axes.set_ylim(len(names) - 0.5, -0.6)
     axes.margins(x=0.14)
     axes.axis("off")

@@ -41,4 +41,4 @@ class Section:
     headlines: Sequence[str] = ()
     titles: list[dict[str, Any]] = field(default_factory=list)
     lookup: dict[str, Any] = field(default_factory=dict)
-    bands: Sequence[Sequence[Any]] = ()
+    bands: Sequence[dict[str, Any]] = ()

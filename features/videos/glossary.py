@@ -1,6 +1,18 @@
 """What each video feature is about, in words, and whether its creator decides it."""
 
 import re
+from typing import Literal, NamedTuple
+
+
+class Measure(NamedTuple):
+    """What a feature's value counts, and how it is stored.
+
+    A "log" is log(1 + count), a "ratio" is a log ratio, and a "date" is days since 1970.
+    """
+
+    words: str
+    scale: Literal["plain", "log", "ratio", "date"] = "plain"
+
 
 # The first pattern that fits a column gives its topic.
 _CONTROLLED = {
@@ -34,6 +46,31 @@ _GIVEN = {
     r"(channel|quarter)\..*": "views of the channel's earlier videos",
     r"identity\.channel|top_channels\..*": "the channel itself",
 }
+_MEASURES = {
+    r"posting\.date": Measure("date of posting", "date"),
+    r"posting\.hour": Measure("hour of posting"),
+    r"posting\.weekday": Measure("day of the week, from Monday as 1"),
+    r"posting\.minutes": Measure("minutes"),
+    r"posting\.title_length": Measure("characters in the title"),
+    r"posting\.title_capitals": Measure("share of capitals in the title"),
+    r"posting\.title_marks": Measure("question and exclamation marks in the title"),
+    r"posting\.title_latin": Measure("share of Latin letters in the title"),
+    r"posting\.description_length": Measure("characters in the description"),
+    r"posting\.tag_count": Measure("number of tags"),
+    r"age\.days": Measure("days since posting"),
+    r"age\.hours_log": Measure("hours since posting", "log"),
+    r"counts\.views": Measure("views", "log"),
+    r"counts\.likes_per_view": Measure("likes per view", "ratio"),
+    r"counts\.comments_per_view": Measure("comments per view", "ratio"),
+    r"quarter\.videos": Measure("the channel's videos in the last three months"),
+    r"channel\.videos": Measure("the channel's earlier videos"),
+    r"channel\.days_since_last": Measure("days since the channel's last listed video"),
+    r"channel\.title_likeness": Measure("share of words in common with an earlier title"),
+    r"channel\.(mean.*|median|last_3)|quarter\.views": Measure("their usual views", "log"),
+    r"channel\.(similar_.*|same_category)": Measure("their usual views", "log"),
+    r"(channel|quarter)\.likes": Measure("their usual likes", "log"),
+    r"channel\.dislikes_per_view": Measure("their dislikes per view", "ratio"),
+}
 
 
 def topic(column: str) -> str:
@@ -51,3 +88,15 @@ def topic(column: str) -> str:
 def is_controlled(column: str) -> bool:
     """Return whether the video's creator decides this feature."""
     return topic(column) in _CONTROLLED.values()
+
+
+def measure(column: str) -> Measure | None:
+    """Return what a feature's value counts, or None if it would mean nothing to a reader.
+
+    A user's own feature is shown as it is, under its topic.
+    """
+    for pattern, found in _MEASURES.items():
+        if re.fullmatch(pattern, column):
+            return found
+    built_in = topic(column) in {*_CONTROLLED.values(), *_GIVEN.values()}
+    return None if built_in else Measure(topic(column))

@@ -1,49 +1,54 @@
-// Titles are strangers' text, so they only ever go into textContent.
+// The audit's list of videos, and the verdict on the one that is picked.
 (() => {
-  const byId = (id) => document.getElementById(id);
   const videos = JSON.parse(byId("band-data").textContent);
-  const number = (value) => value.toLocaleString("en");
-  const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
+  const flagged = videos.filter((video) => video.flagged);
+  const find = searcher(videos, ({ id, title }) => [id, title]);
+  const listed = (query) => (query.trim() || !flagged.length ? find(query) : flagged);
+  const share = ({ excess, views }) => excess / Math.max(views, 1);
+  let picked;
 
-  function add(tag, attributes, text = "") {
-    const shape = byId("band").appendChild(document.createElementNS(byId("band").namespaceURI, tag));
-    for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, value);
-    shape.textContent = text;
+  function verdict({ id, views, flagged, excess, low, high }) {
+    const start = `${id}: ${counted(views, "view")}.`;
+    if (!flagged) return `${start} It is not flagged.`;
+    const range = high === null
+      ? `Its interval starts at ${number(low)}, and the upper end is unknown.`
+      : `Its interval is ${number(low)} to ${number(high)}.`;
+    return `${start} An estimated ${number(excess)} lie above its organic curve. ${range}`;
   }
 
-  function draw([id, title, views, excess, low, high, flagged, days, daily, lows, highs, extra]) {
-    byId("shown").textContent = title || id;
-    byId("verdict").textContent = `${id}: ${number(views)} views. ` + (flagged
-      ? `An estimated ${number(excess)} (${number(low)} to ${high === null ? "an unknown amount" : number(high)}) lie above its organic curve.`
-      : "It is not flagged.");
-    const [first, last] = [days[0], days.at(-1)];
-    const top = 1.05 * Math.max(...daily, ...highs.map((value) => Math.min(value, 2 * Math.max(...daily))), 1);
-    const x = (day) => 48 + (340 * (day - first)) / (last - first || 1);
-    const y = (value) => 215 - 205 * Math.min(value / top, 1);
-    const line = (values) => values.map((value, at) => `${x(days[at])},${y(value)}`);
-    byId("band").replaceChildren();
-    add("polygon", { points: [...line(highs), ...line(lows).reverse()].join(" "), fill: "#dfe3e8" });
-    add("polyline", { points: line(daily).join(" "), fill: "none", stroke: "#0072b2" });
-    daily.forEach((value, at) => add("circle", { cx: x(days[at]), cy: y(value), r: 3.5, class: extra[at] ? "picked" : "" }));
-    for (const value of [0, top / 2, top / 1.05]) add("text", { x: 40, y: y(value) + 4, "text-anchor": "end" }, short(value));
-    add("text", { x: 48, y: 235 }, `day ${Math.round(first)}`);
-    add("text", { x: 388, y: 235, "text-anchor": "end" }, `day ${Math.round(last)}`);
+  function tally(query, found) {
+    if (!found.length) return `No match among this report's ${counted(videos.length, "video")}.`;
+    if (query.trim()) return `${counted(found.length, "video")} found.`;
+    if (!flagged.length) return "No video is flagged. These are all, the most suspect first.";
+    return `${counted(found.length, "flagged video")}. The search finds the others too.`;
   }
 
-  function list(query) {
-    const wanted = query.trim().toLowerCase();
-    const found = videos.filter(([id, title]) => `${id} ${title}`.toLowerCase().includes(wanted));
-    byId("suspects").replaceChildren();
-    for (const video of found.slice(0, 8)) {
-      const row = byId("suspects").insertRow();
-      const button = row.insertCell().appendChild(document.createElement("button"));
-      button.textContent = video[1] || video[0];
-      button.addEventListener("click", () => draw(video));
-      for (const count of [video[2], video[3]]) row.insertCell().textContent = number(count);
+  function fill(row, video) {
+    row.ariaCurrent = video === picked ? "true" : null;
+    addButton(row.insertCell(), video.title || video.id, () => {
+      change({ id: video.id }, { step: true });
+      byId("suspects").querySelector("[aria-current] button").focus({ preventScroll: true });
+      reveal(byId("video-result"));
+    });
+    const percent = share(video).toLocaleString("en", { style: "percent" });
+    for (const text of [number(video.views), number(video.excess), percent, video.score.toFixed(1)]) {
+      add(row, "td", {}, text);
     }
-    if (found.length) draw(found[0]);
   }
 
-  byId("which").addEventListener("input", ({ target }) => list(target.value));
-  list("");
+  const initial = { query: "", id: null, column: null, descending: false, page: 0 };
+  const change = remembered("audit", initial, (state) => {
+    const found = listed(state.query);
+    picked = found.find(({ id }) => id === state.id) ?? found[0];
+    setQuery(byId("which"), state.query);
+    byId("tally").textContent = tally(state.query, found);
+    byId("video-result").hidden = !picked;
+    byId("shown").textContent = picked ? picked.title || picked.id : "";
+    byId("verdict").textContent = picked ? verdict(picked) : "";
+    if (picked) drawBand(byId("band"), byId("reading"), picked.spans);
+    list(found, state);
+  });
+  const keys = [(video) => video.title || video.id, (video) => video.views, (video) => video.excess, share, (video) => video.score];
+  const list = listing(byId("suspects"), { keys, fill, change, pageRows: 10 });
+  byId("which").addEventListener("input", ({ target }) => change({ query: target.value, id: null, page: 0 }));
 })();

@@ -1,48 +1,68 @@
-// Titles are the user's text, so they only ever go into textContent and value.
+// The map of titles, and the neighbours of the one that is picked.
 (() => {
-  const byId = (id) => document.getElementById(id);
   const titles = JSON.parse(byId("title-data").textContent);
-
-  const dots = titles.map((title, at) => {
-    const make = (tag) => document.createElementNS(byId("map").namespaceURI, tag);
-    const dot = byId("map").appendChild(make("circle"));
-    dot.setAttribute("cx", title.place[0]);
-    dot.setAttribute("cy", title.place[1]);
-    dot.setAttribute("r", 0.7 + 1.6 * Math.sqrt(title.viewers / titles[0].viewers));
-    dot.appendChild(make("title")).textContent = title.name;
-    dot.addEventListener("click", () => pick(at));
-    byId("titles").appendChild(new Option("", title.name));
+  const map = byId("map");
+  // A tap this near to a dot's centre, in the map's units, may have been meant for it.
+  const REACH = 2.5;
+  const MOST_MATCHES = 10;
+  const places = [...titles.keys()];
+  const find = searcher(places, (at) => [titles[at].name]);
+  const dots = titles.map(({ name, viewers, place: [cx, cy] }) => {
+    const dot = add(map, "circle", { cx, cy, r: 0.7 + 1.6 * Math.sqrt(viewers / titles[0].viewers) });
+    add(dot, "title", {}, name);
     return dot;
   });
 
   function mark(at, kind) {
     dots[at].setAttribute("class", kind);
-    byId("map").appendChild(dots[at]);
+    map.appendChild(dots[at]);
   }
 
-  function pick(at) {
-    const title = titles[at];
-    dots.forEach((dot) => dot.removeAttribute("class"));
-    byId("picked").textContent = `${title.name} (${title.viewers.toLocaleString("en")} viewers)`;
-    byId("neighbours").replaceChildren();
-    for (const [other, cosine, shared, lift] of title.near) {
+  function pick(changes) {
+    change(changes, { step: true });
+    reveal(byId("title-result").parentElement);
+  }
+
+  // Offer the other titles that the search or the tap may have meant.
+  function offerOthers({ query, picked, spot }) {
+    const others = (query.trim() ? find(query) : spot).filter((at) => at !== picked);
+    const shown = query.trim() ? others.slice(0, MOST_MATCHES) : others;
+    const words = query.trim() ? "Also matching:" : "Also at this spot:";
+    byId("others").textContent = picked === null ? "No match." : others.length ? words : "";
+    for (const at of shown) addButton(byId("others"), titles[at].name, () => pick({ picked: at }));
+    if (shown.length < others.length) byId("others").append(`and ${number(others.length - shown.length)} more`);
+  }
+
+  function showNeighbours(picked) {
+    const { name, viewers, near } = titles[picked];
+    byId("picked").textContent = `${name} (${counted(viewers, "viewer")})`;
+    for (const [other, cosine, shared, lift] of near) {
       const row = byId("neighbours").insertRow();
-      const button = row.insertCell().appendChild(document.createElement("button"));
-      button.textContent = titles[other].name;
-      button.addEventListener("click", () => pick(other));
-      for (const text of [cosine.toFixed(3), shared.toLocaleString("en"), lift.toFixed(1)]) {
-        row.insertCell().textContent = text;
-      }
+      addButton(row.insertCell(), titles[other].name, () => pick({ query: "", picked: other, spot: [] }));
+      for (const text of [cosine.toFixed(3), number(shared), lift.toFixed(1)]) add(row, "td", {}, text);
       mark(other, "near");
     }
-    mark(at, "picked");
+    mark(picked, "picked");
+    fit(byId("neighbours").parentElement);
   }
 
-  byId("find").addEventListener("input", ({ target }) => {
-    const wanted = target.value.trim().toLowerCase();
-    const names = titles.map((title) => title.name.toLowerCase());
-    const at = names.includes(wanted) ? names.indexOf(wanted) : names.findIndex((name) => name.includes(wanted));
-    if (at >= 0) pick(at);
+  const change = remembered("titles", { query: "", picked: 0, spot: [] }, (state) => {
+    setQuery(byId("find"), state.query);
+    dots.forEach((dot) => dot.removeAttribute("class"));
+    byId("picked").replaceChildren();
+    byId("neighbours").replaceChildren();
+    byId("title-result").hidden = state.picked === null;
+    offerOthers(state);
+    if (state.picked !== null) showNeighbours(state.picked);
   });
-  pick(0);
+
+  map.addEventListener("click", (event) => {
+    const { x, y } = pointerIn(map, event);
+    const distance = (at) => Math.hypot(titles[at].place[0] - x, titles[at].place[1] - y);
+    const spot = places.filter((at) => distance(at) <= REACH).sort((a, b) => distance(a) - distance(b));
+    if (spot.length) pick({ query: "", picked: spot[0], spot });
+  });
+  byId("find").addEventListener("input", ({ target: { value } }) => {
+    change({ query: value, picked: find(value)[0] ?? null, spot: [] });
+  });
 })();

@@ -18,7 +18,7 @@ def browser():
 
 @pytest.fixture
 def opened(browser):
-    problems, context = [], browser.new_context(offline=True)
+    problems, context = [], browser.new_context(offline=True, has_touch=True)
 
     def open_page(path, width=1280):
         page = context.new_page()
@@ -32,3 +32,11 @@ def opened(browser):
     yield open_page
     context.close()
     assert problems == []
+
+
+@pytest.fixture
+def cut_off():
+    """Return a function that lists the table cells which cannot be read without scrolling aside."""
+    script = """cells => cells.filter(cell => cell.getBoundingClientRect().right >
+        cell.closest(".scrolls").getBoundingClientRect().right + 1).map(cell => cell.textContent)"""
+    return lambda page: page.locator("td, th").evaluate_all(script)

@@ -2,9 +2,12 @@
 
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from primetime import api
+from primetime.reports.html import render
+from primetime.reports.parts import Section
 from support import END, FEW_TREES, SLOTS, random_events, write_competition, write_log
 
 ODD = [
@@ -33,7 +36,7 @@ def report(tmp_path_factory, events):
 
 
 @pytest.mark.parametrize("width", [360, 1280])
-def test_every_part_is_drawn_and_fits_the_window(opened, report, width):
+def test_every_part_is_drawn_and_fits_the_window(opened, cut_off, report, width):
     page = opened(report, width)
     assert set(page.locator("h3").all_inner_texts()) >= {
         "Every run", "Validation AUC", "Public against validation score", "ROC curve",
@@ -44,6 +47,8 @@ def test_every_part_is_drawn_and_fits_the_window(opened, report, width):
     assert page.locator("h3", has_text="Study decay-").count() == 1
     assert page.evaluate("[...document.images].every(i => i.naturalWidth > 0 && i.width > 280)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert cut_off(page) == []
+    assert (page.locator("table.stacked").count() > 0) == (width == 360)
 
 
 def test_its_numbers_are_the_runs_own(opened, report):
@@ -90,27 +95,41 @@ def test_without_runs_or_titles_it_says_what_is_missing(opened, tmp_path):
     )
 
 
-def test_a_video_report_looks_up_channels_and_videos_as_text(opened, tmp_path):
-    folder = api.simulate(tmp_path, users=400, kind="velocity")
-    own = pl.col("channelId") == "UC0"
-    odd = {"title": ODD[0], "channelTitle": ODD[1], "tags": ODD[2]}
-    rows = pl.read_csv(folder / "videos.csv")
-    rows.with_columns(
-        pl.when(own).then(pl.lit(v)).otherwise(n).alias(n) for n, v in odd.items()
-    ).write_csv(folder / "videos.csv")
-    api.oof(folder, "lgbm", params={"rounds": 40, "learning_rate": 0.2})
-    page = opened(api.report(folder), 360)
-    drawn = page.locator("h3").all_inner_texts()
-    assert {"Predicted against actual", "SHAP summary", "Category by weekday"} <= set(drawn)
-    assert any(title.startswith("Dependence on") for title in drawn)
-    assert "age only" in page.inner_text("#summary")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+@pytest.fixture
+def title_map(tmp_path):
+    """Write a map on which the first two titles lie on the same spot."""
+    places = {"Red Moon Rising": [50, 50], "Blue Moon": [50, 50], "Far Away": [10, 10]}
+    titles = [
+        {"name": name, "viewers": 9 - at, "place": place, "near": [[(at + 1) % 3, 0.5, 2, 1.0]]}
+        for at, (name, place) in enumerate(places.items())
+    ]
+    page = render("map", ["A line."] * 9, [Section("Titles", titles=titles)])
+    (tmp_path / "map.html").write_text(page, "utf-8")
+    return tmp_path / "map.html"
 
-    page.fill("#search", "onerror")
-    videos = rows.filter(own)["video_id"].n_unique()
-    assert f"Channel {ODD[1]} (UC0): {videos} in the data" in page.inner_text("#matches")
-    assert page.locator("#found td").first.inner_text().startswith(ODD[0])
-    video, _, forecast = pl.read_csv(api.submit(folder).path).row(-1)
-    page.fill("#search", video)
-    assert page.locator("#found tr").last.locator("td").nth(1).inner_text() == f"{forecast:,.0f}"
-    assert page.evaluate("window.ran") is None
+
+def test_titles_are_found_by_words_in_any_order_or_not_at_all(opened, title_map):
+    page = opened(title_map)
+    page.fill("#find", "moon  BLUE")
+    assert page.inner_text("#picked") == "Blue Moon (8 viewers)"
+    page.fill("#find", "moon")
+    assert page.locator("#others button").all_inner_texts() == ["Blue Moon"]
+    page.fill("#find", "green moon")
+    assert page.inner_text("#others") == "No match."
+    assert page.locator("#neighbours tr, circle.picked, circle.near").count() == 0
+    expect(page.locator("#picked")).to_be_hidden()
+
+
+def test_a_covered_dot_can_be_chosen_on_a_phone_and_back_undoes_it(opened, title_map):
+    page = opened(title_map, 360)
+    page.fill("#find", "far")
+    page.evaluate("scrollTo(0, 0)")
+    page.locator("#map").tap()
+    expect(page.locator("#neighbours")).to_be_in_viewport(ratio=1)
+    page.locator("#others button", has_text="Blue Moon").tap()
+    assert page.inner_text("#picked") == "Blue Moon (8 viewers)"
+    for query, title in (("", "Red Moon Rising"), ("far", "Far Away")):
+        page.go_back()
+        expect(page.locator("#picked")).to_contain_text(title)
+        assert page.locator("circle.picked").text_content() == title
+        assert page.input_value("#find") == query

@@ -1,0 +1,69 @@
+// What every report's widgets share. Titles and names are strangers' text, so they only ever go
+// into textContent, value and attributes.
+const byId = (id) => document.getElementById(id);
+const number = (value) => value.toLocaleString("en");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const folded = (text) => text.normalize("NFKC").toLowerCase().trim();
+
+// Add an HTML or SVG element to a parent of the same kind, and return it.
+function add(parent, tag, attributes = {}, text = "") {
+  const child = parent.appendChild(document.createElementNS(parent.namespaceURI, tag));
+  for (const [name, value] of Object.entries(attributes)) child.setAttribute(name, value);
+  child.textContent = text;
+  return child;
+}
+
+function addButton(parent, text, action) {
+  const button = add(parent, "button", { type: "button" }, text);
+  button.addEventListener("click", action);
+  return button;
+}
+
+// Return a search: it gives the items whose texts hold every word of a query, in any order.
+// An item with a text that is the whole query comes first.
+function searcher(items, textsOf) {
+  const texts = new Map(items.map((item) => [item, textsOf(item).map(folded)]));
+  return (query) => {
+    const whole = folded(query);
+    if (!whole) return [...items];
+    const words = whole.split(/\s+/);
+    return items
+      .filter((item) => words.every((word) => texts.get(item).some((text) => text.includes(word))))
+      .sort((a, b) => texts.get(b).includes(whole) - texts.get(a).includes(whole));
+  };
+}
+
+// Keep a widget's state in the browser's history, and call `draw` with it whenever it changes.
+// Back, Forward and a reload then restore the search box and the result together.
+// Return the function that changes the state. With `step`, Back undoes that change.
+function remembered(widget, initial, draw) {
+  // A report that is written anew has other rows, which an earlier state would not fit.
+  const name = `${widget} ${document.lastModified}`;
+  let state = history.state?.[name] ?? initial;
+  const entry = () => ({ ...history.state, [name]: state });
+  const restore = () => {
+    // A link to a section makes an entry without a state, and must leave the widget as it is.
+    state = history.state?.[name] ?? state;
+    draw(state);
+    history.replaceState(entry(), "");
+  };
+  addEventListener("popstate", restore);
+  addEventListener("DOMContentLoaded", restore);
+  return (changes, { step = false } = {}) => {
+    state = { ...state, ...changes };
+    draw(state);
+    history[step ? "pushState" : "replaceState"](entry(), "");
+  };
+}
+
+// Write to a search box only if it differs, which leaves the cursor and a half-typed letter alone.
+function setQuery(input, query) {
+  if (input.value !== query) input.value = query;
+}
+
+const reveal = (element) => element.scrollIntoView({ block: "nearest" });
+
+// Return where a pointer is, in an SVG's own coordinates.
+function pointerIn(svg, { clientX, clientY }) {
+  return new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse());
+}

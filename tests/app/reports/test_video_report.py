@@ -1,0 +1,101 @@
+"""A video competition's report, in a real browser."""
+
+import base64
+import re
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from primetime import api
+from primetime.features.videos.glossary import topic
+
+ODD = {
+    "title": "</script><script>window.ran=1</script> Night Market",
+    "channelTitle": "<img src=x onerror=window.ran=1>",
+    "tags": "$a^$ 甄嬛傳 {{x}}",
+}
+OWN = pl.col("channelId") == "UC0"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = api.simulate(tmp_path_factory.mktemp("videos"), users=400, kind="velocity")
+    pl.read_csv(folder / "videos.csv").with_columns(
+        pl.when(OWN).then(pl.lit(text)).otherwise(name).alias(name) for name, text in ODD.items()
+    ).with_columns(length=pl.col("video_id").rank("dense") * 37 % 1800 + 30).write_csv(
+        folder / "videos.csv"
+    )
+    sets = "posting,age,tags,text"
+    api.oof(folder, "lgbm", params={"rounds": 40, "learning_rate": 0.2}, features=sets)
+    return api.report(folder)
+
+
+def written_in(page, title):
+    """Return the texts in the charts whose titles hold these words."""
+    images = page.locator(f'img[alt*="{title}"]').evaluate_all("all => all.map(i => i.src)")
+    charts = (ElementTree.fromstring(base64.b64decode(i.partition(",")[2])) for i in images)
+    return [text.text for chart in charts for text in chart.findall(".//{*}text")]
+
+
+def test_every_part_is_drawn_and_fits_a_phone(opened, cut_off, report):
+    page = opened(report, 360)
+    drawn = page.locator("h3").all_inner_texts()
+    assert {"Predicted against actual", "SHAP summary", "Category by weekday"} <= set(drawn)
+    assert "age only" in page.inner_text("#summary")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert cut_off(page) == []
+
+
+def test_the_shap_charts_use_the_words_of_explain(opened, report):
+    page = opened(report)
+    assert topic("age.days") in written_in(page, "SHAP summary")
+    assert f"Dependence on {topic('age.days')}" in page.locator("h3").all_inner_texts()
+    texts = written_in(page, "SHAP summary") + written_in(page, "Dependence on")
+    assert [text for text in texts if re.search(r"[a-z][._][a-z]|\d{5}", text)] == []
+
+
+def test_a_date_is_drawn_as_a_date(opened, report):
+    texts = written_in(opened(report), f"Dependence on {topic('posting.date')}")
+    assert "date of posting" in texts
+    assert any(re.search("202[12]", text) for text in texts)
+
+
+def test_each_choice_of_a_creator_has_effects_with_intervals(opened, report):
+    page = opened(report)
+    for choice in ("Hour of posting.", "Day of the week.", "Length.", "Length of the title."):
+        effects = [t for t in written_in(page, choice) if re.fullmatch(r".+% \(.+% to .+%\)", t)]
+        assert len(effects) >= 3
+    assert "Hour of posting: " in page.inner_text("#summary")
+
+
+def test_channels_and_videos_are_looked_up_as_text(opened, report):
+    page, folder = opened(report), report.parent
+    page.fill("#search", "onerror")
+    videos = pl.read_csv(folder / "videos.csv").filter(OWN)["video_id"].n_unique()
+    line = f"Channel {ODD['channelTitle']} (UC0): {videos} in the data"
+    assert line in page.inner_text("#matches")
+    page.fill("#search", "market night")
+    assert page.locator("#found td").first.inner_text().startswith(ODD["title"])
+    video, _, forecast = pl.read_csv(api.submit(folder).path).row(-1)
+    page.fill("#search", video)
+    assert page.locator("#found tr").last.locator("td").nth(1).inner_text() == f"{forecast:,.0f}"
+    assert page.evaluate("window.ran") is None
+    page.fill("#search", "market nowhere")
+    assert page.inner_text("#matches").startswith("No match")
+    assert page.locator("#found tr").count() == 0
+
+
+def test_a_search_and_its_order_survive_leaving_the_page(opened, report):
+    page = opened(report)
+    page.fill("#search", "channel")
+    page.get_by_role("button", name="Actual").click()
+    page.get_by_role("button", name="Next").click()
+    actual = page.locator("#found td:last-child")
+    counts = actual.all_inner_texts()
+    assert counts == sorted(counts, key=lambda count: -int(count.replace(",", "")))
+    page.goto("data:text/html,elsewhere")
+    page.go_back()
+    expect(actual).to_have_text(counts)
+    assert page.input_value("#search") == "channel"
