@@ -32,6 +32,7 @@ MODELS = ("lgbm", "xgb", "forest", "mlp", "ridge", "lasso", "tree", "text", "bas
 ARTICLE = ("ridge", "lasso", "tree", "forest", "lgbm", "xgb", "mlp", "lstm")
 # The write-up's LSTM may run for 500 epochs, of minutes each.
 SHORTENED = {"epochs": 4}
+_TEXT_SETS = ("text", "phrases", "tags")
 LARGE_ROWS = 270_000
 # The other figures of `run`: each one's label and format.
 _DETAILS = {
@@ -71,7 +72,7 @@ def large_rows() -> Iterator[list[str]]:
 def _cases() -> dict[str, tuple[str, str | None, tuple[str, ...] | None]]:
     return {
         **{f"`{model}`": (model, None, None) for model in MODELS},
-        "`lgbm` without text": ("lgbm", None, tuple(n for n in SETS if n not in ("text", "tags"))),
+        "`lgbm` without text": ("lgbm", None, tuple(n for n in SETS if n not in _TEXT_SETS)),
         "`lgbm` with keywords too": ("lgbm", None, (*SETS, "keywords")),
         "`lgbm` with sentences too": ("lgbm", None, (*SETS, "sentences")),
         **{f"`{model} --preset article`": (model, "article", None) for model in ARTICLE},

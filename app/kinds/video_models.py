@@ -11,7 +11,7 @@ from primetime.models.xgb import Xgb
 
 SETS = (
     *("posting", "age", "counts", "category", "language", "tags"),
-    *("quarter", "channel", "trend", "identity", "text"),
+    *("quarter", "channel", "trend", "identity", "text", "phrases"),
 )
 # With `direct`, a model learns the label as it is, as the write-ups do.
 _SHARED = {"direct": False, "half_life": 0.5, "text_alpha": 4.0}
@@ -72,6 +72,17 @@ def default_models(
     """Return a kind's models. `text` has the texts, and the sets that its label needs."""
     text = MODELS["ridge"].variant(features=(*beside_text, "text"))
     return {**MODELS, "text": text, "baseline": baseline}
+
+
+def with_text_slopes(model: type[Model], columns: tuple[str, ...]) -> type[Model]:
+    """Return the model with text effects that vary with these features, if it reads texts."""
+    if "text_alpha" not in model.defaults:
+        return model
+    defaults, space = (
+        {**model.defaults, "text_slopes": 0.4},
+        {**model.space, "text_slopes": (0.0, 1.0)},
+    )
+    return model.variant(slope_columns=columns, defaults=defaults, space=space)
 
 
 def article_models(baseline: type[Model], *features: str) -> dict[str, type[Model]]:

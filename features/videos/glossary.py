@@ -20,7 +20,7 @@ _CONTROLLED = {
     r"posting\.week(day|end)": "the day of the week it is posted",
     r"posting\.minutes|channel\.longer_than_usual": "its length",
     r"posting\.title_length": "the length of its title",
-    r"posting\.title_.*|text\.title|keywords\.title_.*": "the wording of its title",
+    r"posting\.title_.*|text\.title|phrases\..*|keywords\.title_.*": "the wording of its title",
     r"sentences\..*": "the subject of its title",
     r"posting\.description_length|text\.description|keywords\.description_.*": "its description",
     r"posting\.tag_count|tags\..*|text\.tags": "its tags",

@@ -38,6 +38,23 @@ class Text(VideoBuilder):
         return Features(data.users, {name: codes[place] for name, codes in columns.items()})
 
 
+class Phrases(VideoBuilder):
+    """A builder of the title's words, numbers and signs, alone and in pairs, as hashes.
+
+    A series or a channel shows in these where the title's characters are too short a clue.
+    """
+
+    needs = ("title",)
+    seeded = False
+    always_drifts = ("",)
+
+    def transform(self, state: State, data: Videos, cutoff: datetime) -> Features:
+        titles = data.rows["title"].fill_null("").str.to_lowercase()
+        tokens = titles.str.extract_all(rf"{_WORD}|\d+|\S").list.head(LENGTH // 2)
+        pairs = tokens.list.eval((pl.element().shift() + " " + pl.element()).drop_nulls())
+        return Features(data.users, {"words": _hashed(tokens.list.concat(pairs), LENGTH)})
+
+
 class Identity(VideoBuilder):
     """A builder of the channel and the category, each as a text of one word."""
 

@@ -7,6 +7,7 @@ A subclass supplies its library's calls. The parameters that a model has decide 
 - `patience`: it stops early, on held-out users.
 - `half_life`: later rows weigh more.
 - `text_alpha`: a Ridge regression on the texts fits what is left.
+- `text_slopes`: the effects in that Ridge vary with the model's `slope_columns`.
 """
 
 from abc import abstractmethod
@@ -60,6 +61,7 @@ class Tabular(Adapter):
     suffix: ClassVar[str] = ".npz"
     # A learner that has only least squares uses it for every label, binary ones too.
     least_squares: ClassVar[bool] = True
+    slope_columns: ClassVar[tuple[str, ...]] = ()
     memory = (0.5e9, 6.0)
 
     def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
@@ -130,7 +132,8 @@ class Tabular(Adapter):
         if "text_alpha" in params and fields(features) and weight is not None:
             margin += self.fitted_margin(self.stages[FINAL], data.features) if self.stages else 0
             left = (data.targets - margin)[:, 0]
-            self.texts = TextRidge.fit(features, left, weight, params["text_alpha"])
+            slopes = dict.fromkeys(self.slope_columns, float(params.get("text_slopes", 0)))
+            self.texts = TextRidge.fit(features, left, weight, params["text_alpha"], slopes)
 
     def predict(self, features: Features) -> Array:
         if (start := self.start(features)) is None:
