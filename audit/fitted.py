@@ -1,13 +1,12 @@
 """The default audit: bursts against curves that are fitted to other videos."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from primetime.audit.bursts import Windows, weigh
-from primetime.audit.curves import blind_steps, both_kinds
+from primetime.audit.bursts import weigh
+from primetime.audit.curves import Residuals, amounts, blind_steps, both_kinds, with_opening
 from primetime.audit.departures import Departures
 from primetime.audit.lags import without_lags
 from primetime.audit.reference import FOLDS, Reference, folds_of
@@ -21,12 +20,13 @@ from primetime.audit.snapshots import (
     judged,
     spans,
 )
+from primetime.audit.windows import Windows, chunks
 from primetime.competition.history import changes
 from primetime.competition.metrics import Array
 
 # A video is flagged if a burst explains it three times as well as none does.
 FLAGGED = np.log(3)
-_MOST_BURSTS, _CHUNK_STEPS = 5, 1000
+_MOST_BURSTS = 5
 # A day is judged from both sides, so two of its sigmas are this many of a single step's.
 _BAND = 2 / np.sqrt(2)
 _EIGHTY_PERCENT = 1.2816
@@ -49,20 +49,17 @@ class _Findings:
 def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
     """Audit the videos for bursts, against curves that were fitted to other videos."""
     every = spans(snapshots).with_row_index("span")
-    usable = judged(every).with_columns(days=SPAN_DAYS, counted="views")
+    usable = judged(with_opening(every)).with_columns(days=SPAN_DAYS, counted="views")
     video_folds = folds_of(snapshots.videos["video_id"])
     usable, corrections = _evenly_counted(usable, reference, video_folds)
     kinds, stepped = both_kinds(usable), ~changes(usable["video"].to_numpy())
-    video, views = kinds[0].video, usable["counted"].to_numpy()[stepped]
+    video, after = kinds[0].video, amounts(usable, "counted")
     folds = video_folds[video]
     found, scores = _Findings(*np.zeros((3, len(video)))), [pl.DataFrame(schema=_SCORES)]
     for fold in range(FOLDS):
-        rows = np.flatnonzero(folds == fold)
-        starts = np.flatnonzero(changes(video[rows]))
-        for low, high in pairwise([*starts[changes(starts // _CHUNK_STEPS)], len(rows)]):
-            own = rows[low:high]
-            left, spread = reference.residuals(fold, kinds, own)
-            score, part = _search(video[own], left, spread, views[own], reference.rates[fold])
+        for own in chunks(video, np.flatnonzero(folds == fold)):
+            steps = Residuals.of(reference.curves[fold], kinds, after, own)
+            score, part = _search(steps, reference.rates[fold])
             found.left[own], found.usual[own], found.lift[own] = part.left, part.usual, part.lift
             scores.append(score)
 
@@ -71,7 +68,6 @@ def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
         filled[stepped] = values
         return pl.Series(filled, nan_to_null=True)
 
-    table = pl.concat(scores)
     usable = usable.with_columns(
         lift=per_span(found.lift, 0),
         shape=per_span(kinds[0].change - found.left, 0),
@@ -82,7 +78,7 @@ def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
     every = every.join(bands, "span", "left", maintain_order="left").drop("span")
     notes = [f"The curves are from {reference.videos:,} videos, each left out of its own."]
     notes += corrections
-    return Audit(_verdicts(snapshots, every, table), every, *_power_laws(usable), notes)
+    return Audit(_verdicts(snapshots, every, pl.concat(scores)), every, *_power_laws(usable), notes)
 
 
 def _bands(usable: pl.DataFrame) -> pl.DataFrame:
@@ -132,30 +128,27 @@ def _evenly_counted(
     return usable, notes
 
 
-def _search(
-    video: Array, left: Array, spread: Array, views: Array, rates: Array
-) -> tuple[pl.DataFrame, _Findings]:
+def _search(steps: Residuals, rates: Array) -> tuple[pl.DataFrame, _Findings]:
     """Return each video's score and findings.
 
-    After a burst is found, search again without its edges.
+    After a burst is found, take it away and search again.
     """
-    step, lift, rows = np.arange(len(video)), np.zeros(len(video)), np.arange(len(video))
-    unexplained = left.copy()
+    lift, rows = np.zeros(len(steps.video)), np.arange(len(steps.video))
     for turn in range(_MOST_BURSTS):
-        windows = Windows.of(video[rows], unexplained[:, rows], spread[:, rows])
-        found, place, at = weigh(windows, rates, views[rows]), windows.place, step[: len(rows)]
+        windows, place = Windows.of(steps), changes(steps.video).cumsum() - 1
+        found, at = weigh(steps, windows, rates), np.arange(len(rows))
         flagged = (found.evidence > FLAGGED)[place]
-        inside = (at >= found.first[place]) & (at < found.end[place])
         if not turn:
-            columns = [video[found.first], found.evidence, found.doubt]
+            columns = [steps.video[found.first], found.evidence, found.doubt]
             kind = found.kind[place] * flagged
-            own_left = left[kind, step] - windows.drift[kind, place]
-            usual = spread[kind, step] * windows.roughness[kind, place]
-        lift[rows] += inside * flagged * found.size[place]
-        unexplained[:, rows[(at == found.first[place]) | (at == found.end[place])]] = 0
+            left = steps.left[kind, at]
+            usual = steps.spread[kind, at] * windows.roughness[kind, place]
+        lift[rows] += flagged * found.lift
         if not len(rows := rows[flagged]):
             break
-    return pl.DataFrame(columns, _SCORES, orient="col"), _Findings(own_left, usual, lift)
+        edges = (at == found.first[place]) | (at == found.end[place])
+        steps = steps.without(found.lift, edges).only(flagged)
+    return pl.DataFrame(columns, _SCORES, orient="col"), _Findings(left, usual, lift)
 
 
 def _verdicts(snapshots: Snapshots, every: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from primetime.audit.bursts import SIZES
+from primetime.audit.windows import SIZES
 from primetime.competition.history import changes
 from primetime.competition.metrics import Array
 

@@ -13,12 +13,13 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from primetime.audit.bursts import Windows, learn_rates
-from primetime.audit.curves import Curve, Steps, both_kinds
+from primetime.audit.bursts import learn_rates
+from primetime.audit.curves import Curve, Residuals, Steps, amounts, both_kinds, with_opening
 from primetime.audit.departures import Departures
 from primetime.audit.shift_search import FEWEST_ACROSS, contradicts, find_shifts, videos_across
 from primetime.audit.shifts import Shift, without_shifts
 from primetime.audit.snapshots import FEWEST_SPANS, Snapshots, judged, spans
+from primetime.audit.windows import SHAPES, Windows, chunks
 from primetime.competition.metrics import Array
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
@@ -45,7 +46,7 @@ class Reference:
 
     @classmethod
     def fit(cls, snapshots: Snapshots) -> "Reference":
-        usable = judged(spans(snapshots))
+        usable = judged(with_opening(spans(snapshots)))
         if (videos := usable["video"].n_unique()) < FEWEST_VIDEOS:
             raise PrimetimeError(
                 f"Curves need {FEWEST_VIDEOS} videos with {FEWEST_SPANS + 1} daily counts each, "
@@ -60,14 +61,15 @@ class Reference:
         taken = usable["video"].rle_id() % min(
             len(usable) // _MOST_STEPS + 1, videos // FEWEST_VIDEOS
         )
-        kinds = both_kinds(usable.filter(taken == 0))
+        usable = usable.filter(taken == 0)
+        kinds, after = both_kinds(usable), amounts(usable)
         video = kinds[0].video
         folds, curves, rates = folds_of(snapshots.videos["video_id"])[video], [], []
         for fold in range(FOLDS):
             others = np.flatnonzero(folds != fold)
             curves.append([Curve.fit(steps, others) for steps in kinds])
-            left, spread = _residuals(curves[fold], kinds, others)
-            rates.append(learn_rates(Windows.of(video[others], left, spread)))
+            parts = (Residuals.of(curves[fold], kinds, after, own) for own in chunks(video, others))
+            rates.append(learn_rates(map(Windows.of, parts)))
         return cls(curves, np.array(rates), videos, shifts, counted)
 
     def shifts_in(self, departures: Departures) -> list[Shift]:
@@ -97,18 +99,15 @@ class Reference:
             found[:, folds == fold] = blind.residuals(steps, folds == fold)
         return found
 
-    def residuals(self, fold: int, kinds: Sequence[Steps], rows: Array) -> Array:
-        """Return (2, kinds, rows): the residuals of these steps of a fold, then their usual
-        sizes.
-        """
-        return _residuals(self.curves[fold], kinds, rows)
-
     def save(self, path: Path) -> None:
         curves = [[[c.terms.tolist(), c.spreads.tolist()] for c in fold] for fold in self.curves]
+        by_shape = self.rates.sum(axis=(1, 3, 4))
         record = {
             "videos": self.videos,
             "curves": curves,
-            "rates": self.rates.tolist(),
+            "momentum": [[curve.momentum for curve in fold] for fold in self.curves],
+            "rates": self.rates.sum(axis=2).tolist(),
+            "shapes": (by_shape / by_shape.sum(axis=1, keepdims=True)).tolist(),
             "shifts": [asdict(shift) for shift in self.shifts],
             "counted": sorted(self.counted.items()),
         }
@@ -121,11 +120,21 @@ class Reference:
             raise PrimetimeError(f"{path} does not exist. {advice}")
         record = read_record(path, advice)
         try:
-            curves = [[Curve(*map(np.array, each)) for each in fold] for fold in record["curves"]]
+            # A reference that was saved without these two knows only the first shape of burst.
+            momentum = record.get("momentum", np.zeros((FOLDS, 2)))
+            shapes = record.get("shapes", np.eye(len(SHAPES))[[0] * FOLDS])
+            curves = [
+                [
+                    Curve(np.array(terms), np.array(spreads), own)
+                    for (terms, spreads), own in zip(*fold, strict=True)
+                ]
+                for fold in zip(record["curves"], momentum, strict=True)
+            ]
+            rates = np.einsum("fkls,fh->fkhls", record["rates"], shapes)
             # A reference that was saved without these two knows nothing of any date.
             shifts = [Shift(**shift) for shift in record.get("shifts", [])]
             counted = dict(record.get("counted", []))
-            return cls(curves, np.array(record["rates"]), record["videos"], shifts, counted)
+            return cls(curves, rates, record["videos"], shifts, counted)
         except (KeyError, TypeError, ValueError):
             raise PrimetimeError(f"{path} holds no curves. {advice}") from None
 
@@ -133,8 +142,3 @@ class Reference:
 def folds_of(ids: pl.Series) -> Array:
     """Return each video's fold, which depends only on its id."""
     return np.array([xxhash.xxh32_intdigest(name.encode()) % FOLDS for name in ids])
-
-
-def _residuals(curves: Sequence[Curve], kinds: Sequence[Steps], rows: Array) -> Array:
-    pairs = zip(curves, kinds, strict=True)
-    return np.stack([curve.residuals(steps, rows) for curve, steps in pairs], axis=1)

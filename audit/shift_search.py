@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from primetime.audit.bursts import SIZES
 from primetime.audit.curves import FREEDOM
 from primetime.audit.departures import Departures
 from primetime.audit.shifts import Shift, log_lift
+from primetime.audit.windows import SIZES
 from primetime.competition.calendar import DAY, HOUR
 from primetime.competition.history import changes
 from primetime.competition.metrics import Array

@@ -6,9 +6,12 @@ import polars as pl
 import pytest
 from histories import START, crowd, history, organic, with_burst
 from polars.testing import assert_frame_equal
+from scipy import stats
 
 from primetime import api
-from primetime.audit import bursts
+from primetime.audit import windows
+from primetime.audit.bursts import learn_rates
+from primetime.audit.curves import Residuals
 from primetime.audit.reference import folds_of
 from support import primetime
 
@@ -68,6 +71,18 @@ def test_a_video_that_is_not_flagged_has_no_upper_bound(audited, reference):
     assert videos.select("non_organic", "low", "high").unique().rows() == [(0, 0, None)]
 
 
+@pytest.mark.parametrize(
+    "added", [[1, 1, 1, 1, 1], [3, 1.6, 0.7, 0.4], [0.2, 0.3, 0.5, 0.8, 1.2]], ids=str
+)
+def test_a_steady_a_fading_and_a_growing_purchase_are_measured(audited, reference, added):
+    views, likes = organic(np.random.default_rng(5))
+    bought = np.zeros(14)
+    bought[4 : 4 + len(added)] = np.array(added) * views[4] / 2
+    found = audited(history("a", views + bought, likes), reference=reference)
+    assert found.videos["non_organic"][0] == pytest.approx(bought.sum(), rel=0.2)
+    assert found.spans["non_organic"].to_numpy() == pytest.approx(bought, abs=0.2 * bought.max())
+
+
 def test_two_bursts_in_one_video_are_both_counted(audited, reference):
     views, likes = organic(np.random.default_rng(5), 20)
     lift = np.isin(np.arange(20), [4, 5, 12, 13, 14])
@@ -115,7 +130,7 @@ def test_a_video_has_no_say_in_its_own_reference(audited, tmp_path):
         audited(crowd(), with_burst("a", 5, 3, size)[0], save_reference=tmp_path / "r.json")
         saved.append(json.loads((tmp_path / "r.json").read_text()))
     (own,) = folds_of(pl.Series(["a"]))
-    for part in ("curves", "rates"):
+    for part in ("curves", "momentum", "rates", "shapes"):
         same = [saved[0][part][fold] == saved[1][part][fold] for fold in range(5)]
         assert same == [fold == own for fold in range(5)]
 
@@ -189,45 +204,63 @@ def test_days_and_weeks_add_up_and_weeks_begin_on_friday(audited, reference):
         assert weeks[name].sum() == pytest.approx(found.videos[name][0], abs=10)
 
 
-def test_odds_equal_a_naive_sum_over_beliefs():
-    from scipy.stats import t
+def residuals(video, left, spread, daily, momentum=(0, 0)):
+    arrays = (np.array(each, np.float32) for each in (left, spread, daily, daily, momentum))
+    return Residuals(video, *arrays)
 
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "first", "end", "size"),
+    [
+        (0, 0, 4, 5, 0),
+        (1, 0, 5, 9, 7),
+        (0, 0, 7, 10, 5),
+        (0, 1, 4, 7, 3),
+        (1, 2, 6, 8, 4),
+        (0, 3, 5, 10, 0),
+        (1, 3, 0, 3, 2),
+    ],
+)
+def test_odds_equal_a_naive_sum_over_roughness(kind, shape, first, end, size):
     random = np.random.default_rng(0)
-    video, left, spread = (
-        np.repeat([0, 1], [4, 6]),
-        random.normal(0, 0.3, (2, 10)),
-        random.uniform(0.05, 0.2, (2, 10)),
-    )
-    windows = bursts.Windows.of(video, left, spread)
+    left, spread = random.normal(0, 0.3, (2, 10)), random.uniform(0.05, 0.2, (2, 10))
+    video, daily = np.repeat([0, 1], [4, 6]), random.uniform(900, 1100, 10)
+    momentum, own = (0.1, 0.4), video == video[first]
+    found = windows.Windows.of(residuals(video, left, spread, daily, momentum))
 
-    def likelihood(steps, usual):
-        total = 0
-        for rough, drift in zip(bursts._ROUGHNESS, bursts._DRIFT, strict=True):
-            scale = usual * np.exp(0.6 * rough)
-            sigmas = (steps - 0.04 * drift) / scale
-            density = t.pdf(sigmas, 3) / scale / (1 + (sigmas.clip(0) / 5) ** 2) ** 2
-            total += np.exp(-(rough**2 + drift**2) / 2) * density.prod()
-        return total
-
-    for kind, first, length, size in [(0, 4, 1, 0), (1, 5, 4, 7), (0, 6, 2, 15)]:
-        moved = left[kind] - bursts.SIZES[size] * (np.eye(10)[first] - np.eye(10)[first + length])
-        odds = likelihood(moved[4:], spread[kind, 4:]) / likelihood(
-            left[kind, 4:], spread[kind, 4:]
+    def likelihood(steps):
+        before, usual = np.r_[0, steps[:-1]], spread[kind, own]
+        scale = usual * np.sqrt(0.85 + 0.15 * (before / np.roll(usual, 1)).clip(-4, 4) ** 2)
+        return sum(
+            stats.norm.pdf(rough, 0, 0.85)
+            * stats.t.pdf(steps, 3, momentum[kind] * before, scale * np.exp(rough)).prod()
+            for rough in (-1.1, -0.3, 0.5, 1.3)
         )
-        assert windows.odds[kind, length - 1, size, first] == pytest.approx(odds, rel=1e-3)
-    assert not windows.odds[:, 1, :, 2].any(), "a burst never runs into the next video"
+
+    added, pace = np.zeros(10), windows.SHAPES[shape]
+    share = 1 - np.exp(-windows.SIZES[size] / (pace or 1))
+    added[first:end] = share * (
+        daily[first] * pace ** np.arange(end - first) if pace else daily[first:end]
+    )
+    lift = np.log(daily / (daily - added))
+    stretch = np.exp(lift[first + 1 :].sum()) if pace else 1
+    without = left[kind, own] - np.diff(lift[own], prepend=0)
+    (at,) = np.flatnonzero((found.shape == shape) & (found.first == first) & (found.end == end))
+    odds = stretch * likelihood(without) / likelihood(left[kind, own])
+    assert found.odds[kind, size, at] == pytest.approx(odds, rel=1e-3)
+    assert found.added[size, at] == pytest.approx(added.sum(), rel=1e-3)
+    assert (video[found.first] == video[found.end - 1]).all(), "a burst stays in its video"
 
 
 def test_rates_are_learned_from_the_bursts_at_hand():
     random = np.random.default_rng(0)
     left = random.normal(0, 0.05, (200, 10))
-    left[:60, 2] += bursts.SIZES[8]
-    left[:60, 7] -= bursts.SIZES[8]
-    both = np.stack([left.ravel(), np.zeros(2000)])
-    rates = bursts.learn_rates(
-        bursts.Windows.of(np.arange(2000) // 10, both, np.full((2, 2000), 0.05))
-    )
-    assert np.unravel_index(rates.argmax(), rates.shape) == (0, 4, 8)
+    left[:60, 2] += windows.SIZES[8]
+    left[:60, 7] -= windows.SIZES[8]
+    both, daily = np.stack([left.ravel(), np.zeros(2000)]), np.exp(left.cumsum(1) - np.arange(10))
+    steps = residuals(np.arange(2000) // 10, both, np.full((2, 2000), 0.05), daily.ravel())
+    rates = learn_rates([windows.Windows.of(steps)])
+    assert np.unravel_index(rates.argmax(), rates.shape) == (0, 0, 4, 8)
 
 
 def test_the_command_writes_its_files_and_advises_its_own_flags(tmp_path, reference):

@@ -77,6 +77,9 @@ def test_an_audit_reference_gives_the_same_verdicts(stored):
     found = api.audit(folder / "snapshots.csv", reference=folder / "reference.json").videos
     expected = pl.read_parquet(stored / "expected" / "audit.parquet")
     assert expected["flagged"].any()
-    # The interval is worked out from the video's own days, and is no part of a reference.
-    expected = expected.drop("low", "high")
-    assert_frame_equal(found.select(expected.columns), expected, rel_tol=1e-3, abs_tol=1e-3)
+    # A reference keeps curves, not the search for bursts, so scores and intervals may differ.
+    found, expected = (
+        table.drop("low", "high", "score").cast({"non_organic": pl.Float64}).sort("video_id")
+        for table in (found, expected)
+    )
+    assert_frame_equal(found.select(expected.columns), expected, rel_tol=1e-3)
