@@ -4,10 +4,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
-from statistics import mean
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from benchmarks.cuts import SHARED, WORK
@@ -16,41 +14,51 @@ from benchmarks.results import measured
 from primetime import api
 
 SOURCE = SHARED / "data" / "videos" / "youtube_charts" / "music_snapshots.csv.gz"
-SIZES, SEEDS = (0.25, 0.5, 1.0), range(5)
+SIZES, SEEDS = (0.25, 0.5, 1.0), range(10)
 UNTOUCHED = WORK / "untouched.csv"
+MIXED = "Mixed"
+PARTS = {
+    "all": "**Mixed**",
+    "ramps": "Of those, ramps (held out)",
+    "others": "Of those, the others",
+}
 # The flags that add the bursts, and the audit's own. With the untouched histories as its reference,
 # the audit learns nothing from the bursts in other videos, as if each were the only one.
 CASES: dict[str, tuple[list[str], dict[str, Any]]] = {
-    "**Three days**": ([], {}),
+    MIXED: (["--mixed"], {}),
+    "Mixed, lone": (["--mixed"], {"reference": UNTOUCHED}),
+    "Three days": ([], {}),
+    "Three days, lone": ([], {"reference": UNTOUCHED}),
     "One day": (["--days", "1"], {}),
     "Six days": (["--days", "6"], {}),
     "Three days, with likes": (["--with-likes"], {}),
-    "A lone burst of three days": ([], {"reference": UNTOUCHED}),
-    "A lone burst of one day": (["--days", "1"], {"reference": UNTOUCHED}),
-    "A lone burst of six days": (["--days", "6"], {"reference": UNTOUCHED}),
-    "A lone burst of three days, with likes": (["--with-likes"], {"reference": UNTOUCHED}),
-    "Three days, `--preset article`": ([], {"preset": "article"}),
+    "Mixed, `--preset article`": (["--mixed"], {"preset": "article"}),
 }
 
 
 def audit_rows() -> Iterator[list[str]]:
+    """Yield the table of how many bursts are found, and how well they are measured."""
     yield [
         "Bursts",
         *(f"Found, {size:.0%}" for size in SIZES),
         "Untouched flagged",
         "Size error, 100%",
+        "Interval holds",
     ]
     for label, (flags, options) in CASES.items():
-        found = [
+        cases = [
             measured("audit", f"{label} {s}", partial(_case, s, flags, options)) for s in SIZES
         ]
-        flagged = max(each["flagged"] for each in found)
-        yield [
-            label,
-            *(f"{f['found']:.2f}" for f in found),
-            f"{flagged:.1%}",
-            f"{found[-1]['error']:.0%}",
-        ]
+        flagged = f"{max(case['flagged'] for case in cases):.1%}"
+        for part, words in (PARTS if label == MIXED else {"all": label}).items():
+            figures = [case[part] for case in cases]
+            yield [
+                words,
+                *(f"{each['found']:.2f}" for each in figures),
+                flagged if part == "all" else "",
+                f"{figures[-1]['error']:.0%}",
+                ", ".join(f"{each['holds']:.0%}" for each in figures),
+            ]
 
 
 def million_rows() -> Iterator[list[str]]:
@@ -76,21 +84,55 @@ def _injected(size: float, seed: int, flags: list[str]) -> pl.DataFrame:
     return pl.read_csv(files[1])
 
 
-def _case(size: float, flags: list[str], options: dict[str, Any]) -> dict[str, float]:
-    """A burst is found if it scores above 95% of the untouched videos."""
-    found, flagged, errors = [], [], []
+def _case(size: float, flags: list[str], options: dict[str, Any]) -> dict[str, Any]:
+    """Return the share of untouched videos flagged, and the figures for each part of the bursts.
+
+    A burst is found if it scores above 95% of the untouched videos.
+    """
     _injected(0, 0, [])
     (WORK / "snapshots.csv").replace(UNTOUCHED)
+    audits = []
+    score, untouched = pl.col("score").fill_null(-1e9), pl.col("injected") == 0
     for seed in SEEDS:
-        truth = _injected(size, seed, flags)
+        truth = _injected(size, seed, flags).join(_ramps(), "video_id")
         rows = truth.join(api.audit(WORK / "snapshots.csv", **options).videos, "video_id")
-        rows = rows.with_columns(pl.col("score").fill_null(-1e9))
-        untouched, touched = rows.filter(injected=0), rows.filter(pl.col("injected") > 0)
-        hits = touched.filter(pl.col("score") > np.quantile(untouched["score"], 0.95))
-        found.append(len(hits) / len(touched))
-        flagged.append(float(np.mean(untouched["flagged"].to_numpy())))
-        errors += (hits["non_organic"] / hits["injected"] - 1).abs().to_list()
-    return {"found": mean(found), "flagged": mean(flagged), "error": float(np.median(errors))}
+        audits.append(
+            rows.with_columns(found=score > score.filter(untouched).quantile(0.95, "linear"))
+        )
+    rows = pl.concat(audits)
+    bursts = rows.filter(~untouched)
+    parts = {
+        "all": bursts,
+        "ramps": bursts.filter("ramp"),
+        "others": bursts.filter(~pl.col("ramp")),
+    }
+    flagged = rows.filter(untouched)["flagged"].mean()
+    return {"flagged": flagged} | {name: _figures(part) for name, part in parts.items()}
+
+
+def _figures(bursts: pl.DataFrame) -> dict[str, Any]:
+    """Return the share found, their median error, and how often a flagged one's interval holds."""
+    true = pl.col("injected")
+    holds = true.is_between(pl.col("low"), pl.col("high").fill_null(pl.col("views")))
+    return bursts.select(
+        pl.mean("found"),
+        error=(pl.col("non_organic") / true - 1).abs().filter("found").median(),
+        holds=holds.filter("flagged").mean(),
+        bursts=pl.len(),
+    ).row(0, named=True)
+
+
+def _ramps() -> pl.DataFrame:
+    """Return whether each video in snapshots.csv got a ramp: 1, 2, 3... times its first day's."""
+    rows, before = pl.read_csv(WORK / "snapshots.csv"), pl.read_csv(UNTOUCHED)["views"]
+    days = rows.with_columns(added=pl.col("views") - before).with_columns(
+        pl.col("added").diff().over("video_id")
+    )
+    burst = pl.col("added").filter(pl.col("added") > 0)
+    day = pl.int_range(1, burst.len() + 1)
+    # Each day's views are rounded down, so they may be one off the line.
+    straight = ((burst - burst.last() * day / burst.len()).abs() <= 1).all()
+    return days.group_by("video_id").agg(ramp=straight & (burst.len() > 1))
 
 
 def _million() -> dict[str, float]:

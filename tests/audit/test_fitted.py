@@ -80,7 +80,8 @@ def test_a_steady_a_fading_and_a_growing_purchase_are_measured(audited, referenc
     bought[4 : 4 + len(added)] = np.array(added) * views[4] / 2
     found = audited(history("a", views + bought, likes), reference=reference)
     assert found.videos["non_organic"][0] == pytest.approx(bought.sum(), rel=0.2)
-    assert found.spans["non_organic"].to_numpy() == pytest.approx(bought, abs=0.2 * bought.max())
+    by_day = found.spans["non_organic"].fill_null(0).to_numpy()
+    assert by_day == pytest.approx(bought, abs=0.2 * bought.max())
 
 
 def test_two_bursts_in_one_video_are_both_counted(audited, reference):
