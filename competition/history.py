@@ -14,7 +14,7 @@ from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar
 from primetime.competition.clocks import to_clocks
 from primetime.competition.extra_columns import is_extra
 from primetime.competition.outages import Outage, missing_slots
-from primetime.competition.reading.cells import plain_ids
+from primetime.competition.reading.cells import typed_ids
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Part
 from primetime.competition.spec import Spec
@@ -132,7 +132,7 @@ class History:
         """Return the users' own ids, in the order of `users`, which are only Primetime's numbers
         for them.
 
-        They are integers if all of the log's ids are, and otherwise text.
+        They have the type that they came in. From a CSV, they are integers if all are.
         """
         return self._store.ids.gather(self.users)
 
@@ -308,8 +308,8 @@ class History:
         if kind == "user":
             return self._store.ids.gather(values)
         if kind in (*CODED, "text"):
-            labels = self.labels(stored)
-            return (labels if kind == "text" else plain_ids(labels)).gather(values)
+            labels, own = self.labels(stored), self._store.id_types.get(stored)
+            return (labels if kind == "text" else typed_ids(labels, own)).gather(values)
         series = pl.Series(values, nan_to_null=True)
         if kind == "time":
             return to_clocks(series.cast(pl.Int64), self.calendar.timezone)

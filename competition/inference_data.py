@@ -91,7 +91,14 @@ def read_inference_data(task: LogTask, folder: Path) -> tuple[History, pl.Series
     record = read_record(folder / "newer.json")
     lacking, own = frozenset(record["lacking"]), task.store
     store = Store(
-        folder, task.spec, record["week"], own.has, lacking, own.tables, own_names=own.names
+        folder,
+        task.spec,
+        record["week"],
+        own.has,
+        lacking,
+        own.tables,
+        own_names=own.names,
+        id_types=own.id_types,
     )
     users = np.array(record["users"], np.int32)
     ids = store.ids.gather(users).cast(pl.String)

@@ -29,7 +29,8 @@ from primetime.competition.history import History, changes
 from primetime.competition.kind import KindParts
 from primetime.competition.metrics import Array
 from primetime.competition.outages import IF_REAL, Outage, missing_slots
-from primetime.competition.reading.cells import plain_integers
+from primetime.competition.reading.cells import plain_integers, typed_ids
+from primetime.competition.reading.logs import CODED
 from primetime.competition.reading.tables import column_key
 from primetime.competition.side_tables import side_tables
 from primetime.competition.sources import Sources, input_files
@@ -171,7 +172,9 @@ class LogTask(Task):
         shown = {*plain.held, *further.difference(OPTIONAL), *tables}
         shown |= {"columns"} if any(map(self.spec.is_used, further)) else set()
         wide = partial(built, "further columns", True)
-        return replace(plain, shown=frozenset(shown), tables=tables, wide=wide)
+        return replace(
+            plain, shown=frozenset(shown), tables=tables, wide=wide, id_types=self._id_types(plain)
+        )
 
     @cached_property
     def table_notes(self) -> list[str]:
@@ -204,6 +207,27 @@ class LogTask(Task):
     def ids(self, rows: NDArray[np.int32]) -> pl.Series:
         """The ids of user numbers, as the sample spells them."""
         return self._ids.gather(rows)
+
+    def keys(self, ids: pl.Series) -> pl.DataFrame:
+        return typed_ids(ids, self.store.ids.dtype).to_frame(self.id_column)
+
+    def cleaned_events(self) -> pl.DataFrame:
+        blocks = self.history(self.everyone(self.test.period)).blocks()
+        return pl.concat(block.log() for block in blocks)
+
+    def _id_types(self, plain: Store) -> dict[str, pl.DataType]:
+        """Return the types of the user and title ids: a Parquet log's own, or else the plainest."""
+        files = input_files(self.folder, self.spec)["events"]
+        parquet = [file for file in files[:1] if file.suffix.lower() == ".parquet"]
+        schema = pl.scan_parquet(parquet, glob=False).collect_schema() if parquet else {}
+        own = {column_key(name): kind for name, kind in schema.items()}
+        roles = {role: own.get(column_key(name)) for name, role in plain.names.items()}
+        usable = (pl.String, pl.Categorical, pl.Enum)
+        return {"user": plain.ids.dtype} | {
+            role: kind
+            for role, kind in roles.items()
+            if role in CODED and kind is not None and (kind.is_integer() or kind in usable)
+        }
 
     def user_number(self, given: str) -> int:
         """Of a train or test user. 7 finds 007, unless that is another user's id."""

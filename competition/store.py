@@ -54,6 +54,7 @@ class Store:
     tables: Mapping[str, SideTable] = field(default_factory=dict)
     wide: "Callable[[], Store] | None" = None
     own_names: Mapping[str, str] | None = None
+    id_types: Mapping[str, pl.DataType] = field(default_factory=dict)
 
     @cached_property
     def _record(self) -> dict[str, Any]:
@@ -105,7 +106,8 @@ class Store:
     @cached_property
     def ids(self) -> pl.Series:
         """Return the users' own ids, indexed by their row numbers."""
-        return pl.read_parquet(self.folder / "ids.parquet", glob=False).to_series().alias("id")
+        ids = pl.read_parquet(self.folder / "ids.parquet", glob=False).to_series().alias("id")
+        return cells.typed_ids(ids.cast(pl.String), self.id_types.get("user"))
 
     @cached_property
     def outages(self) -> list[Outage]:

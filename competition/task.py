@@ -212,6 +212,14 @@ class Task(ABC):
             "to export."
         )
 
+    def cleaned_events(self) -> pl.DataFrame:
+        """Return the events before the cutoff, as builders see them."""
+        raise PrimetimeError(f"A {self.kind.name} competition has no log of events to export.")
+
+    def label_table(self) -> pl.DataFrame:
+        """Return the train rows' answers, in the submission's form."""
+        return self.frame(self.ids(self.train.rows), self.labels)
+
     def earlier(self, rows: int) -> list[Sample]:
         """Return about this many rows of earlier periods, for a model to pretrain on."""
         return []

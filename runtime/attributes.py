@@ -17,13 +17,7 @@ def save_attributes(attributes: Mapping[str, Any], folder: Path) -> None:
         if isinstance(attributes[name], pl.DataFrame):
             attributes[name].write_parquet(folder / f"{name}.attribute.parquet")
             continue
-        import skops.io
-
-        content = None
-        with suppress(Exception):  # skops has no one error for what it cannot save or load.
-            _loaded(attempt := skops.io.dumps(attributes[name]))
-            content = attempt
-        if content:
+        if content := dumped(attributes[name]):
             (folder / f"{name}.attribute.skops").write_bytes(content)
 
 
@@ -33,12 +27,23 @@ def load_attributes(folder: Path) -> dict[str, Any]:
         found = dict(arrays)
     for file in folder.glob("*.attribute.*"):
         is_frame = file.suffix == ".parquet"
-        value = pl.read_parquet(file, glob=False) if is_frame else _loaded(file.read_bytes())
+        value = pl.read_parquet(file, glob=False) if is_frame else loaded(file.read_bytes())
         found[file.name.partition(".")[0]] = value
     return found
 
 
-def _loaded(content: bytes) -> Any:
+def dumped(value: Any) -> bytes | None:
+    """Return the value in skops' format, or None if it cannot be saved and loaded that way."""
+    import skops.io
+
+    with suppress(Exception):  # skops has no one error for what it cannot save or load.
+        loaded(content := skops.io.dumps(value))
+        return bytes(content)
+    return None
+
+
+def loaded(content: bytes) -> Any:
+    """Return the value that `dumped` saved."""
     import skops.io
 
     # A user's model is their own code, which runs anyway, so the types that it saved are trusted.

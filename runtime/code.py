@@ -36,6 +36,11 @@ def digest_code(files: Iterable[Path], memo: Path | None = None) -> str:
     return digest(sorted(source.digest for source in imported(files, memo).values()))
 
 
+def digest_source(content: bytes) -> str:
+    """Return a fingerprint of what this source does, apart from what it imports."""
+    return _parsed(content).digest
+
+
 @cache
 def digest_package() -> str:
     """Return a fingerprint of the code that computes results, as this process first saw it."""

@@ -9,7 +9,6 @@ import polars as pl
 from primetime.competition.calendar import SECOND, clock
 from primetime.competition.clocks import to_iso
 from primetime.competition.folds import TEST, Sample
-from primetime.competition.reading.cells import plain_ids
 from primetime.competition.slots import SlotTask
 from primetime.features.base import Array
 from primetime.models.training.runs import Run
@@ -76,7 +75,7 @@ def make_schedule(task: SlotTask, run: Run, rules: Rules) -> Schedule:
     turn = pick(np.where(chance >= rules.threshold, predicted, -np.inf), times, rules)
     row, slot = np.nonzero(turn)
     columns = {
-        task.id_column: plain_ids(ids).gather(row),
+        task.id_column: task.keys(ids).to_series().gather(row),
         "slot": slot,
         "time": to_iso(pl.Series(times[row, slot]), zone),
         "probability": chance[row, slot].round(4),

@@ -11,6 +11,7 @@ from primetime.runtime.guards import guarded
 
 if TYPE_CHECKING:
     from primetime.api.auditing import audit
+    from primetime.api.bookkeeping import compare, remove, show
     from primetime.api.checking import check
     from primetime.api.collecting import collect
     from primetime.api.exports import export
@@ -38,6 +39,7 @@ _MODULES = (
     "folders",
     "exports",
     "modelling",
+    "bookkeeping",
     "submitting",
     "pipeline",
     "predicting",
@@ -54,6 +56,7 @@ __all__ = [
     "check",
     "clean",
     "collect",
+    "compare",
     "download",
     "ensemble",
     "explain",
@@ -64,11 +67,13 @@ __all__ = [
     "oof",
     "predict",
     "record",
+    "remove",
     "report",
     "run",
     "schedule",
     "score",
     "scores",
+    "show",
     "simulate",
     "submit",
     "tune",

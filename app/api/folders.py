@@ -2,13 +2,15 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
+from primetime.api.frames import Table, write_competition
 from primetime.competition import limits
 from primetime.competition.layouts import Files, check_folder, plain_log
 from primetime.competition.spec import SPEC_FILE, read_spec
@@ -24,6 +26,8 @@ from primetime.runtime.presence import is_held, present
 Location = str | PathLike[str]
 
 _AT_WORK, _SIMULATION = "at-work", "simulation.json"
+# The summary of each folder's data that this process last printed.
+_described: dict[Path, list[str]] = {}
 
 
 def as_path(location: Location) -> Path:
@@ -34,15 +38,35 @@ def as_paths(locations: Location | Sequence[Location]) -> list[Path]:
     return list(map(as_path, [locations] if isinstance(locations, str | PathLike) else locations))
 
 
-def init(folder: Location) -> Path:
-    """Recognise the files in a folder, and write its competition.toml.
+def init(
+    folder: Location,
+    *,
+    events: Table | Sequence[Table] | None = None,
+    labels: Table | None = None,
+    sample: Table | None = None,
+    tables: Mapping[str, Table] | None = None,
+    **keys: Any,
+) -> Path:
+    """Write a folder's competition.toml, for the frames given or for the files that are there.
 
-    A competition.toml that exists is checked and kept. The other functions call this when needed.
+    Frames are written into the folder as Parquet files. Without any data or keys, the files are
+    recognised, and a competition.toml that exists is checked and kept. The other functions do that
+    themselves when needed.
 
     Parameters
     ----------
     folder : str or path
         The competition's folder.
+    events : frame, path or list of them, optional
+        The log of events, as a Polars or pandas frame or as a file.
+    labels : frame or path, optional
+        The train users' answers. Without them, answers come from the log.
+    sample : frame or path, optional
+        The sample submission, which lists the test users.
+    tables : dict, optional
+        Side tables, as {"users": frame, "titles": frame}.
+    **keys
+        Any other key of competition.toml, such as `kind`, `cutoff`, `columns` or `videos`.
 
     Returns
     -------
@@ -55,9 +79,15 @@ def init(folder: Location) -> Path:
     >>> folder = api.simulate("demo", users=60)
     >>> api.init(folder).name
     'competition.toml'
+    >>> api.init("from_frames", events=api.export(folder, "events"), folds=3).exists()
+    True
     """
     path = as_path(folder) / SPEC_FILE
-    if path.exists():
+    keys |= {"events": events, "labels": labels, "sample": sample, "tables": tables}
+    if any(value is not None for value in keys.values()):
+        with disk_faults():
+            write_competition(path.parent, keys)
+    elif path.exists():
         read_spec(path.parent, kind_of(path.parent).task_class.spec_class)
         progress.say(f"Kept {path}. Delete it to have the files recognised again.")
     else:
@@ -144,8 +174,10 @@ def opened(
         if names:
             names(kind)
         task = kind.load(path)
-        for line in task.describe():
-            progress.say(line)
+        if _described.get(place := path.resolve()) != (lines := task.describe()):
+            _described[place] = lines
+            for line in lines:
+                progress.say(line)
         yield task
 
 

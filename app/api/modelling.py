@@ -1,33 +1,37 @@
 """Features, models, studies, ensembles and the leaderboard."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import count
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from primetime.api.folders import Location, as_path, opened
+from primetime.api.experiments import Experiment, say_how_it_did
+from primetime.api.folders import Location, opened
+from primetime.api.frames import Table, as_files
+from primetime.api.ideas import Ideas
 from primetime.competition.folds import BACKTEST, Sample
 from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.crossfit import combine
 from primetime.features import building, registry
 from primetime.features.store import FeatureSet
-from primetime.kinds.base import Kind, kind_of_task
-from primetime.models.training.config import RunConfig, model_class
+from primetime.kinds.base import kind_of_task
+from primetime.models.base import Space
+from primetime.models.training import parameters
 from primetime.models.training.runs import (
     Run,
     all_runs,
     count_other_runs,
     find_run,
+    numbered,
     outdated_ensembles,
 )
 from primetime.models.training.train import free_name, train
-from primetime.reports.leaderboard import Entry, entries
+from primetime.reports.leaderboard import Leaderboard, entries
 from primetime.runtime import plugins, progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.jobs import executor
 from primetime.submissions.outside import add_run
 
-Names = str | Sequence[str] | None
+Names = str | Run | Sequence[str | Run] | None
 
 
 def features(
@@ -59,7 +63,9 @@ def features(
     >>> api.features(folder, "totals")
     {'totals': 3}
     """
-    with opened(folder, scheduler, _names_check(None, preset, sets)) as task:
+    with opened(
+        folder, scheduler, lambda kind: registry.checked(kind, names(sets), preset)
+    ) as task:
         article = kind_of_task(task).article_features if registry.is_article(preset) else ()
         wanted = registry.checked(
             task.kind, names(sets) or article or registry.usual(task.kind), preset
@@ -78,35 +84,56 @@ def features(
 
 def oof(
     folder: Location,
-    model: str = "xgb",
+    model: Any = None,
     *,
     preset: str | None = None,
-    features: Names = None,
+    features: Ideas = None,
+    add: Ideas = None,
+    drop: Ideas = None,
+    like: str | Run | None = None,
     params: Mapping[str, Any] | None = None,
-    seeds: int = 1,
+    seeds: int | None = None,
+    refit: bool | None = None,
     name: str | None = None,
     scheduler: str | None = None,
+    debug: bool = False,
 ) -> Run:
     """Cross-validate a model, and store its out-of-fold and test predictions as a run.
+
+    It ends by saying how the run did against the one that it started from, if that is stored.
 
     Parameters
     ----------
     folder : str or path
         The competition's folder.
-    model : str, default "xgb"
-        A built-in model's name, or the path of your own .py file.
+    model : str or estimator, optional
+        A built-in model's name, the path of your own .py file, or any scikit-learn estimator or
+        pipeline. By default "xgb", or the model of `like`.
     preset : str, optional
         "article" follows the published write-up instead of Primetime's defaults.
-    features : str or list of str, optional
-        The feature sets to use instead of the model's defaults, as names or paths of .py files.
+    features : str, expression, function or list of them, optional
+        The feature sets to use instead of the model's defaults. Each is as in `add`.
+    add : str, expression, function, or a list or dict of them, optional
+        Feature sets to use as well. Each is a name, a .py file, a Polars aggregate of one user's
+        events, or a function from the events to a frame with the user column. The events have the
+        log's own columns and `days_ago`. A dict's keys name its expressions and functions.
+    drop : str or list of str, optional
+        The names of feature sets to leave out.
+    like : str or Run, optional
+        A run whose model, features and parameters to start from.
     params : dict, optional
-        Parameters that replace the model's defaults, such as {"max_depth": 3}.
-    seeds : int, default 1
-        The number of seeds to fit with. Their predictions are averaged.
+        Parameters that replace the model's defaults, such as {"max_depth": 3}. XGBoost's,
+        LightGBM's and an estimator's own names work too.
+    seeds : int, optional
+        The number of seeds to fit with, by default 1. Their predictions are averaged.
+    refit : bool, optional
+        Whether one fit on all training rows predicts the test set, instead of the folds' mean.
     name : str, optional
         A name for the run. By default, one is made from the settings.
     scheduler : str, optional
         The address of a Dask scheduler to do the work on. By default this machine does it.
+    debug : bool, default False
+        Whether to do all work in this process, so that `breakpoint()` works in your own code.
 
     Returns
     -------
@@ -120,25 +147,35 @@ def oof(
     >>> run = api.oof(folder, "decay")
     >>> run.name, run.score > 0.5
     ('decay', True)
+    >>> import polars as pl
+    >>> recent = (pl.col("days_ago") < 3).sum().alias("recent")
+    >>> api.oof(folder, "decay", add=recent).name.startswith("decay+recent")
+    True
     """
-    with opened(folder, scheduler, _names_check(model, preset, features)) as task:
-        config = RunConfig.of(
-            task, model, preset=preset, features=names(features), params=params, seeds=seeds
-        )
-        return train(task, config, name)
+    experiment = Experiment(model, preset, features, add, drop, params, like, seeds, refit)
+    with experiment.opened(folder, scheduler, debug) as task:
+        start = experiment.starting_point(task, config := experiment.config(task))
+        run = train(task, config, name, details={"started_from": start and start.name})
+        say_how_it_did(task, run, start)
+        return run
 
 
 def tune(
     folder: Location,
-    model: str = "xgb",
+    model: Any = None,
     *,
     trials: int = 50,
     budget: str | float | None = None,
+    space: Space | None = None,
     preset: str | None = None,
-    features: Names = None,
+    features: Ideas = None,
+    add: Ideas = None,
+    drop: Ideas = None,
+    like: str | Run | None = None,
     params: Mapping[str, Any] | None = None,
     name: str | None = None,
     scheduler: str | None = None,
+    debug: bool = False,
 ) -> Run:
     """Search for a model's best parameters with Optuna, and run the winner.
 
@@ -148,22 +185,36 @@ def tune(
     ----------
     folder : str or path
         The competition's folder.
-    model : str, default "xgb"
-        A built-in model's name, or the path of your own .py file.
+    model : str or estimator, optional
+        A built-in model's name, the path of your own .py file, or any scikit-learn estimator or
+        pipeline. By default "xgb", or the model of `like`.
     trials : int, default 50
         The number of trials that the study should have. Those of an earlier call count.
     budget : str or float, optional
         A time limit for the search, such as "10m", or in seconds.
+    space : dict, optional
+        The parameters to search instead of the model's usual ones. Each has (low, high),
+        (low, high, "log"), (low, high, step) or a list of choices.
     preset : str, optional
         "article" follows the published write-up instead of Primetime's defaults.
-    features : str or list of str, optional
-        The feature sets to use instead of the model's defaults, as names or paths of .py files.
+    features : str, expression, function or list of them, optional
+        The feature sets to use instead of the model's defaults. Each is as in `add`.
+    add : str, expression, function, or a list or dict of them, optional
+        Feature sets to use as well. Each is a name, a .py file, a Polars aggregate of one user's
+        events, or a function from the events to a frame with the user column. The events have the
+        log's own columns and `days_ago`. A dict's keys name its expressions and functions.
+    drop : str or list of str, optional
+        The names of feature sets to leave out.
+    like : str or Run, optional
+        A run whose model, features and parameters to start from.
     params : dict, optional
         Parameters to hold fixed.
     name : str, optional
         A name for the run. By default, the model's name with "-tuned" after it.
     scheduler : str, optional
         The address of a Dask scheduler to do the work on. By default this machine does it.
+    debug : bool, default False
+        Whether to do all work in this process, so that `breakpoint()` works in your own code.
 
     Returns
     -------
@@ -182,20 +233,30 @@ def tune(
     limit = seconds(budget)
     if trials < 1:
         raise PrimetimeError(f"trials is {trials}. Expected 1 or more.")
-    with opened(folder, scheduler, _names_check(model, preset, features)) as task:
-        config = RunConfig.of(task, model, preset=preset, features=names(features), params=params)
+    experiment = Experiment(model, preset, features, add, drop, params, like)
+    with experiment.opened(folder, scheduler, debug) as task:
+        config = experiment.config(task)
         stem = free_name(task, name, f"{config.name}-tuned")
-        found = search(task, config, sorted(params or ()), trials, limit)
+        fixed = sorted(parameters.checked(config.model_class, params or {}))
+        own = parameters.checked_space(config.model_class, space or {})
+        if both := own.keys() & fixed:
+            raise PrimetimeError(f"{min(both)} is both held fixed and searched. Choose one.")
+        found = search(task, config, fixed, trials, limit, own)
         for line in found.describe(task.searched):
             progress.say(line)
         # A longer search may find another winner, which must not overwrite the earlier one.
-        spare = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
         name = next(
             n
-            for n in spare
+            for n in numbered(stem)
             if not (run := find_run(task, n)) or run.origin.settings == found.best.settings
         )
-        return train(task, found.best, name, details={"study": found.study, "trials": found.trials})
+        start = experiment.starting_point(task, found.best)
+        details = {"study": found.study, "trials": found.trials}
+        run = train(
+            task, found.best, name, details=details | {"started_from": start and start.name}
+        )
+        say_how_it_did(task, run, start)
+        return run
 
 
 def ensemble(
@@ -220,7 +281,7 @@ def ensemble(
         "weighted", "rank", "greedy", "stack", "stack_features", or the path of your own .py file.
     weights : dict of str to float, optional
         Fixed weights, by the runs' names. By default the weights are learned.
-    runs : str or list of str, optional
+    runs : str, or list of str or Run, optional
         The runs to combine. By default, all that are not ensembles themselves.
     features : str or list of str, optional
         For "stack_features", the feature sets that the stacker sees beside the predictions.
@@ -256,7 +317,7 @@ def ensemble(
         return run
 
 
-def add(folder: Location, name: str, *, oof: Location, test: Location) -> Run:
+def add(folder: Location, name: str, *, oof: Table, test: Table) -> Run:
     """Store predictions that were made elsewhere as a run, to rank and blend with the others.
 
     Parameters
@@ -265,10 +326,10 @@ def add(folder: Location, name: str, *, oof: Location, test: Location) -> Run:
         The competition's folder.
     name : str
         A name for the run.
-    oof : str or path
-        A file of out-of-fold predictions, made on the folds of `export(folder, "folds")`.
-    test : str or path
-        A file of predictions for the test set.
+    oof : frame, str or path
+        A table of out-of-fold predictions, made on the folds of `export(folder, "folds")`.
+    test : frame, str or path
+        A table of predictions for the test set.
 
     Returns
     -------
@@ -280,21 +341,20 @@ def add(folder: Location, name: str, *, oof: Location, test: Location) -> Run:
     >>> from primetime import api
     >>> folder = api.simulate("demo", users=60)
     >>> run = api.oof(folder, "decay")
-    >>> _ = api.export(folder, "oof:decay", out="their_oof.csv")
-    >>> _ = api.export(folder, "test:decay", out="their_test.csv")
-    >>> api.add(folder, "theirs", oof="their_oof.csv", test="their_test.csv").name
+    >>> held_out, test = api.export(folder, "oof:decay"), api.export(folder, "test:decay")
+    >>> api.add(folder, "theirs", oof=held_out, test=test).name
     'theirs'
     """
-    with opened(folder) as task:
+    with opened(folder) as task, as_files(oof=oof, test=test) as files:
         if BACKTEST in task.validations:
             progress.say(
-                f"{as_path(oof).name} is ranked as a forward backtest. That is fair only if its "
+                f"{files[0].name} is ranked as a forward backtest. That is fair only if its "
                 "model saw nothing of the label week."
             )
-        return add_run(task, name, as_path(oof), as_path(test))
+        return add_run(task, name, *files)
 
 
-def leaderboard(folder: Location) -> list[Entry]:
+def leaderboard(folder: Location) -> Leaderboard:
     """Rank the runs that were made on the current data and folds.
 
     Parameters
@@ -304,8 +364,8 @@ def leaderboard(folder: Location) -> list[Entry]:
 
     Returns
     -------
-    list of Entry
-        One entry for each run, best first.
+    Leaderboard
+        A list with one entry for each run, best first. Its `frame()` has the same as a table.
 
     Examples
     --------
@@ -334,8 +394,18 @@ def describe_weights(run: Run) -> str:
 
 
 def names(given: Names) -> list[str]:
-    parts = given.split(",") if isinstance(given, str) else map(str, given or ())
+    listed = [given] if isinstance(given, Run) else given or ()
+    parts = (
+        listed.split(",")
+        if isinstance(listed, str)
+        else (part.name if isinstance(part, Run) else str(part) for part in listed)
+    )
     return [part.strip() for part in parts if part.strip()]
+
+
+def run_name(run: str | Run | None) -> str | None:
+    """Return the name of a run that is given either way."""
+    return run.name if isinstance(run, Run) else run
 
 
 def seconds(budget: str | float | None) -> float | None:
@@ -346,15 +416,6 @@ def seconds(budget: str | float | None) -> float | None:
     if limit is not None and not limit > 0:
         raise PrimetimeError(f'budget is "{budget}". Expected more than 0, such as 10m.')
     return limit
-
-
-def _names_check(model: str | None, preset: str | None, features: Names) -> Callable[[Kind], None]:
-    def check(kind: Kind) -> None:
-        if model:
-            model_class(kind, model, preset)
-        registry.checked(kind, names(features), preset)
-
-    return check
 
 
 def _article_run(task: Task, model: str) -> str:

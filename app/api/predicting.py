@@ -10,6 +10,8 @@ from typing import Any
 import polars as pl
 
 from primetime.api.folders import Location, as_path, as_paths, opened
+from primetime.api.frames import Table, as_files
+from primetime.api.modelling import run_name
 from primetime.api.submitting import best_run
 from primetime.competition.predictions import Predictions
 from primetime.competition.reading.finding import SUBMISSION
@@ -32,11 +34,11 @@ from primetime.submissions.writing import keep_foreign_file
 
 def predict(
     folder: Location,
-    files: Location | Sequence[Location] = (),
+    files: Table | Sequence[Table] = (),
     *,
     out: Location | None = None,
     cutoff: str | datetime | None = None,
-    run: str | None = None,
+    run: str | Run | None = None,
     days: str | Sequence[int] = (),
     video: str | None = None,
     **planned: Any,
@@ -49,14 +51,14 @@ def predict(
     ----------
     folder : str or path
         The competition's folder.
-    files : str, path or list of them, optional
-        Files of events or of videos, with the same columns as the competition's.
+    files : frame, str, path or list of them, optional
+        Tables of events or of videos, with the same columns as the competition's.
     out : str or path, optional
         A .csv or .parquet file to write the table to as well.
     cutoff : str or datetime, optional
         For events, the start of the period to predict. By default, the latest that they reach.
-    run : str, optional
-        The name of the run to use. By default, the one that `submit` takes.
+    run : str or Run, optional
+        The run to use. By default, the one that `submit` takes.
     days : str or list of int, optional
         For the kind "velocity", the ages in days at which to forecast the views.
     video : str, optional
@@ -80,8 +82,16 @@ def predict(
     ['user_id', 'time_slot_0']
     """
     given = {name: value for name, value in planned.items() if value is not None}
-    request = Request(as_paths(files), cutoff, _ages(days), video, given)
-    if bool(request.files) + bool(given) + bool(video) != 1:
+    with as_files(events=files) as (paths,):
+        request = Request(as_paths(paths), cutoff, _ages(days), video, given)
+        return _predicted(folder, request, run_name(run), out)
+
+
+def _predicted(
+    folder: Location, request: Request, run: str | None, out: Location | None
+) -> pl.DataFrame:
+    given = request.planned
+    if bool(request.files) + bool(given) + bool(request.video) != 1:
         raise PrimetimeError(
             "Name files, or a --video, or a planned one with --title and --channel."
         )

@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from primetime.api.folders import Location, as_path, opened
-from primetime.api.modelling import describe_weights, say_what_is_left_out
+from primetime.api.frames import Table, as_files
+from primetime.api.modelling import describe_weights, run_name, say_what_is_left_out
 from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
@@ -28,7 +29,7 @@ def submit(
     folder: Location,
     *,
     out: Location | None = None,
-    run: str | None = None,
+    run: str | Run | None = None,
     scheduler: str | None = None,
     kaggle: bool = False,
     competition: str | None = None,
@@ -44,7 +45,7 @@ def submit(
         The competition's folder.
     out : str or path, optional
         The file to write. By default, submission.csv in the folder.
-    run : str, optional
+    run : str or Run, optional
         The name of a run to submit instead of the best.
     scheduler : str, optional
         The address of a Dask scheduler to do the work on. By default this machine does it.
@@ -73,7 +74,7 @@ def submit(
     name = site.competition_name(as_path(folder), competition) if kaggle else None
     client = site.connect() if kaggle else None
     with opened(folder, scheduler) as task:
-        written = _written(task, destination(task, out), run)
+        written = _written(task, destination(task, out), run_name(run))
         if name is None:
             return written
         # The recorded copy, since another command may write the file again meanwhile.
@@ -153,14 +154,14 @@ def _written(task: Task, path: Path, run: str | None) -> Submission:
     return write_submission(task, named_run(task, run), all_runs(task), path)
 
 
-def score(file: Location, answers: Location) -> float:
+def score(file: Table, answers: Table) -> float:
     """Score a submission against the true answers, joined by id.
 
     Parameters
     ----------
-    file : str or path
+    file : frame, str or path
         The submission.
-    answers : str or path
+    answers : frame, str or path
         The true answers. Their columns decide the metric.
 
     Returns
@@ -180,14 +181,14 @@ def score(file: Location, answers: Location) -> float:
     return scores(file, answers).score
 
 
-def scores(file: Location, answers: Location) -> Scored:
+def scores(file: Table, answers: Table) -> Scored:
     """Score a submission as `score` does, and also return the metric's name and other figures.
 
     Parameters
     ----------
-    file : str or path
+    file : frame, str or path
         The submission.
-    answers : str or path
+    answers : frame, str or path
         The true answers. Their columns decide the metric.
 
     Returns
@@ -204,12 +205,17 @@ def scores(file: Location, answers: Location) -> Scored:
     >>> api.scores(submission.path, folder / "answers.csv").metric
     'Pooled AUC'
     """
-    if not as_path(answers).is_file():
+    with as_files(submission=file, answers=answers) as files:
+        return _scores(*files)
+
+
+def _scores(file: Path, answers: Path) -> Scored:
+    if not answers.is_file():
         raise PrimetimeError(f"{answers} does not exist. Check the path.")
     # The default kind comes last, and says what is wrong with answers that no kind knows.
-    tried = (kind_named(name).score(as_path(file), as_path(answers)) for name in reversed(KINDS))
+    tried = (kind_named(name).score(file, answers) for name in reversed(KINDS))
     found = next(filter(None, tried))
-    if as_path(answers).with_name("simulation.json").exists():
+    if answers.with_name("simulation.json").exists():
         progress.say("These answers are simulated, so the score says nothing about real data.")
     return found
 

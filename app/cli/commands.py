@@ -116,12 +116,13 @@ def export(
         Argument(
             metavar="WHAT",
             help="A feature set such as slot_counts, a table such as deepwalk:neighbours, "
-            "folds, oof:RUN, test:RUN, or a video task's answers.",
+            "events, labels, folds, matrix:RUN, importance:RUN, oof:RUN, test:RUN, or a video "
+            "task's answers.",
         ),
     ],
     out: TableFile,
 ) -> None:
-    """Write features, folds or predictions to a file."""
+    """Write events, features, folds, importances or predictions to a file."""
     from primetime import api
 
     table = api.export(folder, what, out=out)
@@ -131,13 +132,20 @@ def export(
 @app.command()
 def oof(
     folder: Folder,
-    model: ModelName,
+    model: ModelName = None,
     preset: Preset = None,
     sets: FeatureSets = None,
+    added: options.Add = None,
+    drop: options.Drop = None,
+    like: options.Like = None,
     settings: Settings = None,
-    seeds: Annotated[int, Option(help="Average this many fits of each fold.")] = 1,
+    seeds: Annotated[int | None, Option(help="Average this many fits of each fold.")] = None,
+    refit: Annotated[
+        bool | None, Option(help="Predict the test set with one fit on all training rows.")
+    ] = None,
     name: Name = None,
     scheduler: Scheduler = None,
+    debug: options.Debug = False,
 ) -> None:
     """Make one model's out-of-fold and test predictions."""
     from primetime import api
@@ -149,10 +157,15 @@ def oof(
             model,
             preset=preset,
             features=sets,
+            add=options.joined(added),
+            drop=options.joined(drop),
+            like=like,
             params=params,
             seeds=seeds,
+            refit=refit,
             name=name,
             scheduler=scheduler,
+            debug=debug,
         )
     )
 
@@ -160,7 +173,7 @@ def oof(
 @app.command()
 def tune(
     folder: Folder,
-    model: ModelName,
+    model: ModelName = None,
     trials: Annotated[int, Option(help="Trials in all, counting those of earlier calls.")] = 50,
     budget: Annotated[
         str | None,
@@ -171,11 +184,16 @@ def tune(
             help="Stop searching after this long: 90s, 10m, 1h.",
         ),
     ] = None,
+    space: options.SearchSpace = None,
     preset: Preset = None,
     sets: FeatureSets = None,
+    added: options.Add = None,
+    drop: options.Drop = None,
+    like: options.Like = None,
     settings: Settings = None,
     name: Name = None,
     scheduler: Scheduler = None,
+    debug: options.Debug = False,
 ) -> None:
     """Search a model's parameters, and run the winner.
 
@@ -191,11 +209,16 @@ def tune(
             model,
             trials=trials,
             budget=budget,
+            space=options.space(space),
             preset=preset,
             features=sets,
+            add=options.joined(added),
+            drop=options.joined(drop),
+            like=like,
             params=params,
             name=name,
             scheduler=scheduler,
+            debug=debug,
         )
     )
 
@@ -252,13 +275,12 @@ def leaderboard(
 ) -> None:
     """List every run, best first."""
     from primetime import api
-    from primetime.reports.leaderboard import as_text
 
     rows = api.leaderboard(folder)
     if as_json:
         print(json.dumps([asdict(row) for row in rows], indent=2))
     else:
-        print(as_text(rows) if rows else "There is no run yet. `primetime oof DIR xgb` makes one.")
+        print(rows)
 
 
 @app.command()

@@ -7,13 +7,14 @@ import platform
 import signal
 import sys
 
-from primetime.cli import inspecting, predicting, snapshots
+from primetime.cli import inspecting, predicting, runs, snapshots
 from primetime.cli.commands import app
 from primetime.runtime import progress
 from primetime.runtime.encodings import NEAREST
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.interrupts import interrupt, outside_polars
 
+app.add_typer(runs.app)
 app.add_typer(inspecting.app)
 app.add_typer(predicting.app)
 app.add_typer(snapshots.app)
@@ -37,7 +38,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=NEAREST)
     display = progress.Lines()
-    if sys.stderr.isatty():
+    # Moving bars would draw over a debugger's prompt.
+    if sys.stderr.isatty() and "--debug" not in sys.argv:
         from primetime.cli.bars import Bars
 
         display = Bars()

@@ -10,7 +10,7 @@ from primetime.runtime.errors import PrimetimeError
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The competition's folder.")]
 ModelName = Annotated[
-    str,
+    str | None,
     Argument(
         metavar="MODEL",
         help="xgb, lgbm or a .py file. For slots also cnn, cnn_lstm, logistic, per_slot, decay and "
@@ -24,6 +24,23 @@ FeatureSets = Annotated[
         "--features",
         metavar="A,B",
         help="Feature sets, by name or .py file, in place of the usual ones.",
+    ),
+]
+Add = Annotated[
+    list[str] | None,
+    Option("--add", metavar="A,B", help="Feature sets to use as well, by name or .py file."),
+]
+Drop = Annotated[list[str] | None, Option(metavar="A,B", help="Feature sets to leave out.")]
+Like = Annotated[str | None, Option(metavar="RUN", help="Start from this run's settings.")]
+Debug = Annotated[
+    bool, Option("--debug", help="Work in this process, so that breakpoint() works in your code.")
+]
+SearchSpace = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KEY=RANGE",
+        help="Search this in place of the usual space: 3:9, 0.01:10:log, 16:256:16, or choices "
+        "such as gbdt/dart. Repeat for more.",
     ),
 ]
 Settings = Annotated[
@@ -52,6 +69,17 @@ def pairs(texts: Iterable[str] | None, flag: str, example: str) -> dict[str, str
             raise PrimetimeError(f'{flag} has "{text}". Expected each name once, as in {example}.')
         found[key] = value
     return found
+
+
+def joined(texts: Iterable[str] | None) -> str:
+    """Return the values of a repeated flag as one list with commas."""
+    return ",".join(texts or ())
+
+
+def space(texts: Iterable[str] | None) -> dict[str, tuple[str, ...] | list[str]]:
+    """Parse the arguments of `--space` into a range or a list of choices for each parameter."""
+    ranges = pairs(texts, "--space", "max_depth=3:9")
+    return {k: tuple(v.split(":")) if ":" in v else v.split("/") for k, v in ranges.items()}
 
 
 def weights(text: str | None) -> dict[str, float]:

@@ -4,14 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from primetime.competition.folds import BACKTEST, OOF
 from primetime.competition.metrics import Metric
 from primetime.ensembles.choice import best, ranked
 from primetime.models.training.runs import Run
+from primetime.runtime import display
 from primetime.runtime.progress import duration
 
 SCORE_NAMES = {BACKTEST: "forward backtest", OOF: "cross-validated"}
+_EMPTY = "There is no run yet. `primetime oof DIR xgb` makes one."
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,38 @@ class Entry:
     chosen: bool
 
 
-def entries(runs: Sequence[Run], metric: Metric) -> list[Entry]:
+class Leaderboard(list[Entry]):
+    """A list of entries, best first, that shows as a table and gives a frame."""
+
+    def frame(self) -> pl.DataFrame:
+        """Return a row for each run, with a column for each of its scores and further figures."""
+        rows = [
+            {n: v for n, v in vars(row).items() if n not in ("scores", "also")}
+            | row.scores
+            | row.also
+            for row in self
+        ]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    def __repr__(self) -> str:
+        return display.as_text(cells(self)) if self else _EMPTY
+
+    def _repr_html_(self) -> str:
+        return display.as_html(cells(self)) if self else _EMPTY
+
+
+def paired_interval(run: Run, other: Run) -> tuple[float, float]:
+    """Return a 95% interval for a run's score minus another's, on the same resampled rows."""
+    low, high = np.quantile(np.subtract(run.resampled, other.resampled), [0.025, 0.975])
+    return float(low), float(high)
+
+
+def entries(runs: Sequence[Run], metric: Metric) -> Leaderboard:
     """Return the leaderboard's entries for these runs, best first."""
-    order, rows = ranked(runs, metric), []
+    order, rows = ranked(runs, metric), Leaderboard()
     chosen = best(runs, metric) if runs else None
     for run in order:
-        low, high = np.quantile(np.subtract(run.resampled, order[0].resampled), [0.025, 0.975])
+        low, high = paired_interval(run, order[0])
         origin, difference = run.origin, run.score - order[0].score
         metadata = (
             origin.seconds,
@@ -81,9 +110,7 @@ def entries(runs: Sequence[Run], metric: Metric) -> list[Entry]:
             run.also,
             run is chosen,
         )
-        rows.append(
-            Entry(run.name, run.score, run.metric, difference, float(low), float(high), *metadata)
-        )
+        rows.append(Entry(run.name, run.score, run.metric, difference, low, high, *metadata))
     return rows
 
 
@@ -106,20 +133,6 @@ def cells(rows: Sequence[Entry]) -> list[list[str]]:
             ]
         )
     return table
-
-
-def as_text(rows: Sequence[Entry]) -> str:
-    """Return the leaderboard as an aligned text table."""
-    table = cells(rows)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = (
-        "  ".join(
-            cell.rjust(width) if at else cell.ljust(width)
-            for at, (cell, width) in enumerate(zip(line, widths, strict=True))
-        )
-        for line in table
-    )
-    return "\n".join(line.rstrip() for line in lines)
 
 
 def score_line(run: Run) -> str:

@@ -121,3 +121,10 @@ def in_id_order(keys: pl.Series) -> pl.Series:
 def plain_ids(ids: pl.Series) -> pl.Series:
     """Return the ids as integers, where that loses nothing of their spelling."""
     return ids.cast(pl.Int64) if _are_plain(ids) else ids
+
+
+def typed_ids(ids: pl.Series, kind: pl.DataType | None) -> pl.Series:
+    """Return text ids in the type that they came in, or else as `plain_ids` does."""
+    if kind is not None and (typed := ids.cast(kind, strict=False)).cast(pl.String).equals(ids):
+        return typed
+    return plain_ids(ids)

@@ -11,7 +11,8 @@ from typing import Any
 
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
-from primetime.runtime import progress
+from primetime.models.training.summary import settings_of
+from primetime.runtime import display, progress
 from primetime.runtime.cache import changed, locked
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError, unknown
@@ -104,6 +105,11 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({self.name!r}, score={self.score:.4f})"
 
+    def _repr_html_(self) -> str:
+        scores = {f"{output} {self.metric}": f"{s:.4f}" for output, s in self.scores.items()}
+        facts = scores | settings_of(self.origin.settings, self.origin.details)
+        return display.as_html([("run", self.name), *facts.items()], numbers=False)
+
     def is_whole(self, models: bool = False) -> bool:
         if models and _models_digest(self.folder) != self.models:
             return False
@@ -187,8 +193,9 @@ def find_run(task: Task, name: str) -> Run | None:
     return _read(folder) if (folder / _RECORD).exists() else None
 
 
-def named_run(task: Task, name: str) -> Run:
+def named_run(task: Task, name: str | Run) -> Run:
     """Return the run with this name, or stop with an error if there is none."""
+    name = name.name if isinstance(name, Run) else name
     if run := find_run(task, name):
         if run.origin.members and run.name in outdated_ensembles(task):
             raise PrimetimeError(

@@ -132,7 +132,7 @@ class Saved:
             for features in map(self.rows, data.blocks()):
                 each = []
                 for folds in seeds:
-                    rows = self._with_prior(folds[0], features)
+                    rows = self.with_prior(folds[0], features)
                     each += [np.asarray(model.predict(rows), np.float32) for model in folds]
                 parts.append(np.mean(each, axis=0, dtype=np.float64).astype(np.float32))
         return np.concatenate(parts)
@@ -152,7 +152,8 @@ class Saved:
                 found = np.zeros(0)
             require_same(self.task, self.run, sample, found, changes)
 
-    def _with_prior(self, model: Model, features: Features) -> Features:
+    def with_prior(self, model: Model, features: Features) -> Features:
+        """Return the features with the pretrained model's output, if the model takes that."""
         if not self.run.origin.details["pretrained"] or type(model).prior is Model.prior:
             return features
         return Features(features.users, {**features.columns, PRIOR: model.prior(features)})

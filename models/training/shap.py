@@ -50,9 +50,9 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
     """
     weights = _weights(task, run)
     whole = sum(map(abs, weights.values()))
-    shares = {n: abs(w) / whole for n, w in weights.items() if _has_trees(task, named_run(task, n))}
+    shares = {n: abs(w) / whole for n, w in weights.items() if has_trees(task, named_run(task, n))}
     if not shares:
-        others = [other for other in all_runs(task) if _has_trees(task, other)]
+        others = [other for other in all_runs(task) if has_trees(task, other)]
         if not others:
             return None
         shares = {max(others, key=lambda other: task.metric.sign * other.score).name: 0.0}
@@ -85,7 +85,7 @@ def _weights(task: Task, run: Run) -> dict[str, float]:
     return found
 
 
-def _has_trees(task: Task, run: Run) -> bool:
+def has_trees(task: Task, run: Run) -> bool:
     if run.origin.kind != "model":
         return False
     try:

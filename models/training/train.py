@@ -65,7 +65,8 @@ def train(
         "files": own_files.noted(task, [config.model, *config.features]),
     }
     origin = Origin("model", config.settings, inputs, [], outcome.seconds, details)
-    return save_run(task, name, origin, outcome.predictions, outcome.folders)
+    with own_files.copies(task, [config.model, *config.features]) as code:
+        return save_run(task, name, origin, outcome.predictions, outcome.folders | code)
 
 
 def free_name(task: Task, given: str | None, own: str) -> str:

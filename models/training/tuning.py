@@ -77,7 +77,6 @@ def search(
 
     The parameters named in `fixed` keep the config's values. `space` replaces the model's own.
     """
-    space = space and {key: choices for key, choices in space.items() if key not in fixed}
     start, for_tuning = _starting_point(config, fixed, space), task.tuning_split()
     inputs = {part: digest(value) for part, value in Runner(for_tuning, config, "").inputs.items()}
     inputs |= {"the labels or folds": task.fingerprint, "the fixed parameters": digest(fixed)}

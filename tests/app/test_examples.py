@@ -29,6 +29,8 @@ CLASSES = [
         "models.base:Batch",
         "models.base:Model",
         "models.training.runs:Run",
+        "reports.comparison:Comparison",
+        "reports.comparison:Overview",
         "reports.explanation:Explanation",
         "reports.leaderboard:Entry",
         "reports.video_explanation:VideoExplanation",

@@ -1,0 +1,111 @@
+"""Work out the run that a call of `oof` or `tune` asks for, and the run that it starts from."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+from primetime.api import ideas
+from primetime.api.folders import Location, opened
+from primetime.competition.task import Task
+from primetime.features import registry
+from primetime.kinds.base import Kind
+from primetime.models.training import parameters
+from primetime.models.training.config import RunConfig, model_class
+from primetime.models.training.runs import Run, all_runs, named_run
+from primetime.models.training.saved import config_of
+from primetime.reports.comparison import verdict
+from primetime.runtime import plugins, progress
+from primetime.runtime.debugging import Debugging
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.jobs import using
+
+DEFAULT_MODEL = "xgb"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The arguments that choose a run. Whatever is None comes from `like`, or is the default."""
+
+    model: Any
+    preset: str | None
+    features: ideas.Ideas
+    add: ideas.Ideas
+    drop: ideas.Ideas
+    params: Mapping[str, Any] | None
+    like: str | Run | None
+    seeds: int | None = None
+    refit: bool | None = None
+
+    @contextmanager
+    def opened(self, folder: Location, scheduler: str | None, debug: bool) -> Iterator[Task]:
+        """Open the competition, with this process as the executor if `debug` asks for that."""
+        if debug and scheduler:
+            raise PrimetimeError("--debug runs everything in this process. Leave out --scheduler.")
+        executors = using(Debugging) if debug else nullcontext()
+        with opened(folder, scheduler, self._check_names) as task, executors:
+            yield task
+
+    def config(self, task: Task) -> RunConfig:
+        """Return the configuration of the run that is asked for."""
+        added, dropped = (ideas.feature_sets(task, sets) for sets in (self.add, self.drop))
+        return self._before_changes(task).with_features(task, added, dropped)
+
+    def starting_point(self, task: Task, config: RunConfig) -> Run | None:
+        """Return the stored run that is nearest to this one, to measure it against.
+
+        That is `like`, or else the same run without `add` and `drop`, or else the model's default.
+        """
+        if self.like is not None:
+            return named_run(task, self.like)
+        with progress.muted():
+            before = self._before_changes(task)
+            usual = RunConfig.of(task, config.model, preset=config.preset)
+        runs = sorted(all_runs(task), key=lambda run: (run.created, run.name), reverse=True)
+        nearest = (before, replace(before, changes={}, seeds=1, refit=False), usual)
+        wanted = [other.settings for other in nearest if other.settings != config.settings]
+        return next((r for settings in wanted for r in runs if r.origin.settings == settings), None)
+
+    def _before_changes(self, task: Task) -> RunConfig:
+        model = None if self.model is None else ideas.model_reference(task, self.model)
+        features, params = ideas.feature_sets(task, self.features), self.params or {}
+        preset, seeds, refit = self.preset, 1, False
+        if self.like is not None:
+            like = _config_to_start_from(task, self.like)
+            model, features = plugins.canonical(model or like.model), features or like.features
+            seeds, refit = like.seeds, like.refit
+            if model == like.model:
+                preset = preset or like.preset
+                found = model_class(task.kind, model, preset)
+                params = like.changes | parameters.checked(found, params)
+        return RunConfig.of(
+            task,
+            model or DEFAULT_MODEL,
+            preset=preset,
+            features=features,
+            params=params,
+            seeds=seeds if self.seeds is None else self.seeds,
+            refit=refit if self.refit is None else self.refit,
+        )
+
+    def _check_names(self, kind: Kind) -> None:
+        if ideas.is_name(self.model):
+            model_class(kind, str(self.model), self.preset)
+        for sets in (self.features, self.add):
+            registry.checked(kind, ideas.names_among(sets), self.preset)
+
+
+def say_how_it_did(task: Task, run: Run, start: Run | None) -> None:
+    """Tell the user how a run did against the one that it started from, or its earlier version."""
+    same = (other for other in all_runs(task) if other.origin.settings == run.origin.settings)
+    earlier = [other for other in same if other.origin.inputs != run.origin.inputs]
+    start = start or max(earlier, key=lambda other: other.created, default=None)
+    if start and start.name != run.name:
+        progress.say(verdict(task, start, run))
+
+
+def _config_to_start_from(task: Task, like: str | Run) -> RunConfig:
+    run = named_run(task, like)
+    if run.origin.kind != "model":
+        raise PrimetimeError(f"{run.name} is not one model's run, so --like cannot start from it.")
+    return config_of(task, run)

@@ -1,0 +1,124 @@
+"""Find the source of a function or a class that is alive in this process, as in a notebook."""
+
+import ast
+import dis
+import inspect
+import linecache
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType
+from typing import Any
+
+from primetime.runtime.errors import PrimetimeError
+
+Definition = ast.FunctionDef | ast.ClassDef
+_NO_SOURCE = (
+    "Python no longer has the source of {}, or its file has changed since it was imported. "
+    "Define it again in a notebook's cell, or in a .py file."
+)
+
+
+def function_definition(function: FunctionType) -> ast.FunctionDef:
+    """Return the function as a `def`, even a lambda, without its decorators and annotations."""
+    code = function.__code__
+    candidates = [node for node in _nodes(function) if _compiles_to(node, code)]
+    if not candidates:
+        raise PrimetimeError(_NO_SOURCE.format(function.__name__))
+    found = candidates[-1]  # Of lambdas within lambdas, the innermost.
+    assert isinstance(found, ast.FunctionDef | ast.Lambda)
+    blank = ast.parse("def function(): pass").body[0]
+    assert isinstance(blank, ast.FunctionDef)
+    blank.args = found.args
+    blank.body = found.body if isinstance(found, ast.FunctionDef) else [ast.Return(found.body)]
+    return _without_annotations(blank)
+
+
+def class_definition(own: type) -> tuple[ast.ClassDef, dict[str, Any]]:
+    """Return a class's definition, which is found by its methods, and the names that it sees."""
+    members = (getattr(m, "__func__", getattr(m, "fget", m)) for m in vars(own).values())
+    methods = [inspect.unwrap(member) for member in members if isinstance(member, FunctionType)]
+    for method in methods:
+        for node in _nodes(method):
+            named = isinstance(node, ast.ClassDef) and node.name == own.__name__
+            if named and any(_compiles_to(part, method.__code__) for part in ast.walk(node)):
+                assert isinstance(node, ast.ClassDef)
+                seen = {name: value for m in methods for name, value in closure(m).items()}
+                bases = {base.__name__: base for base in own.__bases__}
+                return _without_annotations(node), bases | method.__globals__ | seen
+    with suppress(OSError, TypeError, SyntaxError):
+        if isinstance(node := ast.parse(inspect.getsource(own)).body[0], ast.ClassDef):
+            return node, vars(sys.modules[own.__module__])
+    raise PrimetimeError(
+        f"The source of the class {own.__name__} cannot be found. Give it a method of its own, "
+        "or define it in a .py file."
+    )
+
+
+def closure(function: FunctionType) -> dict[str, Any]:
+    """Return the variables that a function takes from the functions around it."""
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # The variable has no value yet.
+            found[name] = cell.cell_contents
+    return found
+
+
+def outside_names(definition: Definition) -> list[str]:
+    """Return the names that a definition reads and does not set itself, in order of first use."""
+    if any(isinstance(node, ast.Global) for node in ast.walk(definition)):
+        raise PrimetimeError(f"{definition.name} changes a global variable. Return values instead.")
+    try:
+        code = compile(ast.unparse(definition), definition.name, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise PrimetimeError(f"{definition.name} cannot stand by itself: {error.msg}.") from None
+    return list(dict.fromkeys(_loaded(code)))
+
+
+def _loaded(code: CodeType) -> Iterator[str]:
+    stored = set()
+    for step in dis.get_instructions(code):
+        if step.opname == "STORE_NAME":
+            stored.add(step.argval)
+        elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval not in stored:
+            yield step.argval
+        elif isinstance(step.argval, CodeType):
+            yield from _loaded(step.argval)
+
+
+def _nodes(function: FunctionType) -> list[ast.AST]:
+    """Return the parsed file or cell that holds a function, outer nodes first."""
+    linecache.checkcache(file := function.__code__.co_filename)
+    try:
+        return list(ast.walk(ast.parse("".join(linecache.getlines(file, function.__globals__)))))
+    except SyntaxError:
+        return []
+
+
+def _compiles_to(node: ast.AST, code: CodeType) -> bool:
+    if isinstance(node, ast.FunctionDef):
+        first = min(part.lineno for part in (node, *node.decorator_list))
+        return (node.name, first) == (code.co_name, code.co_firstlineno)
+    if not isinstance(node, ast.Lambda) or code.co_name != "<lambda>":
+        return False
+    # Several lambdas may share a line, so the columns of the instructions tell them apart.
+    body = node.body
+    start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
+    places = (step.positions for step in dis.get_instructions(code) if "RETURN" not in step.opname)
+    spans = [
+        ((at.lineno or 0, at.col_offset or 0), (at.end_lineno or 0, at.end_col_offset))
+        for at in places
+        if at and at.end_col_offset
+    ]
+    inside = all(start <= first and last <= end for first, last in spans)
+    return node.lineno == code.co_firstlineno and inside
+
+
+def _without_annotations(definition: Any) -> Any:
+    """Remove the annotations of arguments and results, which may name what is not imported."""
+    for node in ast.walk(definition):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+    return definition

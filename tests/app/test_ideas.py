@@ -1,0 +1,139 @@
+"""Frames, expressions, functions and estimators, as a notebook gives them."""
+
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from primetime import api
+from primetime.competition import store
+from support import CUTOFF, DAY, END, FEW_TREES, labels_of, primetime, random_events
+
+EVENTS = random_events()
+VISIBLE = EVENTS.filter(pl.col("event_time") < END)
+RECENT = pl.col("played_duration").filter(pl.col("days_ago") <= 7).sum().alias("recent")
+QUICK = {"features": "totals", "params": FEW_TREES | {"pretrain_rows": 100}}
+
+
+def make(folder, events=EVENTS, ids=lambda frame: frame):
+    labels, sample = labels_of(EVENTS, range(45)), labels_of(EVENTS.clear(), range(45, 60))
+    frames = {"events": ids(events), "labels": ids(labels), "sample": ids(sample)}
+    return api.init(folder, **frames, cutoff=CUTOFF, folds=2).parent
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return make(tmp_path_factory.mktemp("ideas"))
+
+
+def test_an_expression_sees_only_the_past(shared):
+    week = VISIBLE.filter(pl.col("event_time") >= END - 7 * DAY)
+    sums = dict(week.group_by("user_id").agg(pl.col("played_duration").sum()).rows())
+    assert api.export(shared, RECENT).rows() == [(user, sums.get(user, 0)) for user in range(60)]
+
+
+def test_a_function_of_all_users_is_the_same_in_any_blocks(tmp_path, monkeypatch):
+    def popularity(events):
+        viewers = events.with_columns(viewers=pl.col("user_id").n_unique().over("title_id"))
+        return viewers.group_by("user_id").agg(pl.col("viewers").mean())
+
+    monkeypatch.setattr(store, "BLOCK_EVENTS", 500)
+    found = api.export(make(tmp_path), popularity)
+    assert_frame_equal(found, popularity(VISIBLE).sort("user_id"), check_dtypes=False)
+
+
+def test_text_becomes_a_category_and_a_time_days_before_the_cutoff(shared):
+    def last(events):
+        side = pl.when(pl.col("platform").cast(pl.Int8) == 0).then(pl.lit("tv")).otherwise(None)
+        return events.group_by("user_id").agg(side=side.last(), seen=pl.col("event_time").max())
+
+    found = api.export(shared, last)
+    assert found["side:category"].to_list() == [0, None] * 30
+    latest = VISIBLE.group_by("user_id").agg(pl.col("event_time").max()).sort("user_id")
+    assert np.allclose(found["seen"], (END - latest["event_time"]) / DAY, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("idea", "message"),
+    [
+        (pl.col("played_duraton").sum(), 'Did you mean "played_duration"'),
+        (pl.col("played_duration"), "Expected one value for each user"),
+        (lambda events: events, "several rows for one user"),
+        (lambda events: events.select(pl.len()), "Expected user_id and at least one feature"),
+        (lambda events: EVENTS.group_by("user_id").len(), "may hold the future"),
+        (EVENTS, "A finished table cannot be computed again"),
+    ],
+)
+def test_a_wrong_idea_is_refused_at_once(shared, idea, message):
+    with pytest.raises(api.PrimetimeError, match=message):
+        api.oof(shared, "lgbm", add=idea)
+
+
+def test_an_added_expression_builds_only_itself_and_predicts_later(shared, tmp_path, capsys):
+    base = api.oof(shared, "lgbm", **QUICK)
+    cache = shared / ".primetime/cache/features"
+    before = set(cache.rglob("manifest.json"))
+    run = api.oof(shared, like=base, add=RECENT)
+    built = set(cache.rglob("manifest.json")) - before
+    assert {file.relative_to(cache).parts[0] for file in built} == {"recent"}
+    assert any("earlier" in str(file) for file in built)
+    assert capsys.readouterr().err.splitlines()[-1].startswith(f"{run.name} against {base.name}: ")
+
+    assert api.oof(shared, like=base, add=[RECENT]).score == run.score
+    assert api.oof(shared, like=run, drop="recent").name == base.name
+    assert "done in" not in capsys.readouterr().err
+    matrix = api.export(shared, f"matrix:{run.name}")
+    assert matrix.columns[:2] == ["user_id", "fold"]
+    assert matrix["recent.recent"].equals(api.export(shared, RECENT)["recent"][:45])
+    assert "recent.recent" in api.export(shared, f"importance:{run.name}")["feature"]
+
+    moved = shutil.copytree(shared, tmp_path / "moved")
+    out = tmp_path / "out.parquet"
+    primetime("predict", moved, moved / "events.parquet", "--run", run.name, "--out", out)
+    tested = api.export(shared, f"test:{run.name}")
+    assert_frame_equal(pl.read_parquet(out).sort("user_id")[45:], tested, check_dtypes=False)
+
+
+def test_an_estimator_that_refuses_gaps_predicts_as_it_does_by_itself(shared):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
+    pipeline = make_pipeline(FunctionTransformer(lambda x: x / 10), LogisticRegression())
+    gappy = pl.when(pl.col("user_id").first() % 3 > 0).then(pl.len()).alias("gappy")
+    run = api.oof(shared, pipeline, features=gappy, params={"logisticregression__C": 0.5})
+    assert run.name.startswith("logistic_regression+gappy-")
+
+    values, held = api.export(shared, f"matrix:{run.name}").select("gappy.gappy", "fold")
+    held, labels = held.to_numpy() == 0, api.export(shared, "labels").drop("user_id").to_numpy()
+    values = values.fill_null(values.filter(~held).median()).to_numpy()
+    rows = np.stack(np.broadcast_arrays(np.arange(28), values[:, None]), axis=-1)
+    pipeline.set_params(logisticregression__C=0.5)
+    pipeline.fit(rows[~held].reshape(-1, 2), labels[~held].ravel())
+    expected = pipeline.predict_proba(rows[held].reshape(-1, 2))[:, 1]
+    assert np.allclose(run.predictions("oof").values[held].ravel(), expected, atol=2e-3)
+
+
+def test_text_ids_from_pandas_stay_text_in_every_table(tmp_path):
+    folder = make(tmp_path, ids=lambda f: f.cast({"user_id": pl.String}).to_pandas())
+    run = api.oof(folder, "decay", debug=True)
+    events = api.export(folder, "events")
+    tables = [api.export(folder, what) for what in ("labels", "folds", "oof:decay", "totals")]
+    for table in (events, *tables, api.predict(folder, events, run=run)):
+        assert table["user_id"].dtype == pl.String
+    held_out, test = (api.export(folder, f"{part}:decay") for part in ("oof", "test"))
+    assert api.add(folder, "theirs", oof=held_out.to_pandas(), test=test).score == run.score
+    assert api.score(held_out, tables[0]) == pytest.approx(run.score)
+
+
+def test_init_again_keeps_the_files_and_never_replaces_the_users_own(tmp_path):
+    written = (make(tmp_path) / "events.parquet").read_bytes()
+    assert (make(tmp_path, EVENTS.reverse()) / "events.parquet").read_bytes() == written
+    assert (make(tmp_path, EVENTS[1:]) / "events.parquet").read_bytes() != written
+    with pytest.raises(api.PrimetimeError, match='Did you mean "cutoff"'):
+        api.init(tmp_path, events=EVENTS, cutof=CUTOFF)
+    (tmp_path / "competition.toml").unlink()
+    with pytest.raises(api.PrimetimeError, match=r"events\.parquet exists already"):
+        make(tmp_path)
