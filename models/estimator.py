@@ -77,7 +77,7 @@ class Estimator(Tabular):
         else:
             margin = (estimator.decision_function if self.classifies else estimator.predict)(inputs)
         # The estimator has learned the whole label, and not only what is left of its mean.
-        return np.ravel(margin) - float(self.metadata["level"])
+        return np.asarray(np.ravel(margin) - self.metadata["level"])
 
     def write(self, fitted: Any, path: Path) -> None:
         if not (content := dumped(fitted)):

@@ -8,11 +8,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 from primetime.runtime.errors import PrimetimeError
 
 Definition = ast.FunctionDef | ast.ClassDef
+D = TypeVar("D", bound=Definition)
 _NO_SOURCE = (
     "Python no longer has the source of {}, or its file has changed since it was imported. "
     "Define it again in a notebook's cell, or in a .py file."
@@ -40,9 +41,9 @@ def class_definition(own: type) -> tuple[ast.ClassDef, dict[str, Any]]:
     methods = [inspect.unwrap(member) for member in members if isinstance(member, FunctionType)]
     for method in methods:
         for node in _nodes(method):
-            named = isinstance(node, ast.ClassDef) and node.name == own.__name__
-            if named and any(_compiles_to(part, method.__code__) for part in ast.walk(node)):
-                assert isinstance(node, ast.ClassDef)
+            if not isinstance(node, ast.ClassDef) or node.name != own.__name__:
+                continue
+            if any(_compiles_to(part, method.__code__) for part in ast.walk(node)):
                 seen = {name: value for m in methods for name, value in closure(m).items()}
                 bases = {base.__name__: base for base in own.__bases__}
                 return _without_annotations(node), bases | method.__globals__ | seen
@@ -97,7 +98,7 @@ def _nodes(function: FunctionType) -> list[ast.AST]:
 
 def _compiles_to(node: ast.AST, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
-        first = min(part.lineno for part in (node, *node.decorator_list))
+        first = min([node.lineno, *(part.lineno for part in node.decorator_list)])
         return (node.name, first) == (code.co_name, code.co_firstlineno)
     if not isinstance(node, ast.Lambda) or code.co_name != "<lambda>":
         return False
@@ -114,7 +115,7 @@ def _compiles_to(node: ast.AST, code: CodeType) -> bool:
     return node.lineno == code.co_firstlineno and inside
 
 
-def _without_annotations(definition: Any) -> Any:
+def _without_annotations(definition: D) -> D:
     """Remove the annotations of arguments and results, which may name what is not imported."""
     for node in ast.walk(definition):
         if isinstance(node, ast.arg):
