@@ -9,7 +9,7 @@ import polars as pl
 
 from primetime.competition.calendar import DAY, HOUR
 from primetime.competition.spec import VideoSpec
-from primetime.competition.videos.reading import read_listing
+from primetime.competition.videos.reading import read_listings
 from primetime.runtime import progress
 
 FEWEST_SPANS, FEWEST_VIEWS = 4, 100
@@ -35,7 +35,7 @@ def read_snapshots(files: Sequence[Path], spec: VideoSpec) -> Snapshots:
     So is only the first of equal ones, since a count that stands still was merely not updated.
     """
     with tempfile.TemporaryDirectory() as scratch, progress.step("Reading", quiet=True):
-        listings = [read_listing(file, spec, _NEEDED, Path(scratch), _USED) for file in files]
+        listings = read_listings(files, spec, _NEEDED, Path(scratch), _USED)
     for note in (note for listing in listings for note in listing.notes):
         progress.say(note)
     rows = pl.concat(listing.rows.select(_USED[:-1]) for listing in listings)

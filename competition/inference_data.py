@@ -15,7 +15,7 @@ from primetime.competition.extra_columns import spelled_in
 from primetime.competition.history import History
 from primetime.competition.log_task import LogTask
 from primetime.competition.outages import Outage, is_silent, outage_note
-from primetime.competition.reading.finding import without_unpacked_archives
+from primetime.competition.reading.finding import given_files
 from primetime.competition.reading.grids import Grid
 from primetime.competition.reading.logs import Log, Part
 from primetime.competition.reading.overlap import read_logs
@@ -47,7 +47,7 @@ def write_inference_data(
     task: LogTask, files: Sequence[Path], cutoff: str | datetime | None, out: Path
 ) -> pl.Series:
     """Fill `out` for `read_inference_data`. Return the users' ids in the order of the output."""
-    moment = _moment(task, cutoff)
+    moment, files = _moment(task, cutoff), given_files(files)
     week = None if moment is None else aligned_week(task.calendar, moment)
     given = _read(task, files, Cache(out / "cache"))
     known = input_files(task.folder, task.spec)["events"]
@@ -118,10 +118,6 @@ def aligned_week(calendar: Calendar, cutoff: datetime) -> int:
 
 
 def _read(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
-    for file in files:
-        if not file.is_file():
-            raise PrimetimeError(f"{file} does not exist. Check the path.")
-    files = without_unpacked_archives(list({file.resolve(): file for file in files}.values()))
     sample = task.sources().sample
     if task.spec.events:
         logs = read_logs(files, task.spec, cache, extras=True)

@@ -91,7 +91,9 @@ class LogTask(Task):
         ]
         columns = spec.columns.model_dump(exclude_defaults=True)
         shape = [record[key] for key in ("cutoff", "weeks", "users")]
-        events = digest([files["events"], files["history"], meaning, columns, shape])
+        events = digest(
+            [files["events"], files["history"], meaning, columns, shape, *spec.other_reading]
+        )
         task = cls(kind, folder, spec, events, False, sources, stored, record, 0)
         if not spec.labels:
             task = replace(task, label_week=task.week_before(0))

@@ -67,7 +67,9 @@ def side_tables(folder: Path, spec: Spec, cache: Cache) -> dict[str, SideTable]:
     """Return the spec's side tables, by the name of the feature set that each one feeds."""
     tables = {}
     for thing, name in (("user", spec.tables.users), ("title", spec.tables.titles)):
-        if name:
+        if name and (folder / name).is_dir():
+            tables[f"{thing}_table"] = SideTable(thing, folder / name, spec, cache)
+        elif name:
             first, *others = find_files(folder, [name], f"{thing}s under [tables]")
             if others:
                 raise PrimetimeError(f'{SPEC_FILE}: "{name}" fits several files. Name one.')

@@ -17,6 +17,7 @@ from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import Content, Grid, check_slots, read_eigens, read_grid
 from primetime.competition.reading.logs import Log, Part
+from primetime.competition.reading.opening import each_with_rows
 from primetime.competition.reading.overlap import read_logs
 from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime import progress
@@ -51,7 +52,7 @@ def read_light(path: Path, spec: Spec, content: Content) -> Grid:
     """A table with a column a slot, or its part of 17.11's .npz file."""
     if path.suffix.lower() == ".npz":
         return read_eigens(path, 7 * len(spec.slot_starts))[content == "labels"]
-    return read_grid(path, content, spec.columns.user)
+    return read_grid(path, content, spec.columns.user, spec)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Sources:
     def read(cls, folder: Path, spec: Spec, cache: Cache, extras: bool = False) -> "Sources":
         files, slots = input_files(folder, spec), 7 * len(spec.slot_starts)
 
-        labels = [read_light(path, spec, "labels") for path in files["labels"]]
+        labels = each_with_rows(lambda path: read_light(path, spec, "labels"), files["labels"])
         sample = [read_light(path, spec, "ignored") for path in files["sample"]]
         for one_week in labels + sample:
             check_slots(one_week, slots, "the slot_starts of a week make")
@@ -75,9 +76,8 @@ class Sources:
         with progress.step(f"Reading {progress.count(len(paths), 'file')}", len(paths), True):
             logs = read_logs(files["events"], spec, cache, extras)
             target_logs = read_logs(files["target_events"], spec, cache)
-            light = [
-                read_light(path, spec, "counts") for path in progress.counted(files["history"])
-            ]
+            history = progress.counted(files["history"])
+            light = each_with_rows(lambda path: read_light(path, spec, "counts"), history)
         return cls(spec, logs, target_logs, light, labels, sample)
 
     @cached_property

@@ -1,5 +1,6 @@
 """competition.toml, read and checked."""
 
+import codecs
 import re
 import tomllib
 from collections.abc import Callable
@@ -25,6 +26,16 @@ from primetime.competition.calendar import zone
 from primetime.runtime.errors import PrimetimeError, unknown
 
 SPEC_FILE = "competition.toml"
+# The keys that say what a file cannot say itself.
+READING_KEYS = (
+    "encoding",
+    "header",
+    "time_format",
+    "time_is",
+    "duration_unit",
+    "day_first",
+    "bad_rows",
+)
 
 
 def _zone(name: str) -> str:
@@ -34,6 +45,20 @@ def _zone(name: str) -> str:
     if (found := zones.get(name.strip().lower().replace(" ", "_"))) is None:
         raise ValueError('Expected a time zone such as "UTC" or "Asia/Taipei"')
     return found
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, UnicodeError):
+        raise ValueError('Expected an encoding such as "utf-8", "big5" or "cp1252"') from None
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
+def _time_format(pattern: str) -> str:
+    if not re.search("%[YyGFDxcs+]", pattern):
+        raise ValueError('Expected a strftime pattern with a year, such as "%d.%m.%Y %H:%M"')
+    return pattern
 
 
 def _clock(value: Any) -> Any:
@@ -95,7 +120,21 @@ class Common(BaseModel):
     seed: int = Field(0, ge=0, lt=2**30)
     bad_rows: Literal["stop", "drop"] = "stop"
     day_first: bool | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    header: tuple[str, ...] = ()
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = None
+    time_is: Literal["end", "start"] = "end"
+    # None reads numbers as seconds, as "s" does, but does not settle what is ambiguous.
+    duration_unit: Literal["ns", "us", "ms", "s", "min", "h"] | None = None
     device: Literal["auto", "cpu", "gpu"] = "auto"
+
+    @property
+    def other_reading(self) -> list[dict[str, Any]]:
+        """Return the keys that change how files are read, for a fingerprint. Usually none do."""
+        usual = {"encoding": "utf-8", "header": (), "time_is": "end", "duration_unit": "s"}
+        keys = {key: getattr(self, key) for key in (*usual, "time_format")}
+        changed = {key: value for key, value in keys.items() if value and value != usual.get(key)}
+        return [changed] if changed else []
 
     @property
     def inputs(self) -> list[str]:
@@ -107,6 +146,8 @@ class Spec(Common):
     """The keys for slots; docs/data.md explains each."""
 
     shown_defaults = {"timezone": "UTC", "slot_starts": ["01:00", "09:00", "17:00", "21:00"]}
+    # Whether the answers are by slot, so that a log of dates alone needs one slot a day.
+    needs_time_of_day: ClassVar[bool] = True
 
     events: Patterns = ()
     history: Patterns = ()

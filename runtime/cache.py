@@ -29,6 +29,9 @@ class Cache:
     root: Path
 
     def digest_file(self, path: Path) -> str:
+        """Return a fingerprint of a file's content, or of all that a folder holds."""
+        if path.is_dir():
+            return digest({name: self.digest_file(file) for name, file in _files(path).items()})
         return remembered_digest(path, self.root / "digests")
 
     def digest_code(self, *files: str | Path) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from primetime.api.folders import Location, as_path, as_paths, init
 from primetime.audit.article import audit_article
 from primetime.audit.fitted import audit_fitted
@@ -25,6 +27,11 @@ _AS_FLAGS = {
     rf'in {SPEC_FILE}, under \[columns\]: (\w+) = "..."': r"with --columns \1=NAME",
     f"Set day_first = true or false in {SPEC_FILE}": "Add --day-first or --month-first",
     f'set bad_rows = "drop" in {SPEC_FILE}': "add --drop-bad-rows",
+    rf"et header = \[.*\] in {SPEC_FILE}": "et --header NAME,...",
+    rf'et (encoding|time_format|duration_unit) = (".*?") in {SPEC_FILE}': r"et --\1 \2",
+    f"header in {SPEC_FILE}": "--header",
+    r"(?:--|(fits ))time_format": r"\1--time-format",
+    "--duration_unit": "--duration-unit",
 }
 
 
@@ -42,6 +49,11 @@ def audit(
     columns: Mapping[str, str] | None = None,
     day_first: bool | None = None,
     drop_bad_rows: bool = False,
+    encoding: str | None = None,
+    header: Sequence[str] | None = None,
+    time_format: str | None = None,
+    time_is: str | None = None,
+    duration_unit: str | None = None,
 ) -> Audit:
     """Estimate how many of each video's views were not organic. See docs/audit.md.
 
@@ -70,6 +82,10 @@ def audit(
         Whether 01/02/2024 is the first of February, where the dates do not show it.
     drop_bad_rows : bool, default False
         Whether to leave out rows that cannot be read, instead of stopping.
+    encoding, time_format, time_is, duration_unit : str, optional
+        The keys of competition.toml that say how to read a file. See docs/data.md.
+    header : list of str, optional
+        The columns' names, for files without them.
 
     Returns
     -------
@@ -87,6 +103,11 @@ def audit(
     keys = {
         "columns": columns or None,
         "day_first": day_first,
+        "encoding": encoding,
+        "header": header or None,
+        "time_format": time_format,
+        "time_is": time_is,
+        "duration_unit": duration_unit,
         "bad_rows": "drop" if drop_bad_rows else None,
     }
     keys = {key: value for key, value in keys.items() if value is not None}
@@ -148,7 +169,14 @@ def _inputs(given: list[Path], keys: Mapping[str, Any]) -> tuple[list[Path], Vid
         raise unknown("column", role, ("id", "published", "observed", "views", "likes", "title"))
     if not given:
         raise PrimetimeError("Name at least one file of snapshots.")
-    spec = VideoSpec.model_validate(keys)
+    try:
+        spec = VideoSpec.model_validate(keys)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag, cause = str(problem["loc"][0]).replace("_", "-"), problem["msg"]
+        raise PrimetimeError(
+            f'--{flag} is "{problem["input"]}". {cause.removeprefix("Value error, ")}.'
+        ) from None
     if len(given) > 1 or not given[0].is_dir():
         return given, spec
     if not (given[0] / SPEC_FILE).exists():

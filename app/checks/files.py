@@ -111,7 +111,7 @@ def _light(task: LogTask) -> Iterator[Finding]:
     for file in find_files(task.folder, task.spec.history, "history"):
         if file.suffix.lower() == ".npz":
             continue
-        grid = read_grid(file, "counts", task.spec.columns.user)
+        grid = read_grid(file, "counts", task.spec.columns.user, task.spec)
         listed = task.ids(known.rows).is_in(grid.ids.implode()).to_numpy()
         sample = some(Sample(0, known.rows[listed]), _USERS)
         width = min(grid.values.shape[1], task.weeks * task.calendar.slots)

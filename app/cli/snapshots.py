@@ -85,6 +85,15 @@ def audit(
     drop_bad_rows: Annotated[
         bool, Option("--drop-bad-rows", help="Skip rows that cannot be read.")
     ] = False,
+    encoding: Annotated[str | None, Option(metavar="big5", help="If it is not UTF-8.")] = None,
+    header: Annotated[str, Option(metavar="NAME,...", help="For files without one.")] = "",
+    time_format: Annotated[
+        str | None, Option(metavar="%d.%m.%Y", help="A strftime pattern.")
+    ] = None,
+    time_is: Annotated[str | None, Option(metavar="end", help="As in competition.toml.")] = None,
+    duration_unit: Annotated[
+        str | None, Option(metavar="ms", help="As in competition.toml.")
+    ] = None,
 ) -> None:
     """Estimate each video's non-organic views, from its counts over the days."""
     from primetime import api
@@ -102,5 +111,10 @@ def audit(
         columns=options.pairs([columns], "--columns", "views=Hits"),
         day_first=day_first,
         drop_bad_rows=drop_bad_rows,
+        encoding=encoding,
+        header=[name.strip() for name in header.split(",")] if header else None,
+        time_format=time_format,
+        time_is=time_is,
+        duration_unit=duration_unit,
     )
     print(f"Wrote {out}.", *found.summary(), sep="\n")

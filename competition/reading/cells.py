@@ -1,10 +1,11 @@
 """Numbers and ids, from cells as people save them."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
 
-MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-")
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "nat")
 # How a spreadsheet saves a number of twelve digits or more, without its last ones.
 ROUNDED_ID = r"^\d([.,]\d+)?E\+0?(1[1-9]|[2-9]\d)$"
 _NOBODY = ("NULL", "null", "\\N", "NaN", "N/A", "n/a", "#N/A")
@@ -60,6 +61,48 @@ def thousands_mark(cells: pl.Series) -> str | None:
     return None
 
 
+def whole_numbers(columns: Sequence[pl.Series], separator: str | None) -> list[pl.Series]:
+    """Read a file's columns of counts. A cell that could be 622 or 622,000 becomes null.
+
+    The other counts show whether a mark groups thousands (12.345, 1.000.000) or not (1234.000).
+    """
+    every = pl.concat(columns).drop_nulls()
+    for mark in ".,":
+        marked = every.filter(every.str.contains(mark, literal=True))
+        either = rf"^[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+        if not len(open_to_both := marked.filter(marked.str.contains(either))):
+            continue
+        grouped = marked.str.contains(rf"[{mark}]\d{{3}}[.,]\d").any()
+        decimal = marked.str.contains(
+            rf"^((0|\d{{4,}})[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))$"
+        ).any()
+        if not grouped and not decimal:
+            fractions = not open_to_both.str.ends_with("000").all()
+            # JSON and Parquet hold real fractions. Text has none in a count.
+            decimal = fractions and mark == "." and separator is None
+            few = mark == separator and len(open_to_both) < 10
+            grouped = not decimal and (fractions or few or len(open_to_both) < len(every) / 10)
+        cell = pl.first()
+        meant = (
+            None
+            if grouped == decimal
+            else cell.str.replace(mark, "" if grouped else ".", literal=True)
+        )
+        plain = pl.when(cell.str.contains(either)).then(meant).otherwise(cell)
+        columns = [column.to_frame().select(plain).to_series() for column in columns]
+    return [numbers(column, separator) for column in columns]
+
+
+def two_meanings(cell: object) -> str | None:
+    """Return the advice for a count that `whole_numbers` left open, and None for other cells."""
+    if not (found := re.fullmatch(r"(\d+)[.,](\d{3})", str(cell))):
+        return None
+    return (
+        f"That could be {found[1]} or {found[1]}{found[2]}, and the other counts do not show "
+        "which. Save the counts without decimals and without marks for thousands."
+    )
+
+
 def is_missing(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.to_lowercase().is_in(MISSING).fill_null(True)
 
@@ -68,7 +111,9 @@ def as_text(cells: pl.Series) -> pl.Series:
     """Ids as text, whatever type a Parquet file gave them."""
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return cells.bin.encode("hex") if cells.dtype == pl.Binary else cells.cast(pl.String)
+    if cells.dtype == pl.Decimal:
+        return cells.cast(pl.String).str.replace(r"\.0*$|(\.\d*[1-9])0+$", "$1")
+    return cells.cast(pl.String)
 
 
 def without_nulls(ids: pl.Series) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from functools import partial
 
 import polars as pl
 
@@ -19,7 +20,7 @@ _NAMES_A_TIME = r"(?i:(^|[\W_])(at|on|ts)|time|timestamp|date)$|[a-z]At$"
 _FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800  # 1980 and 2100
 
 
-def further_columns(table: Table, taken: Container[int]) -> dict[str, int]:
+def further_columns(table: Table, taken: Container[int | None]) -> dict[str, int]:
     """Return the name and position of each column but the `taken` ones and pandas' index."""
     found: dict[str, int] = {}
     for at, spelled in enumerate(table.header):
@@ -68,6 +69,12 @@ def _values(
     text = distinct["cell"]
     if (lowered := text.str.to_lowercase()).is_in(list(_TRUTHS)).all():
         return lowered.replace_strict(_TRUTHS, return_dtype=pl.Float64)
+    if (
+        spec.time_format
+        and spec.time_format != "%s"
+        and not (own := times.TimeReader("UTC", None, bool, spec.time_format)(text)).has_nulls()
+    ):
+        return own if trial else _times(table, at, distinct, spec, spec.time_format)
     mark = cells.thousands_mark(text) if table.separator not in (",", None) else None
     numbers = cells.numbers(text.str.replace_all(mark or "", "", literal=True), table.separator)
     if not numbers.has_nulls() and not _are_times(table.header[at], numbers):
@@ -78,7 +85,7 @@ def _values(
         return None
     # The order of day and month is only asked for once the column has proved to be of dates.
     for order in (True, False):
-        found = times.TimeReader("UTC", None, lambda order=order: order)(text)  # type: ignore[misc]
+        found = times.TimeReader("UTC", None, partial(bool, order))(text)
         if not found.has_nulls():
             return found if trial else _times(table, at, distinct, spec)
     return None
@@ -86,7 +93,7 @@ def _values(
 
 def _are_times(name: str, numbers: pl.Series) -> bool:
     """Tell whether numbers are dates such as 20240325, or epochs in a column named for a time."""
-    if times.digit_dates(numbers).count() == numbers.count():
+    if times.digit_times(numbers).count() == numbers.count():
         return True
     scales = (
         numbers.is_between(_FIRST_EPOCH * n, _LAST_EPOCH * n).all() for n in (1, 1000, SECOND)
@@ -94,7 +101,9 @@ def _are_times(name: str, numbers: pl.Series) -> bool:
     return bool(re.search(_NAMES_A_TIME, name.strip())) and any(scales)
 
 
-def _times(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Series:
+def _times(
+    table: Table, at: int, rows: pl.DataFrame, spec: Spec, time_format: str | None = None
+) -> pl.Series:
     column = rows.drop(ROW).to_series()
 
     def day_first() -> bool:
@@ -102,7 +111,7 @@ def _times(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Series:
             return spec.day_first
         return times.settled_order(table, at, [(rows[ROW], column)])
 
-    reader = times.TimeReader(spec.timezone, table.separator, day_first)
+    reader = times.TimeReader(spec.timezone, table.separator, day_first, time_format)
     moments = reader(column)
     clocks = to_clocks(moments, spec.timezone)
     if reader.saw_local and (clocks.dt.epoch("us") % DAY == 0).all():

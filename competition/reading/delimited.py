@@ -2,29 +2,36 @@
 
 import csv
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
 from primetime.competition.reading.tables import (
     CUT_OFF,
     DROP_HINT,
+    LONGEST_LINE,
     OVERFLOW,
+    POLARS_ERRORS,
+    EmptyError,
     Kinds,
+    Request,
     Table,
-    column_key,
 )
+from primetime.competition.reading.unpacking import holds, undecodable
+from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.errors import PrimetimeError
 
-LONGEST_LINE = 1 << 22
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 # A record that swallows this line after the file's end has a quote that never closed.
 _END = "\x03"
+_QUOTED, _BACKSLASHED = r'"(?:[^"]|"")*"', r'"(?:[^"\\]|\\.)*"'
+_ESCAPED = re.compile(r'\\(["\\])')
 # Kaggle's first trending files quote each tag: "a"|"b".
 _BETWEEN_TAGS = re.compile(r'(?<!")"\|"(?!")')
 
@@ -34,13 +41,18 @@ class TextTable(Table):
     """Delimited text in UTF-8. `header_line` counts from 1.
 
     `mended` is a copy of the records in strict CSV, where Polars would misread the file itself.
+    `quoting` is "backslash" where a quote inside quotes is \\", and "none" where quotes never
+    hide a separator. With `counts_rows` it is a copy of a sheet, whose rows messages name.
     """
 
     path: Path
     header_line: int
     line_end: str
+    first_row: Sequence[str] = ()
     mended: Path | None = None
     has_exponents: bool = False
+    quoting: Literal["usual", "backslash", "none"] = "usual"
+    counts_rows: bool = False
 
     @property
     def width(self) -> int:
@@ -49,7 +61,12 @@ class TextTable(Table):
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
         # One field more than the header has shows rows that are too long, which would shift cells.
         fields = [f"field_{at}" for at in range(len(self.header))] + [OVERFLOW]
-        typed = {fields[columns[name]]: kind for name, kind in kinds.items()}
+        unquoted = self.quoting == "none" and not self.mended
+        typed = {
+            fields[columns[n]]: kind
+            for n, kind in kinds.items()
+            if not unquoted or kind.is_numeric()
+        }
         scan = pl.scan_csv(
             self.mended or self.path,
             has_header=False,
@@ -60,17 +77,27 @@ class TextTable(Table):
             missing_columns="insert",
             truncate_ragged_lines=True,
             separator=self.separator or ",",
+            quote_char=None if unquoted else '"',
             glob=False,
         )
-        return scan.select(*(pl.col(fields[at]).alias(n) for n, at in columns.items()), OVERFLOW)
+        scan = scan.select(*(pl.col(fields[at]).alias(n) for n, at in columns.items()), OVERFLOW)
+        if not unquoted:
+            return scan
+        # A cell that is quoted whole means the same as in any other file.
+        cell = pl.col(pl.String)
+        inside = cell.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+        return scan.with_columns(
+            pl.when(cell.str.contains(f"^{_QUOTED}$")).then(inside).otherwise(cell)
+        )
 
     def shows_numbers(self, at: int, pattern: str) -> bool:
-        rows = (fields for _, fields in islice(self.records(), 50) if any(fields))
-        first = "".join(next(rows, [])[at : at + 1])
+        first = "".join(self.first_row[at : at + 1])
         # Only its text shows that a spreadsheet has rounded a number.
         return not self.has_exponents and bool(re.fullmatch(pattern, first))
 
     def where(self, row: int) -> str:
+        if self.counts_rows:
+            return super().where(self.header_line + row)
         line, _ = next(islice(self.records(), row, None), (self.header_line + row + 1, None))
         return f"{self.name}, line {line}"
 
@@ -87,9 +114,14 @@ class TextTable(Table):
         with self.path.open("rb") as file:
             file.seek(max(self.path.stat().st_size - LONGEST_LINE, 0))
             lines = [b"", *file.read().rsplit(self.line_end.encode(), 2)][-2:]
-        return [_split(line.decode(errors="replace"), self.separator or ",") for line in lines]
+        texts, separator = (line.decode(errors="replace") for line in lines), self.separator or ","
+        if self.quoting == "none":
+            return [text.split(separator) for text in texts]
+        return [_unwrapped(_split(text, separator), separator, self.width) for text in texts]
 
     def malformed(self, cause: str) -> PrimetimeError:
+        if "utf-8" in cause.lower():
+            return undecodable(self.name, self.path, "utf-8")
         for line, fields in self.records():
             if "".join(fields[len(self.header) :]).strip():
                 return PrimetimeError(
@@ -108,7 +140,13 @@ class TextTable(Table):
         separator, line = self.separator or ",", self.header_line + 1
         with self.path.open(encoding="utf-8-sig", newline=self.line_end) as file:
             lines: Iterator[str] = islice(file, self.header_line, None)
-            if separator != "|":
+            if self.quoting == "none":
+                rows = (text.rstrip("\r\n").split(separator) for text in lines)
+                yield from enumerate(([_unquoted(cell) for cell in row] for row in rows), line)
+                return
+            if self.quoting == "backslash":
+                lines = (_ESCAPED.sub(_doubled, text) if "\\" in text else text for text in lines)
+            elif separator != "|":
                 lines = (_BETWEEN_TAGS.sub("|", text) if '"|"' in text else text for text in lines)
             reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
             try:
@@ -117,8 +155,10 @@ class TextTable(Table):
                     if following > line + 1 and self._swallows_rows(fields):
                         raise csv.Error
                     if fields != [_END]:
-                        yield line, fields
+                        yield line, _unwrapped(fields, separator, self.width)
                     line = following
+            except UnicodeDecodeError:
+                raise undecodable(self.name, self.path, "utf-8") from None
             except csv.Error:
                 raise PrimetimeError(
                     f"{self.name}, line {line}: a quote is never closed. Close or remove it."
@@ -132,68 +172,132 @@ class TextTable(Table):
         return len(lines) > 1 and whole > 0.9 * len(lines) and self.width > 1
 
 
-def open_text(name: str, path: Path, expected: Sequence[str], scratch: Path) -> Table:
-    """Open a file whose header is the first line that has most of the `expected` columns."""
-    table = _with_header(name, path, expected)
-    has_quotes, has_exponents = _holds(path, b'"', b"E+")
-    table, last = replace(table, has_exponents=has_exponents), table.last_lines()[1]
+def open_text(path: Path, request: Request) -> TextTable:
+    """Open a file whose header is the first line that has most of the expected columns."""
+    table = _with_header(path, request)
+    has_quotes, has_exponents = holds(path, b'"', b"E+")
+    table, is_loose = replace(table, has_exponents=has_exponents), False
+    if has_quotes:
+        table, is_loose = _with_quoting(table)
+    last = table.last_lines()[1]
     ends_early = "".join(last).strip() and len(last) < table.width
-    if ends_early or table.line_end != "\n" or (has_quotes and len(_loose_lines(table))):
-        return _mended(table, scratch / "mended.csv")
+    if ends_early or is_loose or table.line_end != "\n":
+        return _mended(table, request.scratch / "mended.csv")
     return table
 
 
-def _with_header(name: str, path: Path, expected: Sequence[str]) -> TextTable:
+def _with_header(path: Path, request: Request) -> TextTable:
+    name, given = request.name, request.spec.header
     with path.open(encoding="utf-8-sig", newline="") as file:
         start = "".join(file.readline(LONGEST_LINE) for _ in range(_HEADER_WITHIN_LINES))
     if not start.strip():
-        raise PrimetimeError(f"{name} is empty. Download or save it again.")
+        raise EmptyError(f"{name} is empty. Download or save it again.")
+    if "\0" in start.partition("\n")[0]:
+        raise UnicodeError
     # Excel for Mac ends rows in \r, but keeps \n for the line breaks inside cells.
-    unquoted = re.sub(r'"[^"]*"?', "", start)
-    line_end = "\r" if "\r" in unquoted and "\n" not in unquoted else "\n"
-    keys = {column_key(column) for column in expected}
-
-    def fit(table: Table) -> tuple[int, int]:
-        return len(keys.intersection(map(column_key, table.header))), len(table.header)
-
-    candidates = (
-        TextTable(name, tuple(_split(line, mark)), path, number, line_end, separator=mark)
+    unquoted = re.sub(r'"[^"]*"', "", start)
+    line_end = "\r" if "\r" in unquoted and "\n" not in unquoted.partition('"')[0] else "\n"
+    lines = {
+        (number, mark): _unwrapped(_split(line, mark), mark, 2)
         for number, line in enumerate(start.split(line_end), 1)
         for mark in _SEPARATORS
-        if mark in line or mark == ","
+        if line.strip() and (mark in line or mark == ",")
+    }
+    alike = Counter((mark, len(fields)) for (_, mark), fields in lines.items() if len(fields) > 1)
+
+    def fit(place: tuple[int, str]) -> tuple[int, bool, int, int]:
+        fields = lines[place]
+        is_full = 2 * sum(bool(field.strip()) for field in fields) > len(fields) > 1
+        return request.fit(fields), is_full, alike[place[1], len(fields)], len(fields)
+
+    number, mark = max(lines, key=fit)
+    header = lines[number, mark]
+    if given and request.fit(given) > request.fit(header):
+        number, mark = _first_row(lines, given, name)
+        number, header = number - 1, list(given)
+    rows = (row for (at, own), row in lines.items() if at > number and own == mark and any(row))
+    return TextTable(name, tuple(header), path, number, line_end, next(rows, []), separator=mark)
+
+
+def _first_row(
+    lines: Mapping[tuple[int, str], list[str]], header: Sequence[str], name: str
+) -> tuple[int, str]:
+    """Return the first line of a file without a header, and the separator that fits `header`."""
+    first = {place: fields for place, fields in lines.items() if place[0] == min(lines)[0]}
+    for place, fields in first.items():
+        if len(fields) >= len(header) and not "".join(fields[len(header) :]).strip():
+            return place
+    raise PrimetimeError(
+        f"{name}, line {min(lines)[0]}: {max(map(len, first.values()))} fields, but header in "
+        f"{SPEC_FILE} names {len(header)} columns. Name each column, in the file's order."
     )
-    return max(candidates, key=fit)
 
 
 def _split(line: str, separator: str) -> list[str]:
     try:
-        return next(csv.reader([line.rstrip("\r\n")], delimiter=separator), [])
+        return next(
+            csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), []
+        )
     except csv.Error:
         return []
 
 
-def _holds(path: Path, *texts: bytes) -> list[bool]:
-    """Tell for each text, of one or two bytes, whether the file has it."""
-    found, before = set(), b""
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 18):
-            # Looking for one byte is ten times faster, and most files end the matter there.
-            found |= {t for t in {*texts} - found if t[-1:] in chunk and t in before + chunk}
-            before = chunk[-1:]
-    return [text in found for text in texts]
+def _unwrapped(fields: list[str], separator: str, width: int) -> list[str]:
+    """Return the fields of a line, which a spreadsheet may have taken for one cell and quoted."""
+    if width > 1 and fields and separator in fields[0] and not any(fields[1:]):
+        inner = (
+            next(csv.reader([fields[0]], delimiter=separator))
+            if "\n" not in fields[0] and "\r" not in fields[0]
+            else []
+        )
+        return inner if len(inner) >= width else fields
+    return fields
 
 
-def _loose_lines(table: TextTable) -> pl.Series:
-    """Return the number of separators in each line that is not one row of strict CSV.
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, cell) else cell
 
-    Polars refuses such lines, or joins them without a word if it skips the column with the quote.
+
+def _doubled(escaped: re.Match[str]) -> str:
+    return '""' if escaped[1] == '"' else escaped[1]
+
+
+def _with_quoting(table: TextTable) -> tuple[TextTable, bool]:
+    """Return the table with its way of quoting, and whether Polars needs a mended copy of it.
+
+    Polars refuses lines that are not strict CSV, or joins them without a word.
     """
-    mark, line = re.escape(table.separator or ","), pl.col("line")
-    cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
-    strict = rf"^{cell}(?:{mark}{cell})*\r*$"
+    if table.line_end != "\n":
+        return table, True
+    separator, line = table.separator or ",", pl.col("line")
+    mark, fewest = re.escape(separator), min(table.width - 1, 20)
+
+    def is_row(quoted: str) -> pl.Expr:
+        cell = rf'(?:{quoted}|[^"{mark}]*)'
+        return line.str.contains(rf"^{cell}(?:{mark}{cell}){{{fewest},}}\r*$")
+
     lines = pl.scan_lines(table.path, name="line", glob=False).slice(table.header_line)
-    loose = lines.filter(line.str.contains('"', literal=True) & ~line.str.contains(strict))
-    return loose.select(line.str.count_matches(mark)).collect(engine="streaming").to_series()
+    lines = lines.filter(line.str.contains('"', literal=True))
+    loose, is_whole = ~is_row(_QUOTED), line.str.count_matches(mark) == len(table.header) - 1
+    try:
+        if not lines.select(loose.sum()).collect(engine="streaming").item():
+            return table, False
+        counts = lines.select(
+            loose=loose.sum(),
+            escaped=(loose & line.str.contains(r"\"", literal=True) & is_row(_BACKSLASHED)).sum(),
+            whole=(loose & is_whole).sum(),
+            opening=line.str.contains(rf'(?:^|{mark}) *"').sum(),
+            hiding=((~loose & ~is_whole) | (loose & line.str.contains(f"^{_QUOTED}\r*$"))).sum(),
+        )
+        found = counts.collect(engine="streaming").row(0, named=True)
+    except POLARS_ERRORS as error:
+        raise UnicodeError from error
+    if found["escaped"] > found["loose"] / 2 and found["opening"]:
+        return replace(table, quoting="backslash"), True
+    never = separator in "\t|" and found["whole"] > 0.9 * found["loose"] and not found["hiding"]
+    return (
+        (replace(table, quoting="none"), False) if never or not found["opening"] else (table, True)
+    )
 
 
 def _mended(table: TextTable, copy: Path) -> TextTable:

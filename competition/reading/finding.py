@@ -1,6 +1,7 @@
 """Which files the names and globs of competition.toml stand for."""
 
 import glob
+import re
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +12,31 @@ SUBMISSION_STEM = "submission"
 SUBMISSION = f"{SUBMISSION_STEM}.csv"
 
 
-def is_packed(path: Path) -> bool:
-    return path.suffix.lower() in (".gz", ".zip")
+PACKED = (".gz", ".zip", ".bz2", ".xz", ".zst", ".zstd", ".tar", ".tgz")
+# The ending of a table's name, as a pattern.
+TABLE = (
+    r"(?:\.(?:csv|tsv|tab|txt|json|jsonl|ndjson|parquet|parq|pq|xlsx|xlsm|xlsb|xls|ods)"
+    rf"(?:\.(?:{'|'.join(ending[1:] for ending in PACKED)}))*|\.zip)"
+)
+
+
+def is_hidden(name: str) -> bool:
+    """Tell whether a name is that of a marker such as _SUCCESS, a checksum or a lock file."""
+    return name.startswith((".", "_", "~$")) and "=" not in name
+
+
+def files_of(path: Path) -> list[Path]:
+    """Return a file, or the parts in a folder and its subfolders."""
+    if not path.is_dir():
+        return [path]
+    names = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
+    return sorted(
+        path / name
+        for name in names
+        if not any(map(is_hidden, name.parts))
+        and not name.name.lower().startswith((SUBMISSION_STEM, "readme", "licen", "manifest"))
+        and (re.search(f"(?i){TABLE}$", name.name) or name.suffix in ("", *PACKED))
+    )
 
 
 def find_files(folder: Path, patterns: Sequence[str], key: str) -> list[Path]:
@@ -29,12 +53,23 @@ def find_files(folder: Path, patterns: Sequence[str], key: str) -> list[Path]:
     return without_unpacked_archives(list(files.values()))
 
 
+def given_files(paths: Sequence[Path]) -> list[Path]:
+    """Return the files and the folders' parts that a command was given, each once."""
+    for path in paths:
+        if not path.exists():
+            raise PrimetimeError(f"{path} does not exist. Check the path.")
+        if not files_of(path):
+            raise PrimetimeError(f"{path} is a folder without tables. Name a file.")
+    files = {file.resolve(): file for path in paths for file in files_of(path)}
+    return without_unpacked_archives(list(files.values()))
+
+
 def without_unpacked_archives(files: Sequence[Path]) -> list[Path]:
     """An archive beside its own unpacked copy would count every row twice."""
     sizes = {(file.name, file.stat().st_size) for file in files}
 
     def is_unpacked(file: Path) -> bool:
-        if is_packed(file) and file.with_suffix("") in files:
+        if file.suffix.lower() in PACKED and file.with_suffix("") in files:
             return True
         if file.suffix.lower() != ".zip" or not zipfile.is_zipfile(file):
             return False
@@ -45,10 +80,20 @@ def without_unpacked_archives(files: Sequence[Path]) -> list[Path]:
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:
-    """The file of this name, or else those of this glob: never a hidden file, or a submission."""
+    """Return the file or the parts of this name, or else those of this glob.
+
+    A glob never gives a hidden file, a job's marker or a submission.
+    """
     named = Path(pattern).expanduser()
-    if (folder / named).is_file():
-        return [folder / named]
+    if (folder / named).exists():
+        return files_of(folder / named)
     names = glob.glob(str(named), root_dir=folder, recursive=True)  # noqa: PTH207
     files = (folder / name for name in names if not Path(name).name.startswith(SUBMISSION_STEM))
-    return sorted(file for file in files if file.is_file())
+    # Spark names a folder of parts like a file, or for a column's value.
+    tables = (f for f in files if f.is_file() or re.search(f"(?i)=|{TABLE}$", f.name))
+    found = {part for table in tables for part in files_of(table)}
+    return sorted(
+        file
+        for file in found
+        if not re.match(r"_(SUCCESS|started|committed|(common_)?metadata)|~\$", file.name)
+    )

@@ -8,9 +8,8 @@ import polars as pl
 from primetime.competition.reading import cells
 from primetime.competition.reading.columns import further_columns, typed_column
 from primetime.competition.reading.opening import open_table
-from primetime.competition.reading.tables import ROW, Table
+from primetime.competition.reading.tables import ROW, EmptyError, Table
 from primetime.competition.spec import Spec
-from primetime.runtime.errors import PrimetimeError
 
 
 def read_frame(path: Path, spec: Spec, id_column: str, as_text: bool = False) -> pl.DataFrame:
@@ -25,7 +24,7 @@ def read_frame(path: Path, spec: Spec, id_column: str, as_text: bool = False) ->
         others = further_columns(table, [id_at])
         batches = list(table.batches({"id": id_at} | {str(at): at for at in others.values()}))
         if not sum(map(len, batches)):
-            raise PrimetimeError(f"{table.name} has a header but no rows. Save it again.")
+            raise EmptyError(f"{table.name} has a header but no rows. Save it again.")
         rows = pl.concat(batches)
         frame = {
             id_column: checked_ids(table, rows.select(ROW, id=cells.as_text(rows["id"])), id_at)

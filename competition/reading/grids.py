@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from primetime.competition.reading import cells
 from primetime.competition.reading.frames import checked_ids
 from primetime.competition.reading.opening import open_table
-from primetime.competition.reading.tables import ROW, Table, column_key
+from primetime.competition.reading.tables import ROW, EmptyError, Table, column_key
+from primetime.competition.spec import Common
 from primetime.runtime.errors import PrimetimeError
 
 Content = Literal["labels", "counts", "predictions", "ignored"]
@@ -39,8 +40,10 @@ class Grid:
     header: tuple[tuple[str, int], ...] = ()
 
 
-def read_grid(path: Path, content: Content, id_column: str = "user_id") -> Grid:
-    with open_table(path, [id_column, "user_id", "time_slot_0", "time_slot_1"]) as table:
+def read_grid(
+    path: Path, content: Content, id_column: str = "user_id", spec: Common | None = None
+) -> Grid:
+    with open_table(path, [id_column, "user_id", "time_slot_0", "time_slot_1"], spec=spec) as table:
         slots = _slot_columns(table)
         id_at = _id_column(table, id_column, slots)
         table.check_ending()
@@ -50,9 +53,7 @@ def read_grid(path: Path, content: Content, id_column: str = "user_id") -> Grid:
             rows.append(batch.select(ROW, id=cells.as_text(batch["id"])))
             values.append(_values(table, batch, slots, content))
         if not sum(map(len, rows)):
-            raise PrimetimeError(
-                f"{table.name} has a header but no rows. Download or save it again."
-            )
+            raise EmptyError(f"{table.name} has a header but no rows. Download or save it again.")
         ids = checked_ids(table, pl.concat(rows), id_at, "user")
     held = sorted([(id_at, -1), *((at, slot) for slot, at in enumerate(slots))])
     header = tuple((table.header[at].strip(), slot) for at, slot in held)

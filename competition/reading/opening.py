@@ -1,70 +1,97 @@
-"""Open a file of any format as a table."""
+"""Open a file of any format, or a folder of parts, as a table."""
 
-import gzip
-import shutil
 import tempfile
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import TypeVar
 
+from primetime.competition.reading import documents, unpacking
 from primetime.competition.reading.delimited import open_text
-from primetime.competition.reading.finding import is_packed
+from primetime.competition.reading.finding import given_files
+from primetime.competition.reading.json_lines import open_lines
 from primetime.competition.reading.parquet import open_parquet
-from primetime.competition.reading.tables import CUT_OFF, Table
+from primetime.competition.reading.parts import joined, part_name, with_partitions
+from primetime.competition.reading.tables import LONGEST_LINE, EmptyError, Request, Table
+from primetime.competition.reading.workbooks import open_workbook
 from primetime.competition.spec import Common
-from primetime.runtime.errors import PrimetimeError
+from primetime.runtime import progress
+
+T = TypeVar("T")
+
+_HEAD_LETTERS = 1 << 20
+_LAYERS = 3
 
 
 @contextmanager
 def open_table(
-    path: Path, expected: Sequence[str], scratch: Path | None = None, spec: Common | None = None
+    path: Path,
+    expected: Sequence[str],
+    scratch: Path | None = None,
+    spec: Common | None = None,
+    *,
+    head: bool = False,
+    rare_columns: bool = True,
 ) -> Iterator[Table]:
-    """Open a file with the `expected` columns. Archives are unpacked under `scratch`."""
-    if not path.is_file():
-        raise PrimetimeError(f"{path} does not exist. Check the path.")
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        plain = Path(folder) / "unpacked" if is_packed(path) else path
-        if is_packed(path):
-            with _unpacking(path) as packed, plain.open("wb") as out:
-                shutil.copyfileobj(packed, out, 1 << 20)
-        with plain.open("rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
-        try:
-            if is_parquet:
-                yield open_parquet(path.name, plain)
-            else:
-                yield open_text(path.name, plain, expected, Path(folder))
-        except UnicodeError:
-            raise PrimetimeError(f"{path.name} is not UTF-8. Save it as CSV UTF-8.") from None
+    """Open a table with the `expected` columns. Copies of it are kept under `scratch`.
+
+    With `head`, it may hold only the first rows. Without `rare_columns`, a large JSON Lines file
+    is not searched for fields that few of its records have.
+    """
+    with ExitStack() as held:
+
+        def opened(file: Path) -> Table:
+            folder = Path(held.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+            request = Request(part_name(file), expected, spec or Common(), folder, rare_columns)
+            return with_partitions(_open_file(file, request, head), file)
+
+        yield joined(path.name, each_with_rows(opened, given_files([path])))
 
 
-def peek(path: Path, expected: Sequence[str]) -> Table:
+def peek(path: Path, expected: Sequence[str], spec: Common | None = None) -> Table:
     """Return a table that serves for its header alone."""
-    with open_table(path, expected) as table:
+    with open_table(path, expected, spec=spec, head=True) as table:
         return table
 
 
-@contextmanager
-def _unpacking(path: Path) -> Iterator[IO[bytes]]:
+def each_with_rows(read: Callable[[Path], T], paths: Iterable[Path]) -> list[T]:
+    """Read each file, and skip the empty ones, as jobs leave them, unless all are empty."""
+    found, empty = [], []
+    for path in paths:
+        try:
+            found.append(read(path))
+        except EmptyError as error:
+            empty.append((path, error))
+    if empty and not found:
+        raise empty[0][1]
+    if empty:
+        progress.say(f"Skipped {progress.count(len(empty), 'empty file')}: {empty[0][0].name}.")
+    return found
+
+
+def _open_file(path: Path, request: Request, head: bool) -> Table:
+    name, encoding = request.name, request.spec.encoding
+
+    def enough(start: bytes) -> int | None:
+        if start.startswith(b"PAR1") or unpacking.is_packed(start):
+            return None
+        return documents.size_limit(start, request) or (2 * LONGEST_LINE if head else None)
+
+    for layer in range(_LAYERS):
+        if unpacking.is_workbook(path):
+            return open_workbook(path, request)
+        if unpacking.is_packed(unpacking.first_bytes(path)):
+            path = unpacking.unpack(name, path, request.scratch / f"unpacked-{layer}", enough)
+    start = unpacking.first_bytes(path, LONGEST_LINE)
+    if start.startswith(b"PAR1"):
+        return open_parquet(path, request)
     try:
-        if path.suffix.lower() == ".gz":
-            with gzip.open(path) as unzipped:
-                yield unzipped  # type: ignore[misc]
-            return
-        with zipfile.ZipFile(path) as archive:
-            members = [
-                member
-                for member in archive.infolist()
-                if not member.is_dir() and not Path(member.filename).name.startswith(".")
-            ]
-            if len(members) != 1:
-                raise PrimetimeError(
-                    f"{path.name} holds {len(members)} files. Unzip it, and name the ones to read."
-                )
-            with archive.open(members[0]) as member:
-                yield member
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
-        raise PrimetimeError(f"{path.name} cannot be unpacked. {CUT_OFF}") from None
+        if documents.size_limit(start, request):
+            return documents.open_document(path, request)
+        text = path
+        if head or encoding != "utf-8":
+            copy = request.scratch / "decoded"
+            text = unpacking.decode(path, encoding, copy, _HEAD_LETTERS if head else None)
+        return (open_lines if documents.is_json(start, request) else open_text)(text, request)
+    except UnicodeError:
+        raise unpacking.undecodable(name, path, encoding) from None

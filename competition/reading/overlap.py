@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.logs import CODED, Log, Part, read_log
+from primetime.competition.reading.opening import each_with_rows
 from primetime.competition.reading.tables import column_key
 from primetime.competition.spec import Spec
 from primetime.runtime import progress
@@ -25,14 +26,15 @@ def read_logs(paths: Sequence[Path], spec: Spec, cache: Cache, extras: bool = Fa
 
     Rows are compared in every column that all the files have, whether or not `extras` are read.
     """
-    logs = [read_log(path, spec, cache, extras) for path in progress.counted(paths)]
+    read = each_with_rows(lambda p: (p, read_log(p, spec, cache, extras)), progress.counted(paths))
+    logs = [log for _, log in read]
     if len(logs) < 2:
         return logs
 
     def write(out: Path) -> None:
         repeats = _repeats(logs, ["user", "time"])
         if len(repeats):
-            whole = [read_log(path, spec, cache, extras=True) for path in paths]
+            whole = [read_log(path, spec, cache, extras=True) for path, _ in read]
             repeats = _repeats(whole, _shared_columns(whole))
         rows = {str(n): repeats.filter(file=n)["row"].sort().to_numpy() for n in range(len(logs))}
         save_arrays(out / "repeats", rows)
@@ -59,16 +61,16 @@ def _repeats(logs: list[Log], columns: list[str]) -> pl.DataFrame:
     coded = [c for c in columns if c in CODED or logs[0].extra_columns.get(c[1:]) == "text"]
     lookups = {column: _lookups(logs, column) for column in coded}
     files = np.bincount(np.concatenate([np.unique(own[own >= 0]) for own in lookups["user"]]))
+    firsts, lasts = np.sort([log.span for log in logs], axis=0).T
 
     def hashed(file: int) -> Iterator[pl.DataFrame]:
         """Yield the hashes of the rows whose user and time another file may have."""
         log, done, users = logs[file], 0, lookups["user"][file]
         shared = (files[users] > 1) & (users >= 0)
         for part in log.parts() if shared.any() else ():
-            covered = np.zeros(len(part["time"]), bool)
-            for first, last in (other.span for other in logs if other is not log):
-                if first <= log.span[1] and last >= log.span[0]:
-                    covered |= (part["time"] >= first) & (part["time"] <= last)
+            covered = (
+                firsts.searchsorted(part["time"], "right") - lasts.searchsorted(part["time"]) > 1
+            )
             rows = np.flatnonzero(covered & shared.take(part["user"]))
             own: Part = {name: part[name][rows] for name in columns}
             own |= {name: lookups[name][file].take(own[name]) for name in coded}

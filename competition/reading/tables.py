@@ -2,19 +2,21 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
 from primetime.competition.reading.cells import trim, trimmed
-from primetime.competition.spec import SPEC_FILE
+from primetime.competition.spec import SPEC_FILE, Common
 from primetime.runtime.errors import PrimetimeError
 
 ROW = "row"
 # Holds a row's first field past the header's last.
 OVERFLOW = "overflow"
 CUT_OFF = "The file looks cut off: download or save it again."
+LONGEST_LINE = 1 << 22
 DROP_HINT = f'Correct it, or set bad_rows = "drop" in {SPEC_FILE} to skip such rows.'
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _BATCH_CELLS = 4_000_000
@@ -27,18 +29,42 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+class EmptyError(PrimetimeError):
+    """The error for a file without rows, which is skipped where it is one part among others."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a file is opened for: its name in messages, and the columns that it should have.
+
+    `scratch` is a folder for copies of it. `rare_columns` is as in `open_table`.
+    """
+
+    name: str
+    expected: Sequence[str]
+    spec: Common
+    scratch: Path
+    rare_columns: bool = True
+
+    def fit(self, header: Iterable[str]) -> int:
+        """Return how many of the expected columns a header has."""
+        return len({*map(column_key, self.expected)}.intersection(map(column_key, header)))
+
+
 @dataclass(frozen=True)
 class Table(ABC):
     """An open file of any format.
 
     `separator` is None unless the file is delimited text. `cut` says where the file stops inside
-    its last row, if it does. That row is left out.
+    its last row, if it does. That row is left out. `lists` are the columns whose cells are lists,
+    which are joined with "|".
     """
 
     name: str
     header: tuple[str, ...]
     separator: str | None = field(default=None, kw_only=True)
     cut: str | None = field(default=None, kw_only=True)
+    lists: frozenset[int] = field(default=frozenset(), kw_only=True)
 
     @abstractmethod
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
@@ -78,6 +104,8 @@ class Table(ABC):
         if (at := self.find(column)) is None:
             names = ", ".join(name[:40] for name in self.header[:12])
             more = ", ..." if len(self.header) > 12 else ""
+            if self.separator and any(re.search(r"\d{4}", name) for name in self.header):
+                fix += f' If the file has no header, set header = ["...", "..."] in {SPEC_FILE}.'
             raise PrimetimeError(f'{self.name}: no column "{column}" among {names}{more}. {fix}')
         return at
 

@@ -1,4 +1,4 @@
-"""Read times in any usual spelling, as microseconds since 1970 in UTC."""
+"""Read a column of times, typed or in any usual spelling, as microseconds since 1970 in UTC."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,72 +8,84 @@ import polars as pl
 
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.clocks import to_moments
-from primetime.competition.reading.cells import numbers
+from primetime.competition.reading.cells import as_text, numbers
+from primetime.competition.reading.spelled_times import DAY_AND_MONTH, formatted, recognised
 from primetime.competition.reading.tables import Table
 from primetime.competition.spec import SPEC_FILE
 
-EXPECTED = "Expected epoch seconds or a date and time."
 # A time that has its minutes, or all the digits of an epoch.
 WHOLE = r"\d:\d\d|^\s*\d{10}(\d{3})*([.,]|\s*$)"
-# 3/4/2022 and 3.4.22, whose first two numbers could each be the day.
-DAY_AND_MONTH = r"^(\d{1,2})[-/.](\d{1,2})[-/.](?:\d{4}|\d{2})(?:\D|$)"
-
-# A time is split into its date, clock and offset, and strptime reads each. Trying every whole
-# format instead would take a pass over the column for each of their combinations.
-_PARTS = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<date>.+?)"
-    r"(?:(?:[t_]|,? (?:at )?)(?<clock>\d\d?[:.]\d\d[\d:.,]*) ?(?<half>[ap]\.?m\.?)?"
-    r" ?(?<utc>z|utc|gmt)? ?(?<offset>[-+][\d:]+)?)?$"
+# An epoch from before this, in March 1973, is more likely some other number.
+EARLIEST = 100_000_000 * SECOND
+AROUND_1970 = (
+    f"As epoch seconds, most of these times would be around 1970. "
+    f'Set time_format = "..." in {SPEC_FILE}: '
+    'a pattern such as "%y%m%d", or "%s" if they are seconds.'
 )
-_RESPELLINGS = {
-    r"\s+": " ",
-    r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(z|[-+]\d{4})?$": "$1-$2-$3 $4:$5:$6$7",
-}
-# %y comes first, since %Y would read 22 as the year 22.
-_NAMED_DATES = ("%d %B %y", "%d %B %Y", "%B %d %y", "%B %d %Y")
-_DAY_FIRST, _MONTH_FIRST = ("%d %m %y", "%d %m %Y"), ("%m %d %y", "%m %d %Y")
-_CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
+
 # A spreadsheet counts days from 1899-12-30: these are 1970 and 2100.
 _SERIAL_1970, _SERIAL_2100 = 25569, 73051
 _YEAR_9000 = 221_845_392_000 * SECOND
+# Dates in digits may go on to the hour, minute, second or millisecond.
+_FURTHER_DIGITS = (0, 2, 4, 6, 9)
+
+
+def expected(time_format: str | None) -> str:
+    """Return the advice for a cell that is no time."""
+    if time_format:
+        return f'Expected a time that fits time_format, which is "{time_format}".'
+    return (
+        f'Expected epoch seconds or a date and time. For another spelling, set time_format = "..." '
+        f"in {SPEC_FILE}, and for a zone such as CST, set timezone."
+    )
 
 
 @dataclass
 class TimeReader:
     """Reads one column, batch by batch. A cell that is no time becomes null.
 
-    `day_first` is asked only if a date such as 3/4/2022 turns up.
+    `day_first` is asked only if a date such as 3/4/2022 turns up. `saw_local` says whether any
+    time had no zone, and `dates` counts the cells without a time of day.
     """
 
     timezone: str
     separator: str | None
     day_first: Callable[[], bool]
+    time_format: str | None = None
     saw_local: bool = False
+    dates: int = 0
 
     def __call__(self, cells: pl.Series) -> pl.Series:
         if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
             return cells.dt.epoch("us")
         if cells.dtype in (pl.Datetime, pl.Date):
+            self.dates += cells.count() * (cells.dtype == pl.Date)
             return self._from_clock(cells.cast(pl.Datetime("us")))
+        if self.time_format == "%s":
+            return self._from_epoch(numbers(cells, self.separator))
+        if self.time_format:
+            return self._placed(formatted(as_text(cells), self.timezone, self.time_format))
         if cells.dtype.is_numeric():
             return self._from_numbers(cells.cast(pl.Float64))
-        cells = cells.cast(pl.String)
-        moments = self._epoch(cells)
+        cells = as_text(cells)
+        moments = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
         # The common spellings are cheap, and each later reader sees only what is left.
-        for read in (self._iso, self._spelled, self._grouped_epoch):
-            if moments.null_count() == cells.null_count():
-                break
+        for read in (self._epoch, self._iso, self._zoned_iso, self._spelled, self._grouped_epoch):
             left = (moments.is_null() & cells.is_not_null()).arg_true()
             if len(left) == len(cells):
                 moments = read(cells)
             elif len(left):
                 moments = moments.scatter(left, read(cells.gather(left)))
+            if moments.null_count() == cells.null_count():
+                break
         return moments
 
     def _epoch(self, cells: pl.Series) -> pl.Series:
         return self._from_numbers(self._precise(cells, cells.cast(pl.Float64, strict=False)))
 
     def _grouped_epoch(self, cells: pl.Series) -> pl.Series:
+        cells = cells.set(cells.cast(pl.Float64, strict=False).is_not_null(), None)
+        cells = cells.str.replace(r"^\\?/Date\((\d+)([-+]\d{4})?\)\\?/$", "$1")
         return self._from_numbers(self._precise(cells, numbers(cells, self.separator)))
 
     @staticmethod
@@ -85,22 +97,25 @@ class TimeReader:
         return values.scatter(suspects.filter(rounded), None) if rounded.any() else values
 
     def _from_numbers(self, values: pl.Series) -> pl.Series:
+        if not values.count():
+            return values.cast(pl.Int64)
         plain = values.to_numpy()
-        if len(plain) and plain.min() > 1e8 and plain.max() < 1e11:
+        if plain.min() > 1e8 and plain.max() < 1.97e9:
             return pl.Series(np.rint(plain * 1e6).astype(np.int64))
         values = numbers(values, None)
         moments = self._from_epoch(values)
-        if len(compact := values.is_between(1.97e13, 2.1e13).arg_true()):
-            spelled = values.gather(compact).cast(pl.Int64).cast(pl.String)
-            moments = moments.scatter(compact, self._spelled(spelled))
-        if len(dated := digit_dates(values).is_not_null().arg_true()):
-            days = digit_dates(values.gather(dated)).cast(pl.Datetime("us"))
-            moments = moments.scatter(dated, self._from_clock(days))
+        for digits in _FURTHER_DIGITS:
+            fits = values.is_between(1.9e7 * 10**digits, 2.1e7 * 10**digits).arg_true()
+            # Among epoch seconds, a rare one of ten such digits is a stray from the 2030s.
+            if len(fits) and (digits != 2 or len(fits) > values.count() / 2):
+                clocks = digit_times(values.gather(fits), digits)
+                # What is no date among dates is a fault, and not a moment in 1970.
+                if clocks.count() > len(fits) / 2:
+                    self.dates += clocks.count() * (not digits)
+                    moments = moments.scatter(fits, self._from_clock(clocks))
         # A rare number of this size is a stray epoch second, on the first day of 1970.
-        if (
-            len(days := values.is_between(_SERIAL_1970, _SERIAL_2100).arg_true())
-            > values.count() / 20
-        ):
+        days = values.is_between(_SERIAL_1970, _SERIAL_2100).arg_true()
+        if len(days) > values.count() / 20:
             millis = ((values.gather(days) - _SERIAL_1970) * (DAY / 1000)).round().cast(pl.Int64)
             moments = moments.scatter(
                 days, self._from_clock((millis * 1000).cast(pl.Datetime("us")))
@@ -124,53 +139,19 @@ class TimeReader:
         return values.to_frame().select(in_range).to_series()
 
     def _iso(self, cells: pl.Series) -> pl.Series:
-        middle = "T" if "T" in str(cells.first()) else " "
-        form = f"%Y-%m-%d{middle}%H:%M:%S%.f"
-        clocks = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-        # %Y would also read the day of 17-09-22 as a year.
-        return self._from_clock(clocks.set((clocks.dt.year() < 1000).fill_null(False), None))
+        return self._from_clock(_strict_iso(cells, ""))
+
+    def _zoned_iso(self, cells: pl.Series) -> pl.Series:
+        return _strict_iso(cells, "%#z").dt.epoch("us")
 
     def _spelled(self, cells: pl.Series) -> pl.Series:
-        cells = cells.str.to_lowercase()
-        for pattern, plain in _RESPELLINGS.items():
-            cells = cells.str.replace_all(pattern, plain)
-        dates: tuple[str, ...] = _NAMED_DATES
-        if cells.str.contains(DAY_AND_MONTH).any():
-            dates += _DAY_FIRST if self.day_first() else _MONTH_FIRST
-        parts = cells.str.extract_groups(_PARTS).struct.unnest()
-        parts = parts.with_columns(
-            pl.col("date").str.replace_all(r"[-/.,年月日 ]+", " ").str.replace(r"sept ", "sep "),
-            pl.col("clock")
-            .str.replace(r"^(\d+)\.", "$1:")
-            .str.replace(r"^(\d+:\d+)\.(\d\d)\b", "$1:$2")
-            .str.replace(",", ".")
-            + pl.col("half").str.replace_all(r"\.", "").fill_null(""),
-            pl.col("offset").str.replace(r"^([-+])(\d)(:|$)", "${1}0$2$3"),
-        )
-        date, clock = pl.col("date").str.strip_chars(), pl.col("clock")
-        year_first = pl.when(date.str.contains(r"^\d{4} ")).then(date)
-        day = pl.coalesce(
-            year_first.str.to_date("%Y %m %d", strict=False),
-            *(date.str.to_date(form, strict=False) for form in dates),
-        )
-        since_midnight = pl.coalesce(
-            pl.when(clock.is_null()).then(0),
-            pl.when(clock.str.contains("^24:00(:00)?$")).then(DAY),
-            *(clock.str.to_time(form, strict=False).cast(pl.Int64) // 1000 for form in _CLOCKS),
-        )
-        offset = "1970-01-01 00:00" + pl.col("offset").fill_null("Z")
-        to_utc = offset.str.to_datetime("%F %R%#z", strict=False).dt.epoch("us")
-        zoned = pl.col("utc").is_not_null() | pl.col("offset").is_not_null()
-        shown = pl.when(day.dt.year() >= 1000).then(day.dt.epoch("us") + since_midnight)
-        read = (
-            parts.lazy()
-            .select(
-                local=pl.when(~zoned).then(shown).cast(pl.Datetime("us")),
-                zoned=pl.when(zoned).then(shown + to_utc),
-            )
-            .collect()
-        )
-        return read["zoned"].fill_null(self._from_clock(read["local"]))
+        return self._placed(recognised(cells, self.timezone, self.day_first))
+
+    def _placed(self, parsed: pl.DataFrame) -> pl.Series:
+        shown, ahead = parsed["shown"], parsed["ahead"]
+        self.dates += int((parsed["bare"] & shown.is_not_null()).sum())
+        local = shown.set(ahead.is_not_null(), None).cast(pl.Datetime("us"))
+        return (shown - ahead).fill_null(self._from_clock(local))
 
     def _from_clock(self, clocks: pl.Series) -> pl.Series:
         """Return the moments of times without a zone, as `calendar.instant` does."""
@@ -180,11 +161,21 @@ class TimeReader:
         return to_moments(clocks, self.timezone)
 
 
-def digit_dates(numbers: pl.Series) -> pl.Series:
-    """Return the dates that numbers such as 20240325 spell, and null for other numbers."""
-    whole = pl.first().is_between(19_000_101, 21_000_101) & (pl.first() % 1 == 0)
-    digits = pl.when(whole).then(pl.first()).cast(pl.Int64).cast(pl.String)
-    return numbers.to_frame().select(digits.str.to_date("%Y%m%d", strict=False)).to_series()
+def _strict_iso(cells: pl.Series, ending: str) -> pl.Series:
+    middle = "T" if str(cells.first())[10:11] == "T" else " "
+    form = f"%Y-%m-%d{middle}%H:%M:%S%.f{ending}"
+    clocks = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    # %Y would also read the day of 17-09-22 as a year.
+    return clocks.set((clocks.dt.year() < 1000).fill_null(False), None)
+
+
+def digit_times(values: pl.Series, further: int = 0) -> pl.Series:
+    """Return the times that 20240325, with so many `further` digits, spells. Others are null."""
+    value = pl.first()
+    fits = value.is_between(1.9e7 * 10**further, 2.1e7 * 10**further) & (value % 1 == 0)
+    digits = pl.when(fits).then(value).cast(pl.Int64).cast(pl.String).str.pad_end(17, "0")
+    parsed = digits.str.to_datetime("%Y%m%d%H%M%S%3f", time_unit="us", strict=False)
+    return values.to_frame().select(parsed).to_series()
 
 
 def settled_order(table: Table, at: int, batches: Iterable[tuple[pl.Series, pl.Series]]) -> bool:
@@ -195,8 +186,9 @@ def settled_order(table: Table, at: int, batches: Iterable[tuple[pl.Series, pl.S
         groups = cells.filter(fits).str.extract_groups(DAY_AND_MONTH)
         first, second = groups.struct.unnest().cast(pl.Int8).iter_columns()
         orders |= {order for order, day in ((True, first), (False, second)) if (day > 12).any()}
-        if not example and fits.any():
-            example = rows.filter(fits)[0], cells.filter(fits)[0]
+        if len(rows) and (not example or (fits.any() and not example[2])):
+            shown = fits.arg_max() or 0
+            example = rows[shown], cells[shown], fits.any()
     if len(orders) == 1:
         return orders.pop()
     assert example

@@ -22,7 +22,7 @@ from primetime.competition.videos.catalogue import (
     with_days,
 )
 from primetime.competition.videos.collected import as_table
-from primetime.competition.videos.reading import listing_of, read_listing
+from primetime.competition.videos.reading import listing_of, read_listings
 from primetime.competition.videos.sites import site_of
 from primetime.competition.videos.task import VideoTask
 from primetime.competition.videos.view import Videos
@@ -51,7 +51,7 @@ def from_files(task: VideoTask, files: Sequence[Path]) -> pl.DataFrame:
     required = ("id", "published", *["views"] * (task.target.beside_counts))
     with tempfile.TemporaryDirectory(dir=task.cache.root) as scratch:
         spec = task.spec.model_copy(update={"timezone": task.timezone})
-        listings = [read_listing(file, spec, required, Path(scratch)) for file in files]
+        listings = read_listings(files, spec, required, Path(scratch))
     for note in (note for listing in listings for note in listing.notes):
         progress.say(note)
     listed = _by_ids(task, pl.concat(listing.rows for listing in listings))

@@ -17,7 +17,7 @@ from primetime.competition.videos.catalogue import (
     with_days,
 )
 from primetime.competition.videos.headers import COUNTS
-from primetime.competition.videos.reading import read_listing
+from primetime.competition.videos.reading import read_listings
 from primetime.competition.videos.target import Target
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
@@ -30,7 +30,7 @@ FEWEST_VIDEOS = 60
 def prepare(files: Sequence[Path], spec: VideoSpec, target: Target, out: Path) -> None:
     required = ("id", "published", "views", target.column, *["observed"] * target.daily)
     with progress.step(f"Reading {count(len(files), 'file')}", len(files), quiet=True):
-        listings = [read_listing(file, spec, required, out) for file in progress.counted(files)]
+        listings = read_listings(files, spec, required, out)
     zone, listed = listings[0].timezone, pl.concat(listing.rows for listing in listings)
     counted = moment(spec.observed_at, zone) if spec.observed_at else _latest(listed["published"])
     videos, counts = videos_and_counts(listed, counted)

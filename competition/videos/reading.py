@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
@@ -13,15 +13,16 @@ import polars as pl
 from primetime.competition import limits
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.reading import cells, durations, times
-from primetime.competition.reading.opening import open_table
-from primetime.competition.reading.tables import DROP_HINT, ROW, Table, column_key
+from primetime.competition.reading.finding import given_files
+from primetime.competition.reading.opening import each_with_rows, open_table
+from primetime.competition.reading.tables import DROP_HINT, ROW, EmptyError, Table, column_key
 from primetime.competition.spec import VideoColumns, VideoSpec
 from primetime.competition.videos import bilibili, headers
 from primetime.competition.videos.collected import collected, is_sqlite
 from primetime.competition.videos.headers import COUNTS, FLAGS
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.progress import count
+from primetime.runtime.progress import count, counted
 
 TEXTS = ("channel", "channel_name", "category", "category_name", "title", "description", "language")
 # 2021-12-13 UTC, when YouTube hid the dislikes and Kaggle's set of them was counted.
@@ -57,23 +58,30 @@ def read_listing(
         with collected(path) as store:
             return listing_of(store.table(), path.name, spec, scratch, used)
     tally: Counter[str] = Counter()
-    with open_table(path, headers.expected(spec.columns), scratch) as table:
+    with open_table(path, headers.expected(spec.columns), scratch, spec) as table:
         columns = headers.positions(table, spec.columns, required)
         columns = {role: at for role, at in columns.items() if role in used}
-        zone = spec.timezone or (bilibili.TIMEZONE if headers.is_bilibili(table) else "UTC")
+        if (epoch := table.find("epoch")) is not None and headers.has_all(table, "extractor"):
+            columns["counted"] = epoch
         batches, tally["cut"] = [], bool(table.cut)
         dropped = (lambda rows: tally.update(bad=rows)) if spec.bad_rows == "drop" else None
         for batch in table.batches(columns, dropped):
             batches.append(_as_texts(batch))
             limits.check(sum(map(len, batches)), limits.VIDEO_ROWS, "rows of videos", "Use fewer.")
         if not sum(map(len, batches)):
-            raise PrimetimeError(f"{path.name} has a header but no videos. Download it again.")
+            error = PrimetimeError if tally["bad"] or table.cut else EmptyError
+            raise error(f"{table.name} has a header but no videos. Download it again.")
+        text = pl.concat(batches)
+        is_bilibili = (
+            headers.is_bilibili(table) or text["id"].str.contains(f"^{bilibili.ID}$").all()
+        )
+        zone = spec.timezone or (bilibili.TIMEZONE if is_bilibili else "UTC")
         absent = (
-            pl.lit(None, pl.String).alias(role) for role in headers.NAMES if role not in columns
+            pl.lit(None, pl.String).alias(role)
+            for role in (*headers.NAMES, "counted")
+            if role not in columns
         )
-        rows = _typed(
-            table, columns, pl.concat(batches).with_columns(absent), spec, zone, tally, required
-        )
+        rows = _typed(table, columns, text.with_columns(absent), spec, zone, tally, required)
     kaggles = headers.has_all(table, "published_at", "view_count", "dislikes")
     if kaggles and not spec.observed_at and (rows["published"] < DISLIKES_HIDDEN + DAY).all():
         rows = rows.with_columns(counted=pl.lit(DISLIKES_HIDDEN, pl.Int64))
@@ -85,6 +93,18 @@ def read_listing(
     }
     on_a_chart = headers.has_all(table, "trending_date") or headers.has_all(table, "country")
     return Listing(rows, zone, on_a_chart, [note for kind, note in notes.items() if tally[kind]])
+
+
+def read_listings(
+    paths: Sequence[Path],
+    spec: VideoSpec,
+    required: tuple[str, ...],
+    scratch: Path,
+    used: Container[str] = headers.NAMES,
+) -> list[Listing]:
+    """Read files and folders of parts, without the empty ones."""
+    files = counted(given_files(paths))
+    return each_with_rows(lambda path: read_listing(path, spec, required, scratch, used), files)
 
 
 def listing_of(
@@ -99,9 +119,7 @@ def listing_of(
         raise PrimetimeError(f"{name} has no snapshots yet. `primetime collect` adds them.")
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         snapshots.write_parquet(file := Path(folder) / name)
-        is_bilibili = snapshots["video_id"].str.contains(f"^{bilibili.ID}$").all()
-        zone = spec.timezone or (bilibili.TIMEZONE if is_bilibili else None)
-        own = spec.model_copy(update={"columns": VideoColumns(), "timezone": zone})
+        own = spec.model_copy(update={"columns": VideoColumns(), "duration_unit": None})
         listing = read_listing(file, own, ("id", "published"), scratch, used)
     # These times are exact, however few there are.
     rows = listing.rows.with_columns(visible="observed")
@@ -127,19 +145,29 @@ def _typed(
     typed = {
         role: _moments(table, columns, text, role, spec, zone) for role in ("published", "observed")
     }
-    typed |= {role: _whole_numbers(text[role], table.separator) for role in COUNTS}
+    typed |= zip(
+        COUNTS, cells.whole_numbers([text[role] for role in COUNTS], table.separator), strict=True
+    )
     # Excel takes Bilibili's 66:18 for hours and minutes, and saves it as 66:18:00.
     resaved = r"^(2[4-9]|[3-9]\d|\d{3,}):(\d\d):00$" if headers.is_bilibili(table) else "^()():$"
-    lengths = text["length"].cast(pl.String).str.replace(resaved, "${1}:${2}")
-    typed["length"] = durations.seconds(lengths, table.separator)
+    lengths = text["length"]
+    lengths = lengths.str.replace(resaved, "${1}:${2}") if lengths.dtype == pl.String else lengths
+    typed["length"] = durations.seconds(lengths, table.separator, spec.duration_unit or "s")
+    if "length" in columns:
+        _check_unit(table, columns["length"], text, typed["length"], spec)
     faults = {"id": (text["id"].is_null(), "Expected a video's id.")}
     for role, values in typed.items():
         if role in ("published", "observed"):
             given = text[role].is_not_null() | (role in required)
-            faults[role] = (values.is_null() & given, times.EXPECTED)
+            faults[role] = (values.is_null() & given, times.expected(spec.time_format))
         else:
-            hidden = cells.is_missing(text[role]) | (text[role] == "--")
-            faults[role] = (values.is_null() & ~hidden, "Expected a number.")
+            bad = values.is_null() & ~cells.is_missing(text[role])
+            faults[role] = (bad, "Expected a number.")
+            for row, cell in (
+                text.filter(bad).select(ROW, role).head(1000).rows() if role in COUNTS else ()
+            ):
+                if advice := cells.two_meanings(cell):
+                    raise table.bad_cell(row, columns[role], cell, advice)
     if (too_early := (typed["observed"] < typed["published"] - 2 * DAY).fill_null(False)).any():
         bad, advice = faults["observed"]
         first_is_early = too_early[(bad | too_early).arg_true()[0]]
@@ -169,9 +197,9 @@ def _typed(
         *(pl.col(flag).str.to_lowercase().is_in(_TRUE) for flag in FLAGS),
         id=_whole_ids(rows, tally),
         length=pl.when(pl.col("length") > 0).then("length"),
-        tags=tag_lists(rows["tags"]),
+        tags=tag_lists(rows["tags"], columns.get("tags") in table.lists),
         visible=pl.col("observed") + DAY * bool(dates_only),
-        counted=pl.lit(None, pl.Int64),
+        counted=pl.col("counted").cast(pl.Int64, strict=False) * SECOND,
     ).with_columns(cells.plain_integers(rows[role]) for role in ("channel", "category"))
 
 
@@ -198,7 +226,36 @@ def _moments(
         others = [text[name].str.replace(_YEAR_DAY_MONTH, "") for name in both]
         return times.settled_order(table, at, [(text[ROW], each) for each in (given, *others)])
 
-    return times.TimeReader(zone, table.separator, day_first)(given)
+    # time_format is for the columns that it fits, since a file's two are often spelled apart.
+    fitting = [
+        name
+        for name in ("published", "observed")
+        if spec.time_format
+        and not text[name].dtype.is_temporal()
+        and times.TimeReader(zone, None, bool, spec.time_format)(
+            text[name].drop_nulls().head(100)
+        ).count()
+    ]
+    if spec.time_format and (role in fitting or not fitting):
+        return times.TimeReader(zone, table.separator, day_first, spec.time_format)(text[role])
+    moments = times.TimeReader(zone, table.separator, day_first)(given)
+    if (early := (moments.abs() < times.EARLIEST).fill_null(False)).sum() > len(text) / 2:
+        row, cell = text.filter(early).select(ROW, role).row(0)
+        raise table.bad_cell(row, at, cell, times.AROUND_1970)
+    return moments
+
+
+def _check_unit(
+    table: Table, at: int, text: pl.DataFrame, seconds: pl.Series, spec: VideoSpec
+) -> None:
+    """Stop if most videos would last over a day, or their lengths are named for another unit."""
+    long = (seconds > DAY / SECOND).fill_null(False)
+    named = not spec.duration_unit and durations.unit_in_name(table.header[at])
+    if long.sum() > max(seconds.count() / 2, 10) or (named and seconds.count()):
+        row, cell = (
+            text.filter(long if long.any() else seconds.is_not_null()).select(ROW, "length").row(0)
+        )
+        raise table.bad_cell(row, at, cell, f"These do not look like seconds. {durations.SET_UNIT}")
 
 
 def _known_counts(spec: VideoSpec) -> list[pl.Expr]:
@@ -220,13 +277,6 @@ def _known_counts(spec: VideoSpec) -> list[pl.Expr]:
     return [pl.when((pl.col(role) >= 0) & ~unknown[role]).then(role).alias(role) for role in COUNTS]
 
 
-def _whole_numbers(counts: pl.Series, separator: str | None) -> pl.Series:
-    """A count has no fraction, so the point in 12.345 marks thousands."""
-    grouped = pl.first().str.contains(r"^[1-9]\d{0,2}([.,]\d{3})+$")
-    plain = pl.when(grouped).then(pl.first().str.replace_all("[.,]", "")).otherwise(pl.first())
-    return cells.numbers(counts.to_frame().select(plain).to_series(), separator)
-
-
 def _whole_ids(rows: pl.DataFrame, tally: Counter[str]) -> pl.Series:
     lost = rows["id"].str.contains(_MANGLED_ID)
     tally["mangled"] = int(lost.sum())
@@ -239,7 +289,7 @@ def _whole_ids(rows: pl.DataFrame, tally: Counter[str]) -> pl.Series:
     )
 
 
-def tag_lists(tags: pl.Series) -> pl.Series:
+def tag_lists(tags: pl.Series, were_lists: bool = False) -> pl.Series:
     """Files join tags with |, with commas, or with spaces. The commonest way is the file's, but a
     few rows cannot show that it is spaces."""
     tags = tags.str.to_lowercase().str.replace_all('"', "").str.replace(r"^\[none\]$", "")
@@ -249,6 +299,6 @@ def tag_lists(tags: pl.Series) -> pl.Series:
     tag = pl.element().str.strip_chars()
     return (
         tags.fill_null("")
-        .str.split([*marks, " " if tags.count() >= 20 else "|"][0])
+        .str.split("|" if were_lists else [*marks, " " if tags.count() >= 20 else "|"][0])
         .list.eval(tag.filter(tag != ""))
     )

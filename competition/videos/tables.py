@@ -52,6 +52,8 @@ def read_counts(path: Path, column: str, daily: bool) -> Counts:
         if not len(text := pl.concat([*table.batches(places)] or [pl.DataFrame()])):
             raise PrimetimeError(f"{table.name} has a header but no rows.")
         numbers = {name: cells.numbers(text[name], table.separator) for name in names[1:]}
+        if column != PREDICTION and text[column].dtype == pl.String:
+            numbers[column] = cells.whole_numbers([text[column]], table.separator)[0]
         ids = cells.as_text(text[ID]).str.strip_prefix("'")
         days = numbers.get(DAYS, pl.repeat(1, len(text), eager=True)).cast(pl.Int64)
         keys = ids + " " + days.cast(pl.String) if daily else ids
@@ -64,7 +66,7 @@ def read_counts(path: Path, column: str, daily: bool) -> Counts:
         for name, bad, advice in faults:
             if bad.any():
                 row, value = text.filter(bad).select(ROW, name).row(0)
-                raise table.bad_cell(row, places[name], value, advice)
+                raise table.bad_cell(row, places[name], value, cells.two_meanings(value) or advice)
     return Counts(table.name, keys, days.to_numpy(), numbers[column].to_numpy())
 
 

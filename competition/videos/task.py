@@ -90,7 +90,9 @@ class VideoTask(Task):
         # Named one by one: stored runs are found by this key, so a new setting must not change it.
         meaning = [settings[key] for key in ("kind", "observed_at", "settle_days", "day_first")]
         columns = spec.columns.model_dump(exclude_none=True)
-        key = digest([contents, meaning, columns, record["timezone"], record["starts"]])
+        key = digest(
+            [contents, meaning, columns, record["timezone"], record["starts"], *spec.other_reading]
+        )
         task = cls(kind, folder, spec, key, False, Catalogue.load(stored), record)
         task.check()
         return task
