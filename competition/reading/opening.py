@@ -42,7 +42,9 @@ def open_table(
 
         def opened(file: Path) -> Table:
             folder = Path(held.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
-            request = Request(part_name(file), expected, spec or Common(), folder, rare_columns)
+            request = Request(
+                part_name(file), expected, spec or Common.model_construct(), folder, rare_columns
+            )
             return with_partitions(_open_file(file, request, head), file)
 
         yield joined(path.name, each_with_rows(opened, given_files([path])))

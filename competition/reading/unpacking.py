@@ -115,7 +115,8 @@ def not_text(place: str, shown: bytes, encoding: str) -> PrimetimeError:
 
 def holds(path: Path, *texts: bytes) -> list[bool]:
     """Tell for each short text whether the file has it."""
-    found, before = set(), b""
+    found: set[bytes] = set()
+    before = b""
     with path.open("rb") as file:
         while chunk := file.read(1 << 18):
             # Looking for one byte is ten times faster, and most files end the matter there.

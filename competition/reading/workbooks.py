@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from primetime.competition.reading.delimited import open_text
+from primetime.competition.reading.delimited import TextTable, open_text
 from primetime.competition.reading.tables import CUT_OFF, EmptyError, Request, Table
 from primetime.runtime.errors import PrimetimeError
 
@@ -58,7 +58,7 @@ def _cells(book: Any, sheet: str, rows: int | None = None) -> pl.DataFrame:
     )
 
 
-def _as_table(sheet: pl.DataFrame, request: Request) -> Any:
+def _as_table(sheet: pl.DataFrame, request: Request) -> TextTable:
     sheet.write_csv(copy := request.scratch / "sheet.csv", include_header=False)
     return open_text(copy, request)
 

@@ -32,7 +32,8 @@ def read(folder, times, durations=(60,), name="played_duration", **keys):
 def test_durations_as_programs_write_them():
     spellings = {
         90: "0 days 00:01:30|0:01:30|PT1M30S|P0DT0H1M30S|PT90S|1m 30s|1m30s|90 secs|1.5 min|"
-        "01:30.0|@ 1 min 30 secs|+00 00:01:30.000000|0-0 0 0:1:30|INTERVAL '0 00:01:30' DAY TO SECOND|"
+        "01:30.0|@ 1 min 30 secs|+00 00:01:30.000000|0-0 0 0:1:30|"
+        "INTERVAL '0 00:01:30' DAY TO SECOND|"
         "0 years 0 mons 0 days 0 hours 1 mins 30.00 secs|1分30秒",
         86_490.5: "1 days 00:01:30.500000|1 day, 0:01:30.500000|1.00:01:30.5|1d 1m 30s 500ms",
         -5: "-1 days +23:59:55|-1 day, 23:59:55|-00:00:05|-PT5S|PT-5S|-5s|-0 00:00:05",
