@@ -1,6 +1,6 @@
 """Predictions with their ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ class Predictions:
         The id of each row.
     values : numpy.ndarray
         The (ids, outputs) predictions.
+    id_type : str
+        The name of the Polars type that the ids came in, which they have in `frame`.
 
     Examples
     --------
@@ -31,6 +33,7 @@ class Predictions:
 
     ids: pl.Series
     values: NDArray[Any]
+    id_type: str = "String"
 
     def at(self, ids: pl.Series) -> NDArray[np.float64]:
         """Return the values of `ids`, in that order. An id without a prediction is an error."""
@@ -39,10 +42,10 @@ class Predictions:
 
     def frame(self, id_column: str = "id") -> pl.DataFrame:
         values = pl.from_numpy(self.values, slot_names(self.values.shape[1]), orient="row")
-        return values.insert_column(0, self.ids.alias(id_column))
+        return values.insert_column(0, self.ids.cast(getattr(pl, self.id_type)).alias(id_column))
 
     def save(self, path: Path) -> None:
-        self.frame().write_parquet(path)
+        replace(self, id_type="String").frame().write_parquet(path)
 
     @classmethod
     def load(cls, path: Path) -> "Predictions":

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -68,6 +68,8 @@ class Run:
         A digest of its saved models.
     also : dict of str to float
         Further figures, beside the metric.
+    id_type : str
+        The name of the Polars type that the ids came in.
 
     Examples
     --------
@@ -89,6 +91,7 @@ class Run:
     created: str
     models: str
     also: dict[str, float]
+    id_type: str = "String"
 
     @property
     def score(self) -> float:
@@ -133,7 +136,7 @@ class Run:
             raise PrimetimeError(
                 f"The run in {self.folder} is damaged. Make it again, or delete it."
             )
-        return Predictions.load(self.folder / f"{output}.parquet")
+        return replace(Predictions.load(self.folder / f"{output}.parquet"), id_type=self.id_type)
 
 
 def checked_name(name: str) -> str:
@@ -305,6 +308,8 @@ def save_run(
         "resampled": task.metric.resampled(task.labels, values[task.validations[0]]).tolist(),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }
+    if (keys := task.keys(ids)).width == 1 and keys.dtypes[0].is_integer():
+        record["id_type"] = str(keys.dtypes[0])
     with locked(_home(task)):
         # Another command may have just made the same run, and be reading it.
         old = claim(task, name, origin.settings)

@@ -84,6 +84,7 @@ def test_an_added_expression_builds_only_itself_and_predicts_later(shared, tmp_p
     assert api.oof(shared, like=base, add=[RECENT]).score == run.score
     assert api.oof(shared, like=run, drop="recent").name == base.name
     assert "done in" not in capsys.readouterr().err
+    assert run.predictions("oof").frame()["id"].to_list() == list(range(45))
     matrix = api.export(shared, f"matrix:{run.name}")
     assert matrix.columns[:2] == ["user_id", "fold"]
     assert matrix["recent.recent"].equals(api.export(shared, RECENT)["recent"][:45])
