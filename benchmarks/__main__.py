@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from statistics import mean
 
-from benchmarks import accuracy, article, audit, scale, speed, videos
+from benchmarks import accuracy, article, audit, formats, scale, speed, videos
 from benchmarks.accuracy import Case, ensemble, features, model
 from benchmarks.cuts import FIRST_OF_EACH_LOG, FROZEN, UNSEEN, WORK, Cut
 from benchmarks.results import measured
@@ -74,6 +74,7 @@ PARTS = [
     "schedule",
     "article",
     "speed",
+    "formats",
     "scale",
     "tenfold",
     "videos",
@@ -163,6 +164,8 @@ def main() -> None:
         tables.append(markdown(article_rows()))
     if "speed" in parts:
         tables += [markdown(speed.count_rows()), markdown(speed.deepwalk_rows())]
+    if "formats" in parts:
+        tables.append(markdown(formats.format_rows()))
     if "scale" in parts:
         tables.append(markdown(scale_rows()))
     if "tenfold" in parts:

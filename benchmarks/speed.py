@@ -46,19 +46,19 @@ def count_rows() -> Iterator[list[str]]:
     found = [measured("speed", log, partial(_counts, log)) for log in LOGS]
     yield ["From cold CSV", *(f"{log}: {w}" for log in LOGS for w in ("s", "GB", "time ratio"))]
     for key, (label, peers) in _COUNT_ROWS.items():
-        yield [label, *(cell for turns in found for cell in _cells(turns, key, peers))]
+        yield [label, *(cell for turns in found for cell in cells(turns, key, peers))]
 
 
 def deepwalk_rows() -> Iterator[list[str]]:
     found = measured("speed", "deepwalk", _vectors)
     yield ["Title vectors", "s", "GB", "time ratio", "AUC on held-out links"]
     for key, peers in (("node2vec", ["deepwalk"]), ("deepwalk", [])):
-        yield [key, *_cells(found, key, peers), f"{found['auc'][key]:.4f}"]
+        yield [key, *cells(found, key, peers), f"{found['auc'][key]:.4f}"]
     commands = {"help": (PRIMETIME, "--help")}
-    yield ["`--help`", *_cells(measured("speed", "help", lambda: _in_turns(commands)), "help"), ""]
+    yield ["`--help`", *cells(measured("speed", "help", lambda: in_turns(commands)), "help"), ""]
 
 
-def _cells(turns: Figures, key: str, peers: Sequence[str] = ()) -> list[str]:
+def cells(turns: Figures, key: str, peers: Sequence[str] = ()) -> list[str]:
     def ratio(peer: str) -> float:
         pairs = zip(turns[key], turns[peer], strict=True)
         return float(median(own["seconds"] / other["seconds"] for own, other in pairs))
@@ -67,7 +67,7 @@ def _cells(turns: Figures, key: str, peers: Sequence[str] = ()) -> list[str]:
     return [f"{seconds:.2f}", f"{size:.2f}", ", ".join(f"{ratio(p):.2f} x {p}" for p in peers)]
 
 
-def _in_turns(commands: Mapping[str, Sequence[object]], cold: Path | None = None) -> Figures:
+def in_turns(commands: Mapping[str, Sequence[object]], cold: Path | None = None) -> Figures:
     turns: Figures = {key: [] for key in commands}
     for key in [*commands] * TURNS:
         if cold:
@@ -95,7 +95,7 @@ def _counts(log: str) -> Figures:
         "pandas": peer("pandas"),
         "features": [PRIMETIME, "features", folder, "--features", sets],
     }
-    turns = _in_turns(commands, folder)
+    turns = in_turns(commands, folder)
     ours, *theirs = (pl.read_parquet(file).to_numpy() for file in out.values())
     if not all(np.array_equal(ours, table) for table in theirs):
         sys.exit("The peers' counts differ from ours.")
@@ -120,7 +120,7 @@ def _vectors() -> Figures:
         name: [sys.executable, PEERS / "vectors.py", name, edges, file, len(graph), *settings]
         for name, file in out.items()
     }
-    turns = _in_turns(commands)
+    turns = in_turns(commands)
     return turns | {
         "auc": {n: link_prediction.link_auc(np.load(file), *links) for n, file in out.items()}
     }

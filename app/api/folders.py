@@ -4,16 +4,17 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from primetime.api.frames import Table, write_competition
 from primetime.competition import limits
-from primetime.competition.layouts import Files, check_folder, plain_log
-from primetime.competition.spec import SPEC_FILE, read_spec
+from primetime.competition.guessing import Proposal
+from primetime.competition.layouts import Files, check_folder, plain_log, spec_text
+from primetime.competition.spec import READING_KEYS, SPEC_FILE, Common, read_keys, read_spec
+from primetime.competition.store import OPTIONAL
 from primetime.competition.task import HOME, Task
 from primetime.kinds import KINDS, kind_named, kind_of
 from primetime.kinds.base import Kind
@@ -84,15 +85,16 @@ def init(
     """
     path = as_path(folder) / SPEC_FILE
     keys |= {"events": events, "labels": labels, "sample": sample, "tables": tables}
-    if any(value is not None for value in keys.values()):
+    given = {key: value for key, value in keys.items() if value is not None}
+    if given and (path.exists() or given.keys() - set(READING_KEYS)):
         with disk_faults():
             write_competition(path.parent, keys)
-    elif path.exists():
+    elif path.exists() and not _reading_keys(path.parent):
         read_spec(path.parent, kind_of(path.parent).task_class.spec_class)
         progress.say(f"Kept {path}. Delete it to have the files recognised again.")
     else:
         with disk_faults():
-            _recognise(path.parent)
+            _recognise(path.parent, given or _reading_keys(path.parent), asked=True)
     return path.absolute()
 
 
@@ -168,7 +170,7 @@ def opened(
 
             held.enter_context(connected(scheduler.strip(), path / HOME / _AT_WORK))
         if not (path / SPEC_FILE).exists():
-            _recognise(path)
+            _recognise(path, {})
         plugins.forget()
         kind = kind_of(path)
         if names:
@@ -218,19 +220,45 @@ def clean(folder: Location) -> int:
     return freed
 
 
-def _recognise(folder: Path) -> None:
-    """Write competition.toml for the files in `folder`, and say what they were taken for."""
+def _recognise(folder: Path, given: dict[str, Any], asked: bool = False) -> None:
+    """Write competition.toml for the files in `folder`, and say what they were taken for.
+
+    `given` are keys on how to read them. Unless the user `asked` for this, stop where a guess
+    would decide the result.
+    """
     check_folder(folder)
-    files = Files(folder)
+    path = folder / SPEC_FILE
+    with tempfile.TemporaryDirectory() as scratch:
+        (Path(scratch) / SPEC_FILE).write_text(spec_text(given, Proposal(), []), encoding="utf-8")
+        files = Files(folder, read_spec(Path(scratch), Common))
     found = {name: layout for name in KINDS if (layout := kind_named(name).recognise(files))}
-    name, (words, keys) = next(iter(found.items()), None) or (kind_named().name, plain_log(files))
-    spec_class = kind_named(name).task_class.spec_class
-    text = tomli_w.dumps({"kind": name, **keys, **spec_class.shown_defaults})
+    others: list[str] = []
+    if found:
+        name, (words, keys) = next(iter(found.items()))
+        proposal = files.proposals.get(keys.get("videos", [""])[0], Proposal())
+    else:
+        name, ((words, keys), proposal, others) = kind_named().name, plain_log(files)
+    proposal = replace(proposal, keys={k: v for k, v in proposal.keys.items() if k not in given})
+    defaults = kind_named(name).task_class.spec_class.shown_defaults
+    text = spec_text({"kind": name, **keys, **defaults, **given}, proposal, others)
     if len(found) > 1:
         raise PrimetimeError(
             f"{folder} holds files for {' and '.join(sorted(found))}. Say which you mean in "
             f"{SPEC_FILE}, like this:\n\n{text}"
         )
-    with atomic_file(folder / SPEC_FILE) as draft:
+    with atomic_file(path) as draft:
         draft.write_text(text, encoding="utf-8")
-    progress.say(f"Recognised {words}, and wrote {folder / SPEC_FILE}.")
+    if not (proposal.keys or proposal.columns or others):
+        progress.say(f"Recognised {words}, and wrote {path}.")
+        return
+    report = f"Took the files for {words}, and wrote {path}:\n\n{text}\nCheck its comments"
+    if not asked and (proposal.keys or others or proposal.columns.keys() - OPTIONAL):
+        raise PrimetimeError(f"{report}, and run the command again.")
+    progress.say(f"{report}.")
+
+
+def _reading_keys(folder: Path) -> dict[str, Any]:
+    """Return the keys of a competition.toml that only says how to read files, and names none."""
+    keys = read_keys(folder) if (folder / SPEC_FILE).exists() else {}
+    keys = {key: value for key, value in keys.items() if value != ""}
+    return keys if keys.keys() <= set(READING_KEYS) else {}

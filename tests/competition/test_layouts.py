@@ -64,9 +64,9 @@ def test_half_a_download_names_what_is_missing(downloads, tmp_path):
         api.init(tmp_path)
 
 
-def test_a_plain_log_needs_no_spec_and_another_gets_an_example(tmp_path):
-    random_events().rename({"user_id": "viewer"}).write_csv(tmp_path / "log.csv")
-    with pytest.raises(api.PrimetimeError, match=r'(?s)no column "user_id".*\[columns\]'):
+def test_a_plain_log_needs_no_spec_and_one_without_times_gets_an_example(tmp_path):
+    random_events().drop("event_time").write_csv(tmp_path / "log.csv")
+    with pytest.raises(api.PrimetimeError, match=r"(?s)no column of users with.*\[columns\]"):
         api.init(tmp_path)
     random_events().write_csv(tmp_path / "log.csv")
     assert "cutoff" not in api.init(tmp_path).read_text()
