@@ -115,6 +115,15 @@ class History:
         """Return the side table by code of `item`. Dates from the cutoff on are hidden."""
         return self._before_cutoff(self._store.side_table("title_table"))
 
+    def weeks_silent(self) -> NDArray[np.float64]:
+        """Return the (users,) weeks from each one's last active slot to the cutoff, or NaN."""
+        parts = []
+        for number, low, high in self._ranges:
+            slots = self._store.block(number)["slot"]
+            last = slots.take(high - 1, mode="clip") if len(slots) else high
+            parts.append(np.where(high > low, last + self.first_slot, np.nan))
+        return self.weeks - np.concatenate(parts) / self.slots
+
     def everyone(self) -> "History":
         """Return the history of all the log's users, at the same cutoff."""
         return replace(self, users=np.arange(self._store.bounds[-1], dtype=np.int32))
@@ -172,6 +181,7 @@ class History:
         return shape[:1] == self.users.shape and shape[1:] in (
             (),
             (self.slots,),
+            (self.spec.outputs,),
             (self.weeks, self.slots),
         )
 
@@ -350,8 +360,8 @@ class History:
         return values + self.first_slot if name == "slot" and self.first_slot else values
 
     @cached_property
-    def _visible(self) -> list[tuple[int, NDArray[np.int64] | slice, NDArray[np.int64]]]:
-        """Return each block's number, its rows before the cutoff, and how many each user has."""
+    def _ranges(self) -> list[tuple[int, NDArray[np.int64], NDArray[np.int64]]]:
+        """Return each block's number, and where each user's visible events begin and end in it."""
         bounds, found = self._store.bounds, []
         since = self.edges[max(self.weeks - (self._last_weeks or self.weeks), 0) * self.slots]
         for users in [block.users for block in self.blocks()] or [self.users]:
@@ -359,9 +369,17 @@ class History:
             block = self._store.block(number)
             low, high = (block["starts"][users - bounds[number] + end] for end in (0, 1))
             low, high = (_first_from(block["time"], low, high, t) for t in (since, self.edges[-1]))
+            found.append((number, low, high))
+        return found
+
+    @cached_property
+    def _visible(self) -> list[tuple[int, NDArray[np.int64] | slice, NDArray[np.int64]]]:
+        """Return each block's number, its rows before the cutoff, and how many each user has."""
+        found = []
+        for number, low, high in self._ranges:
             sizes = high - low
             rows: NDArray[np.int64] | slice = slice(None)
-            if sizes.sum() < len(block["time"]):
+            if sizes.sum() < len(self._store.block(number)["time"]):
                 rows = np.arange(sizes.sum()) + np.repeat(high - sizes.cumsum(), sizes)
             found.append((number, rows, sizes))
         return found

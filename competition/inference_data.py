@@ -44,9 +44,16 @@ class _Before(Log):
 
 
 def write_inference_data(
-    task: LogTask, files: Sequence[Path], cutoff: str | datetime | None, out: Path
+    task: LogTask,
+    files: Sequence[Path],
+    cutoff: str | datetime | None,
+    out: Path,
+    with_everyone: bool = False,
 ) -> pl.Series:
-    """Fill `out` for `read_inference_data`. Return the users' ids in the order of the output."""
+    """Fill `out` for `read_inference_data`. Return the users' ids in the order of the output.
+
+    `with_everyone` keeps the competition's other users in the history, though none is predicted.
+    """
     moment, files = _moment(task, cutoff), given_files(files)
     week = None if moment is None else aligned_week(task.calendar, moment)
     given = _read(task, files, Cache(out / "cache"))
@@ -55,7 +62,7 @@ def write_inference_data(
         own = set(map(task.cache.digest_file, files)) <= set(map(task.cache.digest_file, known))
         week = 0 if own or not given.logs else _latest_week(task.calendar, given)
     edges = task.calendar.edges(week - task.weeks, week)
-    sources = _with_earlier(task, given, edges) if given.logs else given
+    sources = _with_earlier(task, given, edges, with_everyone) if given.logs else given
     counted = count_events(sources, edges)
     new: list[Log | Grid] = [*given.logs, *given.light]
     listed = [sources.numbering(file)["user"].to_numpy() for file in new]
@@ -161,7 +168,9 @@ def _outages(task: LogTask, counted: EventCounts, week: int) -> list[Outage]:
     return known + later
 
 
-def _with_earlier(task: LogTask, given: Sources, edges: NDArray[np.int64]) -> Sources:
+def _with_earlier(
+    task: LogTask, given: Sources, edges: NDArray[np.int64], everyone: bool
+) -> Sources:
     """Files that hold only the latest events must not make everyone look new."""
     first, last = given.timeline.first[0], given.timeline.last[-1]
     if (silent := (edges[-1] - last) / DAY) > 1:
@@ -169,7 +178,7 @@ def _with_earlier(task: LogTask, given: Sources, edges: NDArray[np.int64]) -> So
     if last >= edges[-1] and (late := given.timeline.between(edges[-1], last + 1)):
         progress.say(f"The week to predict has begun: {count(late, 'event')} in it go unused.")
     recent = [log for log in given.logs if _begins_late(log, edges)]
-    if not recent:
+    if not recent and not everyone:
         return given
     own = Sources.read(task.folder, task.spec, task.cache, extras=True)
     both = replace(given, logs=[*given.logs, *own.logs])
@@ -178,7 +187,7 @@ def _with_earlier(task: LogTask, given: Sources, edges: NDArray[np.int64]) -> So
         wanted[both.numbering(log)["user"].to_numpy()] |= log in recent
         for part in both.numbered(log):
             np.minimum.at(until, part["user"], part["time"])
-    until[~wanted] = edges[0]
+    until[~wanted & ((until < edges[-1]) | (not everyone))] = edges[0]
     earlier = [_Before(**vars(log), until=until[both.user_numbers(log)]) for log in own.logs]
     if taken := sum(int((p["time"] >= edges[0]).sum()) for log in earlier for p in log.parts()):
         progress.say(f"Took {count(taken, 'earlier event')} of theirs from the competition's log.")

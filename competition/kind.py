@@ -20,6 +20,8 @@ class KindParts(ABC):
     # Model classes by name: the default ones, and those of `--preset article`.
     models: ClassVar[Mapping[str, Any]]
     article_models: ClassVar[Mapping[str, Any]] = {}
+    # The feature sets that the method `stack_features` uses by default.
+    stacked_features: ClassVar[tuple[str, ...]] = ()
     ensemble_methods: ClassVar[tuple[str, ...]] = ("weighted", "greedy", "stack")
 
     @abstractmethod

@@ -25,11 +25,14 @@ from primetime.competition.folds import (
     assign_folds,
     fold_splits,
 )
-from primetime.competition.history import History, changes
+from primetime.competition.history import History
 from primetime.competition.kind import KindParts
-from primetime.competition.metrics import Array
+from primetime.competition.metric_choice import choose_metric
+from primetime.competition.metrics import AUC, Array, Metric
 from primetime.competition.outages import IF_REAL, Outage, missing_slots
+from primetime.competition.own_folds import read_folds
 from primetime.competition.reading.cells import plain_integers, typed_ids
+from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.logs import CODED
 from primetime.competition.reading.tables import column_key
 from primetime.competition.side_tables import side_tables
@@ -45,7 +48,7 @@ from primetime.runtime.progress import count
 
 # Pretraining draws on at least the first number of weeks, and more while rows are short.
 _EARLIER_WEEKS = (12, 30)
-_NOT_FOR_READING = ("folds", "seed", "device", "kind", "metric", "ignore", "tables")
+_NOT_FOR_READING = ("folds", "seed", "device", "kind", "metric", "ignore", "tables", "folds_file")
 _FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
 
 
@@ -97,7 +100,7 @@ class LogTask(Task):
         task = cls(kind, folder, spec, events, False, sources, stored, record, 0)
         if not spec.labels:
             task = replace(task, label_week=task.week_before(0))
-        task.table_notes  # noqa: B018
+        task.table_notes, task.metric  # noqa: B018
         sources.cache_clear()
         task.check()
         return task
@@ -123,11 +126,39 @@ class LogTask(Task):
     def data_key(self) -> str:
         return digest([self.events_key, self.outages]) if self.outages else self.events_key
 
+    @property
+    def span(self) -> int:
+        """Return the number of weeks that a period's labels come from."""
+        return 1
+
+    def weeks_before(self, week: int) -> list[int]:
+        """Return the periods whose labels end by `week` and have no outage, the latest first."""
+        missing = missing_slots(self.outages, self.weeks, self.calendar.slots).any(axis=1)
+        starts = range(week - self.span, -self.weeks, -1)
+        return [start for start in starts if not missing[start:][: self.span].any()]
+
     def week_before(self, week: int) -> int:
-        """Return the latest week before `week` that has no outage, and so can give labels."""
-        missing = missing_slots(self.outages, self.weeks, self.calendar.slots).sum(axis=1)
-        logged = (earlier for earlier in range(week - 1, -self.weeks, -1) if not missing[earlier])
-        return next(logged, min(week - 1, -self.weeks))
+        """Return the latest of `weeks_before`, or else a week that precedes the log."""
+        return next(iter(self.weeks_before(week)), min(week - 1, -self.weeks))
+
+    @cached_property
+    def metric(self) -> Metric:
+        try:
+            return choose_metric(self.spec.metric, self.spec.answers, self.folder)
+        except PrimetimeError as error:
+            raise PrimetimeError(f"{SPEC_FILE}: {error}") from None
+
+    @property
+    def stopping(self) -> Metric | None:
+        """Return the metric, unless early stopping does as well on the loss.
+
+        The AUC is one such: it moves with the log loss, but in steps.
+        """
+        return None if self.metric.slope else self.metric
+
+    @property
+    def question(self) -> list[Any]:
+        return [] if self.metric is AUC else [self.metric.key]
 
     def require_memory(self, table_bytes: float | None = None) -> None:
         largest = int(np.add.reduceat(self._arrays["events"], self.store.bounds[:-1]).max())
@@ -160,7 +191,8 @@ class LogTask(Task):
                 )
 
             code = self.cache.digest_code(store.__file__)
-            inputs = {"the data": self.data_key, "the code": code}
+            spelled = self.spec.answers == "titles"
+            inputs = {"the data": self.data_key, "the code": code, "the kind": spelled}
             return Store(self.cache.entry(name, inputs, build, explain=False), self.spec)
 
         plain = built("events", False)
@@ -274,6 +306,9 @@ class LogTask(Task):
     @cached_property
     def folds(self) -> NDArray[np.int64]:
         """(train users,): the fold of each, shared by all models."""
+        if self.spec.folds_file and not self.for_tuning:
+            path = find_files(self.folder, [self.spec.folds_file], "folds")[0]
+            return read_folds(path, self.spec, self.ids(self.train.rows))
         return assign_folds(len(self.train.rows), self.spec.folds, self.spec.seed)
 
     @cached_property
@@ -289,7 +324,7 @@ class LogTask(Task):
 
     def blendings(self) -> list[Blending]:
         """Each fold is blended with weights from the others, and the test users with their mean."""
-        folds = range(self.spec.folds)
+        folds = range(self.folds.max() + 1)
         return [Blending(f"fold-{n}", self.folds != n, self.folds == n, True) for n in folds]
 
     def earlier(self, rows: int) -> list[Sample]:
@@ -319,20 +354,16 @@ class LogTask(Task):
         week, whoever had been silent for longer is then sure to return, which is no lesson for the
         label week. This is the weeks by which a silence would have passed the longest that is kept.
         """
-        silence = self._silence(sample) + self._first_week - sample.period
-        return np.maximum(silence - self._longest_silence, 0)
+        silence = self.silence(sample) + self._first_week - sample.period
+        return np.fmax(silence - self._longest_silence, 0)
 
     @cached_property
     def _longest_silence(self) -> float:
-        return float(np.quantile(self._silence(self.known(self._first_week)), 0.995))
+        return float(np.quantile(self.silence(self.known(self._first_week)), 0.995))
 
-    def _silence(self, sample: Sample) -> NDArray[np.float64]:
-        """Weeks since each known user's last event."""
-        last = [
-            block.column("slot")[np.roll(changes(block.column("row")), -1)]
-            for block in self.history(sample).blocks()
-        ]
-        return self.weeks - np.concatenate(last, dtype=np.float64) / self.calendar.slots
+    def silence(self, sample: Sample) -> NDArray[np.float64]:
+        """Return the weeks since each user's last event, or NaN for a user without any."""
+        return np.concatenate([block.weeks_silent() for block in self.history(sample).blocks()])
 
     def tuning_split(self) -> Self:
         """The same job on the week before the label week, which a search can score freely."""
@@ -369,14 +400,16 @@ class LogTask(Task):
             f"{count(self.weeks, 'week')} {span}; "
             f"{len(self.train.rows):,} train and {len(self.test.rows):,} test users."
         ]
-        if self.label_week:
-            start = self.calendar.week_start(self.label_week)
-            lines.append(f"Labels come from the events of the week from {start:%Y-%m-%d %H:%M}.")
-            if BACKTEST not in self.validations:
-                lines.append(
-                    "The log is too short for a backtest, so scores are cross-validated only."
-                )
-        return [*lines, *self._record["notes"], *self.table_notes]
+        return [*lines, *self.describe_labels(), *self._record["notes"], *self.table_notes]
+
+    def describe_labels(self) -> list[str]:
+        if not self.label_week:
+            return []
+        start = self.calendar.week_start(self.label_week)
+        lines = [f"Labels come from the events of the week from {start:%Y-%m-%d %H:%M}."]
+        if BACKTEST not in self.validations:
+            lines.append("The log is too short for a backtest, so scores are cross-validated only.")
+        return lines
 
     def check(self) -> None:
         if self._can_train(self.train):

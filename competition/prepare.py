@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition import timeline
@@ -28,11 +29,11 @@ def prepare(sources: Sources, out: Path) -> None:
     calendar = sources.calendar()
     arrays: dict[str, NDArray[np.generic]] = {}
     labelled, labels = sources.stacked(sources.labels) if sources.labels else _NOBODY
-    order = labelled.argsort()
+    order, by_slot = labelled.argsort(), sources.spec.answers == "slots"
     weeks = _weeks(sources, calendar)
     edges = calendar.edges(-weeks, 0)
     with ThreadPoolExecutor(1) as thread:
-        agreement = thread.submit(check_labels, sources, calendar)
+        agreement = thread.submit(lambda: check_labels(sources, calendar) if by_slot else None)
         counted = count_events(sources, edges, labelled)
         notes = [agreement.result()]
     outages = []
@@ -41,9 +42,17 @@ def prepare(sources: Sources, out: Path) -> None:
         notes += [outage_note(outage, calendar, -weeks) for outage in outages]
         if sources.labels:
             _refuse_one_silent_side(calendar, counted, outages)
+        if sources.labels and by_slot:
             _refuse_silent_labels(sources, calendar, counted, labels)
     if sources.labels:
-        arrays = {"labelled": labelled[order], "labels": labels[order]}
+        arrays = {"labelled": labelled[order]}
+        # Lists of titles are text, which NumPy could only pickle.
+        if labels.dtype == object:
+            pl.DataFrame({"titles": labels[order, 0].tolist()}).write_parquet(
+                out / "labels.parquet"
+            )
+        else:
+            arrays["labels"] = labels[order]
     seen = counted.first_slot >= 0
     test = _test_users(sources, counted.listed, labelled)
     for role, users, files in (("train", labelled, sources.labels), ("test", test, sources.sample)):
@@ -66,16 +75,15 @@ def prepare(sources: Sources, out: Path) -> None:
         "listed": counted.listed,
     }
     np.savez(out / "users.npz", allow_pickle=False, **arrays)
-    default_header = [
-        (sources.spec.columns.user, -1),
-        *zip(slot_names(calendar.slots), range(calendar.slots), strict=True),
-    ]
+    slots = enumerate(slot_names(calendar.slots) if by_slot else ())
+    default_header = [(sources.spec.columns.user, -1), *((name, slot) for slot, name in slots)]
     record = {
         "cutoff": calendar.cutoff.isoformat(),
         "weeks": weeks,
         "outages": outages,
         "users": digest(sources.users["key"].to_list()),
         "header": sources.sample[0].header if sources.sample else default_header,
+        "label_header": sources.labels[0].header if sources.labels else [],
         "notes": counted.notes + [note for note in notes if note],
     }
     write_record(out / "competition.json", record)

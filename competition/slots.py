@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from primetime.competition.folds import Sample
 from primetime.competition.log_task import LogTask
-from primetime.competition.metrics import AUC, Array, Metric
+from primetime.competition.metrics import Array
 from primetime.competition.objectives import BINARY, Objective
 from primetime.competition.reading.grids import check_slots, positions, read_grid
 from primetime.runtime.errors import PrimetimeError
@@ -19,12 +19,8 @@ class SlotTask(LogTask):
     """The task of predicting in which of next week's slots each user will watch."""
 
     @property
-    def metric(self) -> Metric:
-        return AUC
-
-    @property
     def objective(self) -> Objective:
-        return BINARY
+        return replace(BINARY, stopping=self.stopping)
 
     def targets(self, sample: Sample) -> NDArray[np.uint8]:
         """Return (users, slots) labels: 1 where a user has an event in that slot of the sample's

@@ -1,10 +1,11 @@
 """A competition's input files, read, with their user ids matched to one numbering."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from primetime.competition import limits, timeline
 from primetime.competition.calendar import Calendar
 from primetime.competition.reading import cells
+from primetime.competition.reading.answers import read_answers
 from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import Content, Grid, check_slots, read_eigens, read_grid
@@ -55,6 +57,15 @@ def read_light(path: Path, spec: Spec, content: Content) -> Grid:
     return read_grid(path, content, spec.columns.user, spec)
 
 
+def _read_labels(path: Path, spec: Spec, content: Content) -> Grid:
+    """Return a file of labels, or the sample, whose values are ignored."""
+    if spec.answers != "slots":
+        return read_answers(path, "ignored" if content == "ignored" else spec.answers, spec)
+    grid = read_light(path, spec, content)
+    check_slots(grid, spec.outputs, "the slot_starts of a week make")
+    return grid
+
+
 @dataclass(frozen=True)
 class Sources:
     spec: Spec
@@ -66,12 +77,9 @@ class Sources:
 
     @classmethod
     def read(cls, folder: Path, spec: Spec, cache: Cache, extras: bool = False) -> "Sources":
-        files, slots = input_files(folder, spec), 7 * len(spec.slot_starts)
-
-        labels = each_with_rows(lambda path: read_light(path, spec, "labels"), files["labels"])
-        sample = [read_light(path, spec, "ignored") for path in files["sample"]]
-        for one_week in labels + sample:
-            check_slots(one_week, slots, "the slot_starts of a week make")
+        files = input_files(folder, spec)
+        labels = each_with_rows(lambda path: _read_labels(path, spec, "labels"), files["labels"])
+        sample = [_read_labels(path, spec, "ignored") for path in files["sample"]]
         paths = files["events"] + files["target_events"] + files["history"]
         with progress.step(f"Reading {progress.count(len(paths), 'file')}", len(paths), True):
             logs = read_logs(files["events"], spec, cache, extras)
@@ -106,7 +114,7 @@ class Sources:
         numbers = self.users.select("key", "user")
         return self._keys[id(file)].join(numbers, on="key", maintain_order="left").drop("key")
 
-    def stacked(self, grids: list[Grid]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    def stacked(self, grids: list[Grid]) -> tuple[NDArray[np.int32], NDArray[Any]]:
         """The users and values of one table's shards."""
         for grid in grids:
             check_slots(grid, grids[0].values.shape[1], f"{grids[0].name} has")
@@ -118,7 +126,7 @@ class Sources:
                 f'{twice[1, "file"]}: {self.spec.columns.user} "{twice[1, "spelled"]}" is also in '
                 f"{twice[0, 'file']}. Keep one row a user."
             )
-        values = np.concatenate([grid.values for grid in grids]).astype(np.uint8, copy=False)
+        values = np.concatenate([grid.values for grid in grids])
         return rows["user"].to_numpy(), values
 
     def numbered(self, log: Log) -> Iterator[Part]:
@@ -147,10 +155,12 @@ class Sources:
     def _natural_cutoff(self) -> datetime:
         if not self.logs:
             return datetime.combine(_ANY_DAY, self.spec.slot_starts[0])
+        # A push schedule needs the week that has begun. Other answers follow the log's end.
+        rules: tuple[Callable[..., datetime], ...] = (timeline.last_day, timeline.day_after)
+        if self.spec.answers != "slots":
+            rules = (timeline.nearest_day, timeline.nearest_day)
         if not self.labels:
-            return self.timeline.guess_cutoff(
-                partial(timeline.last_day, spec=self.spec), _SET_CUTOFF
-            )
+            return self.timeline.guess_cutoff(partial(rules[0], spec=self.spec), _SET_CUTOFF)
         # Train users' events may go on into the label week; test users' never do.
         unlabelled = np.ones(len(self.users), bool)
         unlabelled[self.stacked(self.labels)[0]] = False
@@ -159,5 +169,5 @@ class Sources:
         )
         parts = (part for log in logs for part in self.numbered(log))
         others = timeline.Timeline.of(part["time"][unlabelled.take(part["user"])] for part in parts)
-        rule = partial(timeline.day_after, spec=self.spec)
+        rule = partial(rules[1], spec=self.spec)
         return (others if len(others.count) else self.timeline).guess_cutoff(rule, _SET_CUTOFF)

@@ -71,11 +71,11 @@ def _seconds(value: Any) -> Any:
 
 def parse_duration(text: str) -> float:
     """Seconds in "90", "90s", "10m" or "1h30m"."""
-    part = r"(\d+(?:\.\d+)?)\s*(d|h|m|s|$)(?:ays?|ours?|rs?|inutes?|ins?|econds?|ecs?)?\s*"
+    part = r"(\d+(?:\.\d+)?)\s*(w|d|h|m|s|$)(?:eeks?|ays?|ours?|rs?|inutes?|ins?|econds?|ecs?)?\s*"
     text = text.strip().lower()
     if not re.fullmatch(f"(?:{part})+", text):
         raise ValueError("Expected a time such as 90s, 10m or 1h30m")
-    units = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
+    units = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
     return sum(float(number) * units[unit] for number, unit in re.findall(part, text))
 
 
@@ -145,6 +145,8 @@ class Common(BaseModel):
 class Spec(Common):
     """The keys for slots; docs/data.md explains each."""
 
+    # What a labels file or a submission holds for each user.
+    answers: ClassVar[Literal["slots", "chance", "number", "titles"]] = "slots"
     shown_defaults = {"timezone": "UTC", "slot_starts": ["01:00", "09:00", "17:00", "21:00"]}
     # Whether the answers are by slot, so that a log of dates alone needs one slot a day.
     needs_time_of_day: ClassVar[bool] = True
@@ -164,9 +166,19 @@ class Spec(Common):
     history_weeks: int | None = Field(None, ge=1, le=limits.WEEKS)
     max_duration: Annotated[float, BeforeValidator(_seconds)] = Field(86400, gt=0, le=7 * 86400)
     metric: str | None = None
+    # Set by `folds = "folds.csv"`.
+    folds_file: str | None = None
     ignore: Patterns = ()
     columns: Columns = Columns()
     tables: Tables = Tables()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_folds(cls, keys: Any) -> Any:
+        folds = keys.get("folds") if isinstance(keys, dict) else None
+        if not isinstance(folds, str) or folds.strip().isdigit():
+            return keys
+        return {key: value for key, value in keys.items() if key != "folds"} | {"folds_file": folds}
 
     @field_validator("slot_starts")
     @classmethod
@@ -191,9 +203,14 @@ class Spec(Common):
 
     @property
     def inputs(self) -> list[str]:
-        single = [self.sample, self.tables.users, self.tables.titles]
+        single = [self.sample, self.folds_file, self.tables.users, self.tables.titles]
         named = (self.events, self.history, self.labels, self.target_events, single)
         return [pattern for patterns in named for pattern in patterns if pattern]
+
+    @property
+    def outputs(self) -> int:
+        """Return how many values are predicted for each user."""
+        return 7 * len(self.slot_starts)
 
     def is_used(self, column: str) -> bool:
         """Return whether `ignore` leaves a column in. Case and punctuation do not count."""

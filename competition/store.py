@@ -162,7 +162,7 @@ def write_store(
         sizes = np.sum([np.bincount(users, minlength=len(sizes)) for users in filled_in], axis=0)
     columns = [role for role in OPTIONAL if any(role in log.columns for log in sources.logs)]
     bounds = _bounds(sizes, len(edges) - 1)
-    labels = {role: _labels(sources.logs, role) for role in columns if role in CODED}
+    labels = {role: _labels(sources, role) for role in columns if role in CODED}
     extras = ExtraColumns(sources.logs, kinds)
     for role, found in ({n: found["key"] for n, found in labels.items()} | extras.labels).items():
         distinct = found.unique().append(pl.Series([None])).sort()
@@ -210,14 +210,18 @@ def _bounds(sizes: NDArray[np.int64], slots: int) -> list[int]:
     return [0, *(np.flatnonzero(np.diff(load.astype(np.int64))) + 1).tolist(), len(sizes)]
 
 
-def _labels(logs: list[Log], role: str) -> pl.DataFrame:
+def _labels(sources: Sources, role: str) -> pl.DataFrame:
     """Return each `label` of a column as the files spell it, its `key`, and the key's `code`."""
-    spelled = [log.distinct(role) for log in logs if role in log.columns]
+    spelled = [log.distinct(role) for log in sources.logs if role in log.columns]
     keys = cells.id_keys(spelled) if role == "item" else spelled
     pairs = pl.DataFrame({"label": pl.concat(spelled), "key": pl.concat(keys)}).unique()
     if role == "item":
         fix = "Check that item under [columns] names the titles."
         limits.check(pairs["key"].n_unique(), limits.TITLES, "titles", fix)
+    if role == "item" and sources.spec.answers == "titles":
+        # Titles go into the submission, so 007 must stay as the log spells it.
+        longest = pl.col("label").sort_by(pl.col("label").str.contains(r"[.,]"), "label").first()
+        pairs = pairs.with_columns(key=longest.over("key"))
     return pairs.with_columns(code=pl.col("key").rank("dense"))
 
 

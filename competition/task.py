@@ -292,10 +292,29 @@ class Task(ABC):
     def labels(self) -> Array:
         return self.targets(self.train)
 
+    def truth(self, sample: Sample) -> Array:
+        """Return what the metric compares predictions with. That is the targets, or begins so."""
+        return self.labels if sample is self.train else self.targets(sample)
+
+    def for_output(self, output: str) -> Self:
+        """Return the task whose `table` and `read_table` are for this output's rows."""
+        return self
+
+    def split_for(self, output: str, row: int) -> Split:
+        """Return the first split that predicts this row for this output."""
+        return next(
+            s for s in self.splits if output in s.predicts and row in s.predicts[output].rows
+        )
+
+    @property
+    def question(self) -> list[Any]:
+        """Return what else makes scores comparable, such as a metric that is not the default."""
+        return []
+
     @cached_property
     def fingerprint(self) -> str:
         """Return a fingerprint of the data and the folds. Only runs that share it are compared."""
         arrays = (self.train.rows, self.labels, self.folds, self.test.rows)
         contents = [digest_bytes(array.tobytes()) for array in arrays]
         ids = self.submission_ids.sort().to_list()
-        return digest([self.events_key, self.train.period, contents, ids])
+        return digest([self.events_key, self.train.period, contents, ids, *self.question])

@@ -158,12 +158,17 @@ def last_day(timeline: Timeline, spec: Spec) -> datetime:
     return day_start(timeline.last[-1], spec.timezone, spec.slot_starts[0])
 
 
-def day_after(timeline: Timeline, spec: Spec) -> datetime:
+def nearest_day(timeline: Timeline, spec: Spec) -> datetime:
+    """Return the end of the log's last day, or its start if that day has only begun."""
+    return day_after(timeline, spec, 0.5)
+
+
+def day_after(timeline: Timeline, spec: Spec, few: float = 0.01) -> datetime:
     """Return the end of a log that was cut at the start of a day, ignoring a few late events."""
     last = last_day(timeline, spec)
     start = instant(last, spec.timezone)
     usual = timeline.between(start - WEEK, start) / 7
-    return last if timeline.between(start, start + 2 * DAY) < usual / 100 else last + timedelta(1)
+    return last if timeline.between(start, start + 2 * DAY) < usual * few else last + timedelta(1)
 
 
 def calendar_at(cutoff: datetime, spec: Spec) -> Calendar:

@@ -39,7 +39,7 @@ class Ensembler(ABC):
     It fits on some folds' out-of-fold predictions and predicts the rest.
     """
 
-    features: ClassVar[tuple[str, ...]] = ()
+    takes_features: ClassVar[bool] = False
     takes_weights: ClassVar[bool] = False
     weights: Array
 

@@ -64,15 +64,18 @@ def combine(
     ensembler_class = method_class(task, method)
     if weights:
         _check_weights(weights, ensembler_class, method, runs)
-    if features and not ensembler_class.features:
+    if features and not ensembler_class.takes_features:
         raise PrimetimeError(f"{method} uses no features. Only stack_features does.")
     chosen = {run.name: run for run in (named_run(task, n) for n in weights or runs or ())}
     members = [chosen[member] for member in sorted(chosen)] or candidates(task)
-    if len(members) < (1 if ensembler_class.features else 2):
+    if len(members) < (1 if ensembler_class.takes_features else 2):
         raise PrimetimeError(
             f"An ensemble needs two runs, and has {len(members)}. `primetime oof` makes one."
         )
-    sets = possible(task, checked(task.kind, features or ensembler_class.features))
+    sets = possible(
+        task,
+        checked(task.kind, features or task.kind.stacked_features * ensembler_class.takes_features),
+    )
     settings = {
         "method": method,
         "runs": sorted(chosen) or None,
@@ -130,7 +133,7 @@ def combine_here(
     setting = Setting(task.metric, task.objective, task.spec.seed, weights)
 
     values = {output: np.zeros(members.predictions.shape[1:]) for output, members in given.items()}
-    blendings, fitted = task.blendings(), []
+    blendings, fitted, truth = task.blendings(), [], task.truth(task.train)
     with tempfile.TemporaryDirectory(dir=task.cache.root) as scratch:
         for blending in blendings:
             ensembler, scored = ensembler_class(setting), blending.scores
@@ -138,7 +141,7 @@ def combine_here(
             # The first of the folds in time has none before it, so nothing is fitted for it.
             if fits := weights or blending.tests or blending.learns.sum() >= _FEWEST_ROWS:
                 with progress.step("The fit", quiet=True):
-                    ensembler.fit(learned, task.labels[blending.learns])
+                    ensembler.fit(learned, truth[blending.learns])
             for output in task.validations if scored.any() else ():
                 members = given[output].rows(scored)
                 values[output][scored] = (
@@ -183,7 +186,7 @@ def features_digest(task: Task, sets: Sequence[str]) -> str:
 def _check_memory(task: Task, members: list[Run], ensembler_class: type[Ensembler]) -> None:
     """Stop if memory cannot hold about four copies of each run's predictions as 8-byte numbers."""
     cells = task.labels.size
-    fixed = 0.3e9 + cells * (600 if ensembler_class.features else 60)
+    fixed = 0.3e9 + cells * (600 if ensembler_class.takes_features else 60)
     fix = "Name at most {} with `primetime ensemble --runs`."
     machine.require(f"An ensemble of {len(members)} runs", fixed, 32 * cells, len(members), fix)
 

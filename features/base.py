@@ -19,6 +19,8 @@ Array = NDArray[Any]
 State = Mapping[str, pl.DataFrame]
 # A column whose name ends so holds the codes of categories: 0 for the most common, and so on.
 CATEGORY = ":category"
+# A column whose name ends so is kept with the features, but no model sees it.
+NOT_A_FEATURE = ":id"
 Shown = TypeVar("Shown", default=History)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from primetime.features.base import Array, State
+from primetime.features.base import CATEGORY, Array, State
 
 TABLE = "categories"
 # A value needs this many users or titles to count, so that an id is never learned by heart.
@@ -38,3 +38,12 @@ def codes_of(values: pl.Series, known: pl.Series) -> Array:
         known, codes, default=None, return_dtype=pl.Float32
     )
     return np.asarray(found.to_numpy())
+
+
+def texts(state: State, feature: str) -> list[str]:
+    """Return the text of each code of a built-in category column, and nothing for another."""
+    if TABLE not in state or not feature.endswith(CATEGORY):
+        return []
+    name = feature.removesuffix(CATEGORY)
+    columns = (name, name.removeprefix("last_"), name.removesuffix("_last"))
+    return next((found.to_list() for c in columns if len(found := known_values(state, c))), [])

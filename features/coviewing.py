@@ -12,16 +12,16 @@ from primetime.features.base import Array, History
 NEIGHBOURS = 50
 # Counting takes a step for each pair of titles of each user.
 MOST_PAIRS = 200_000_000
-_BLOCK_PAIRS = 4_000_000
+_BLOCK_PAIRS = _SAMPLED_PAIRS = 4_000_000
 
 
 @dataclass(frozen=True)
 class Coviewing:
-    """The co-viewing graph. Node `n` of the networkx `graph` is `items[n]`, with `viewers[n]`
-    users.
+    """The co-viewing graph. Node `n` is `items[n]`, which has `viewers[n]` users.
 
-    An edge needs `threshold` shared users, the median over the pairs that share any. Its weight is
-    its shared users over the geometric mean of the two audiences, so that hits do not link to all.
+    `graph` is a symmetric SciPy matrix of the edges' weights. An edge needs `threshold` shared
+    users, the median over the pairs that share any. Its weight is its shared users over the
+    geometric mean of the two audiences, so that hits do not link to all.
     """
 
     graph: Any
@@ -46,26 +46,31 @@ def watched_titles(data: History) -> pl.DataFrame:
 
 def coviewing(watched: pl.DataFrame) -> Coviewing:
     """Build the graph of titles from the pairs that `watched_titles` returns."""
-    import networkx
-    from scipy.sparse import csr_array
-
     watched = _affordable(watched)
     items = watched["item"].unique().sort()
-    title = items.search_sorted(watched["item"]).to_numpy()
-    _, user = np.unique(watched["user"].to_numpy(), return_inverse=True)
-    shape = (user.max(initial=0) + 1, len(items))
-    by_user = csr_array((np.ones(len(user), np.int32), (user, title)), shape)
-    viewers = np.bincount(title, minlength=len(items))
-    (one, other, shared), threshold = _strongest(by_user, viewers)
+    title = watched["item"].cast(pl.Enum(items)).to_physical().to_numpy()
+    by_user = who_watched(watched["user"].to_numpy(), title, len(items))
+    viewers, threshold = np.bincount(title, minlength=len(items)), _median_shared(by_user)
+    edges = strongest(by_user, viewers**-0.5, threshold)
+    return Coviewing(undirected(edges, viewers), items, viewers, threshold)
 
-    graph = networkx.Graph()
-    nodes = list(range(len(items)))  # Shared by all edges, which spares millions of int objects.
-    graph.add_nodes_from(nodes)
-    for at in np.array_split(np.arange(len(shared)), len(shared) // 100_000 + 1):
-        weights = shared[at] / np.sqrt(viewers[one[at]] * viewers[other[at]])
-        edges = zip(one[at].tolist(), other[at].tolist(), weights.tolist(), strict=True)
-        graph.add_weighted_edges_from((nodes[a], nodes[b], weight) for a, b, weight in edges)
-    return Coviewing(graph, items, viewers, threshold)
+
+def who_watched(user: Array, title: Array, titles: int) -> Any:
+    """Return a sparse (users, titles) matrix with a 1 for each of these distinct pairs."""
+    from scipy.sparse import csr_array
+
+    place = user.astype(np.int32), title.astype(np.int32)
+    return csr_array((np.ones(len(user), np.int32), place), (user.max(initial=0) + 1, titles))
+
+
+def undirected(edges: Array, viewers: Array) -> Any:
+    """Return the edges of `strongest` as a symmetric matrix of weights."""
+    from scipy.sparse import csr_array
+
+    one, other, shared = edges
+    weights = shared / np.sqrt(viewers[one] * viewers[other])
+    graph = csr_array((weights, (one, other)), (len(viewers),) * 2)
+    return graph.maximum(graph.T).tocsr()
 
 
 def _affordable(watched: pl.DataFrame) -> pl.DataFrame:
@@ -77,33 +82,42 @@ def _affordable(watched: pl.DataFrame) -> pl.DataFrame:
     return watched.filter((pl.len() - pl.int_range(pl.len())).over("user") <= most)
 
 
-def _strongest(by_user: Any, viewers: Array) -> tuple[Array, float]:
-    """Return the strongest edges, and the median number of shared users.
+def strongest(by_user: Any, scale: Array, fewest: float) -> Array:
+    """Return each title's strongest neighbours as (3, edges): title, neighbour and shared users.
 
-    The edges are (3, edges): title, neighbour and shared users. Pairs are counted in blocks.
+    A neighbour needs the `fewest` shared users, and its strength is their number times its `scale`.
     """
-    by_title = by_user.T.tocsr()
-    work = np.minimum(by_title @ np.diff(by_user.indptr), len(viewers)).cumsum()
-    bounds = [0, *(np.flatnonzero(np.diff(work // _BLOCK_PAIRS)) + 1), len(viewers)]
-    blocks = list(pairwise(bounds))
+    by_title, edges = by_user.T.tocsr(), [np.empty((3, 0), np.int32)]
+    bounds = np.flatnonzero(np.diff(_work(by_title, by_user).cumsum() // _BLOCK_PAIRS)) + 1
+    for start, end in pairwise([0, *bounds, len(scale)]):
+        pairs = by_title[start:end] @ by_user
+        enough = np.flatnonzero(pairs.data >= fewest)
+        one = np.repeat(
+            np.arange(start, end, dtype=np.int32), np.diff(enough.searchsorted(pairs.indptr))
+        )
+        other, shared = pairs.indices.take(enough), pairs.data.take(enough)
+        weakness = -shared * scale.take(other) * (kept := one != other)
+        ends = one.searchsorted(np.arange(start, end + 1))
+        for at in np.flatnonzero(np.diff(ends) > NEIGHBOURS + 1):
+            low, high = ends[at : at + 2]
+            kept[low:high] = False
+            kept[low + weakness[low:high].argpartition(NEIGHBOURS)[:NEIGHBOURS]] = True
+        kept &= one != other
+        edges.append(np.array([one[kept], other[kept], shared[kept]], np.int32))
+    return np.concatenate(edges, axis=1)
 
-    # The median comes first, so that a title's 50 are chosen among the pairs that pass it.
-    tally = np.zeros(viewers.max(initial=0) + 2, np.int64)
-    for start, end in blocks:
-        tally += np.bincount((by_title[start:end] @ by_user).data, minlength=len(tally))
-    tally -= np.bincount(viewers, minlength=len(tally))  # A title shares all its users with itself.
-    middle = [(tally.sum() - 1) // 2, tally.sum() // 2]
-    threshold = (
-        float(np.searchsorted(tally.cumsum(), middle, side="right").mean()) if tally.any() else 1.0
+
+def _work(by_title: Any, by_user: Any) -> Array:
+    """Return the most pairs that each title can be in."""
+    return np.asarray(
+        np.minimum(by_title @ np.diff(by_user.indptr).astype(np.int64), by_user.shape[1])
     )
 
-    edges = [np.empty((3, 0), np.int32)]
-    for start, end in blocks:
-        pairs = by_title[start:end] @ by_user
-        for one, (low, high) in enumerate(pairwise(pairs.indptr.tolist()), start):
-            other, shared = pairs.indices[low:high], pairs.data[low:high]
-            strength = shared / np.sqrt(viewers[other]) * ((shared >= threshold) & (other != one))
-            best = np.argpartition(-strength, min(NEIGHBOURS, len(other)) - 1)[:NEIGHBOURS]
-            best = best[strength[best] > 0]
-            edges.append(np.array([np.full(len(best), one), other[best], shared[best]], np.int32))
-    return np.concatenate(edges, axis=1), threshold
+
+def _median_shared(by_user: Any) -> float:
+    """Return the median number of shared users, from evenly spaced titles if there are many."""
+    by_title = by_user.T.tocsr()
+    step = int(_work(by_title, by_user).sum() // _SAMPLED_PAIRS) + 1
+    pairs = (by_title[::step] @ by_user).tocoo()
+    shared = pairs.data[pairs.row * step != pairs.col]
+    return float(np.median(shared)) if len(shared) else 1.0

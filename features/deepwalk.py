@@ -36,12 +36,11 @@ class DeepWalk(Builder):
 
     def fit(self, data: History, cutoff: datetime) -> State:
         found = coviewing(watched_titles(data))
-        edges = found.graph.number_of_edges()
-        links = link_prediction.hold_out_links(found.graph, self.seed)
-        vectors = self.embed(found.graph)
+        graph, *links = link_prediction.hold_out_links(found.graph, self.seed)
+        vectors = self.embed(graph)
         metadata = {
             "titles": len(found.items),
-            "links": edges,
+            "links": found.graph.nnz // 2,
             "median_shared_users": found.threshold,
             "held_out_links": len(links[0]),
             "vectors_auc": link_prediction.link_auc(vectors, *links),
@@ -56,11 +55,12 @@ class DeepWalk(Builder):
 
     def embed(self, graph: Any) -> Array:
         """Return (nodes, dimensions) unit vectors, with zeros for a node without an edge."""
-        if not graph.number_of_edges():
-            return np.zeros((len(graph), self.dimensions), np.float32)
-        count = min(self.walks_per_title, max(_MOST_STEPS // (len(graph) * self.walk_length), 2))
+        nodes = graph.shape[0]
+        if not graph.nnz:
+            return np.zeros((nodes, self.dimensions), np.float32)
+        count = min(self.walks_per_title, max(_MOST_STEPS // (nodes * self.walk_length), 2))
         settings = {"dimensions": self.dimensions, "window": self.window, "seed": self.seed}
-        return skip_gram(self.walk(graph, count), len(graph), count=count, **settings)
+        return skip_gram(self.walk(graph, count), nodes, count=count, **settings)
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         watched, table = data.titles, state["vectors"]

@@ -2,6 +2,8 @@
 
 import re
 
+from primetime.features.base import CATEGORY
+
 _SEQUENCES = {
     "slot_counts": "events",
     "light": "activity",
@@ -9,7 +11,9 @@ _SEQUENCES = {
     "duration_start": "seconds of plays begun",
 }
 _PATTERNS = {
-    r"slot|habits\.slot": "which slot of the week it is",
+    r"slot": "which slot or candidate it is",
+    r"habits\.slot": "which slot of the week it is",
+    r"(?:has_)?hindsight.*": "a mark for users whom only a later return kept in the data",
     r"habits\.part_of_day": "which part of the day it is",
     r"habits\.everyone": "how popular this slot is with everyone",
     r"habits\.slot_rate_(\d+)w": "how often active in this slot ({}-week memory)",
@@ -71,6 +75,42 @@ _PATTERNS = {
     r"simulcast\.release_in_slot": "followed dramas released in this slot",
     r"simulcast\.release_in_day_before": "followed dramas released in the day before this slot",
     r"simulcast\.followed": "weekly dramas followed",
+    r"activity\.days_since_1": "days since they were last active",
+    r"activity\.days_since_(\d)": "days that their last {} active days reach back",
+    r"activity\.tenure": "days since their first event",
+    r"activity\.days": "active days in all",
+    r"activity\.days_(\d+)d": "active days ({}-day memory)",
+    r"activity\.rate_(\d+)d": "share of days active since they began ({}-day memory)",
+    r"activity\.volume_(\d+)d": "how much they watched ({}-day memory)",
+    r"activity\.days_0_to_(\d+)": "active days in the last {}",
+    r"activity\.days_(\d+)_to_(\d+)": "active days from {} to {} days ago",
+    r"activity\.events_a_day": "events on a usual active day (log)",
+    r"activity\.events_last_time": "events on their last active day (log)",
+    r"activity\.trend": "recent activity over their usual",
+    r"activity\.week_rate_(\d+)w": "share of weeks with any activity ({}-week memory)",
+    r"activity\.weekly_spread": "how much their weeks differ",
+    r"activity\.(mean|recent|typical|longest)_gap": "their {} gap between active days",
+    r"activity\.silence_over_gap": "the present silence, in usual gaps",
+    r"activity\.silence_over_longest": "the present silence over their longest",
+    r"past_target\.last": "the target in the last horizon",
+    r"past_target\.before_last": "the target in the horizon before the last",
+    r"past_target\.mean": "the target in the last four horizons",
+    r"candidates\.own_(\d+)d": "their days with this title ({}-day memory)",
+    r"candidates\.own_days": "their days with this title in all",
+    r"candidates\.own_events_last_time": "their events on their last day with this title",
+    r"candidates\.own_rank": "its place among their own titles",
+    r"candidates\.own_share": "share of their active days with this title",
+    r"candidates\.own_titles": "different titles watched",
+    r"candidates\.own_repeats": "share of their titles that they came back to",
+    r"candidates\.days_since_(last|first)": "days since they {} watched it",
+    r"candidates\.wait_over_gap": "days since they watched it, in their usual gaps",
+    r"candidates\.popularity_(\d+)d": "its popularity, against the top title's ({}-day memory)",
+    r"candidates\.(?:trend|slow_trend|rise)": "how fast it is rising",
+    r"candidates\.reach": "its viewers in all, against the top title's",
+    r"candidates\.age": "days since it was first watched",
+    r"candidates\.(?:repeat|comeback)_rate": "how often people come back to it",
+    r"candidates\.coviewing(?:_lift)?": "how much it is watched together with their titles",
+    r"candidates\.nearness": "how near it is to their taste, by DeepWalk",
     r"(?:deepwalk|node2vec)\.taste_(\d+)": "taste in titles, direction {}",
 }
 
@@ -84,9 +124,9 @@ def meaning(column: str) -> str:
     if source in _SEQUENCES and (lag := re.fullmatch(r"time_slot(_total)?(?:_(\d+)w_ago)?", name)):
         when = "last week" if lag[2] == "1" else f"{lag[2]} weeks ago" if lag[2] else "in the past"
         return f"{_SEQUENCES[source]}{' in this slot' if lag[2] and not lag[1] else ''} {when}"
-    return f"{name} ({source})".replace("_", " ")
+    return f"{name.removesuffix(CATEGORY)} ({source})".replace("_", " ")
 
 
 def family(column: str) -> str:
     """Return the description shared by features that differ only in half-life or smoothing."""
-    return re.sub(r" \((\d+-week memory|give or take \d h)\)$", "", meaning(column))
+    return re.sub(r" \((\d+-(?:week|day) memory|give or take \d h)\)$", "", meaning(column))

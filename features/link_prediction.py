@@ -11,22 +11,26 @@ from primetime.features.base import Array
 _MOST_LINKS = 5000
 
 
-def hold_out_links(graph: Any, seed: int) -> tuple[Array, Array]:
-    """Remove up to a tenth of the edges. Return them, and as many pairs that were never linked.
+def hold_out_links(graph: Any, seed: int) -> tuple[Any, Array, Array]:
+    """Return the graph without up to a tenth of its edges, those edges, and as many non-edges.
 
-    Both are (pairs, 2). No node loses its last edge.
+    The last two are (pairs, 2). No node loses its last edge.
     """
-    random = np.random.default_rng(seed)
-    edges = np.fromiter(graph.edges, np.dtype((np.int32, 2)), graph.number_of_edges())
-    wanted = min(len(edges) // 10, _MOST_LINKS)
-    drawn = random.choice(np.unique(edges), (4 * wanted, 2)).tolist()
-    unlinked = [(a, b) for a, b in drawn if a != b and not graph.has_edge(a, b)][:wanted]
-    links = []
-    for a, b in edges[random.choice(len(edges), wanted, replace=False)].tolist():
-        if unlinked and len(graph.adj[a]) > 1 and len(graph.adj[b]) > 1:
-            graph.remove_edge(a, b)
-            links.append((a, b))
-    return np.array(links, int).reshape(-1, 2), np.array(unlinked, int).reshape(-1, 2)
+    random, degrees, edges = np.random.default_rng(seed), np.diff(graph.indptr), graph.tocoo()
+    upper, none = np.flatnonzero(edges.row < edges.col), np.zeros((0, 2), int)
+    if not (wanted := min(len(upper) // 10, _MOST_LINKS)):
+        return graph, none, none
+    one, other = drawn = random.choice(np.flatnonzero(degrees), (2, 4 * wanted))
+    unlinked, links = drawn.T[(one != other) & (graph[one, other] == 0)][:wanted], []
+    for at in random.choice(upper, wanted * bool(len(unlinked)), replace=False):
+        if degrees[ends := [edges.row[at], edges.col[at]]].min() > 1:
+            degrees[ends] -= 1
+            links.append(ends)
+    held, rest = np.array(links, int).reshape(-1, 2), graph.copy()
+    if len(held):
+        rest[held.ravel(), held[:, ::-1].ravel()] = 0
+        rest.eliminate_zeros()
+    return rest, held, unlinked
 
 
 def link_auc(vectors: Array, links: Array, unlinked: Array) -> float | None:

@@ -12,7 +12,7 @@ import polars as pl
 from primetime.competition.folds import Sample
 from primetime.competition.history import History
 from primetime.competition.task import Data, Task
-from primetime.features.base import Array, Builder, Features, State
+from primetime.features.base import NOT_A_FEATURE, Array, Builder, Features, State
 from primetime.features.calls import fitted, transformed
 from primetime.features.registry import builder_class
 from primetime.runtime import plugins
@@ -106,15 +106,22 @@ class FeatureSet:
         fitted = block.period if self.builder.refits else fitted
         return self._features(entry, block.users, [block], fitted)
 
-    def of(self, sample: Sample, fitted: int) -> Features:
+    def of(self, sample: Sample, fitted: int, names: Sequence[str] = ()) -> Features:
         """Return a sample's features from the state of week `fitted`, holding only its own rows."""
 
         def parts() -> Iterator[Features]:
             for block in self.task.history(self.task.everyone(sample.period)).blocks():
                 if len(rows := np.flatnonzero(np.isin(block.users, sample.rows, kind="table"))):
-                    yield self.block(block, fitted).rows(rows)
+                    built = self.block(block, fitted).columns
+                    yield Features(block.users[rows], {n: built[n][rows] for n in names or built})
 
         return stacked(parts(), sample.rows)
+
+    def at_own_cutoff(self, sample: Sample, names: Sequence[str]) -> Features:
+        """Return at least these columns, from the state of the sample's own period."""
+        if self.lacks(self.earlier_entry(sample, sample.period)):
+            return self.of(sample, sample.period, names)
+        return self.earlier([sample], sample.period)
 
     def at(self, period: int, fitted: int) -> Features:
         return self.of(self.task.everyone(period), fitted)
@@ -176,7 +183,7 @@ def joined(sets: Mapping[str, Features]) -> Features:
     users = next(iter(sets.values())).users
     assert all(np.array_equal(features.users, users) for features in sets.values())
     columns = {f"{name}.{n}": v for name, found in sets.items() for n, v in found.columns.items()}
-    return Features(users, columns)
+    return Features(users, {n: v for n, v in columns.items() if not n.endswith(NOT_A_FEATURE)})
 
 
 def stacked(parts: Iterable[Features], users: Array) -> Features:

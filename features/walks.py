@@ -1,8 +1,7 @@
-"""Random walks on a weighted networkx graph whose nodes are 0, 1, 2 and so on."""
+"""Random walks on a graph that is a symmetric SciPy matrix of weights."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,12 +29,7 @@ class _Sentences:
 
 def first_order(graph: Any, walks: int, length: int, seed: int) -> Walks:
     """Return `walks` random walks from each node with an edge. Steps follow edge weights alone."""
-    neighbours = [graph.adj[node] for node in range(len(graph))]
-    degrees = np.array([len(found) for found in neighbours])
-    targets = np.fromiter(chain.from_iterable(neighbours), np.int32)
-    weights = np.fromiter(
-        (edge["weight"] for found in neighbours for edge in found.values()), float
-    )
+    degrees, targets, weights = np.diff(graph.indptr), graph.indices, graph.data
     # Each node owns a stretch of one line, on which its edges lie end to end.
     line, ends = np.r_[0, weights.cumsum()], degrees.cumsum()
     low, high = line[ends - degrees], line[ends]
@@ -47,7 +41,7 @@ def first_order(graph: Any, walks: int, length: int, seed: int) -> Walks:
         steps[:, step] = here
         edge = np.searchsorted(line, random.uniform(low[here], high[here]), side="right") - 1
         here = targets[np.minimum(edge, ends[here] - 1)]
-    return _Sentences(steps, np.arange(len(graph)).astype(str).astype(object))
+    return _Sentences(steps, np.arange(len(degrees)).astype(str).astype(object))
 
 
 def biased(graph: Any, walks: int, length: int, seed: int, p: float, q: float) -> Walks:
@@ -61,10 +55,13 @@ def biased(graph: Any, walks: int, length: int, seed: int, p: float, q: float) -
         raise PrimetimeError(
             "Biased walks need node2vec. Run `pip install --no-deps node2vec`, or use deepwalk."
         ) from None
-    if (pairs := sum(degree**2 for _, degree in graph.degree)) > MOST_EDGE_PAIRS:
+    if (pairs := int((np.diff(graph.indptr).astype(np.int64) ** 2).sum())) > MOST_EDGE_PAIRS:
         raise PrimetimeError(
             f"node2vec would tabulate {pairs:,} pairs of edges; the limit is {MOST_EDGE_PAIRS:,}. "
             "Use the feature set deepwalk instead."
         )
+    import networkx
+
+    graph = networkx.from_scipy_sparse_array(graph)
     walker = Node2Vec(graph, walk_length=length, num_walks=walks, p=p, q=q, quiet=True, seed=seed)
     return [walk for walk in walker.walks if len(walk) > 1]

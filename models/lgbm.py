@@ -37,6 +37,7 @@ class Lgbm(Boosted):
             "feature_fraction": params["colsample"],
             "lambda_l2": params["l2"],
             "max_bin": params.get("max_bin", 64) - 1,
+            "extra_trees": params.get("extra_trees", False),
             "seed": self.seed,
             "device_type": devices.for_lightgbm(),
             # Left alone, LightGBM times both layouts and takes the faster, so results would vary.

@@ -66,7 +66,7 @@ def find(reference: str, base: type, built_in: Mapping[str, Any], what: str) -> 
             return built_in[reference]
         module_name, class_name = built_in[reference].split(":")
         return getattr(importlib.import_module(module_name), class_name)
-    module = _load(Path(reference))
+    module = load(Path(reference))
     own: list[Any] = [
         found
         for _, found in inspect.getmembers(module, inspect.isclass)
@@ -161,7 +161,8 @@ def _module_name(path: Path) -> str:
     return f"primetime_plugin_{digest(path.name)}"
 
 
-def _load(path: Path) -> ModuleType:
+def load(path: Path) -> ModuleType:
+    """Return a user's file as a module."""
     if not path.is_file():
         raise PrimetimeError(f"{path} does not exist. Check the path.")
     name, key = _module_name(path), (path, digest_file(path))

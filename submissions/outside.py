@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from primetime.competition.folds import TEST, Sample
+from primetime.competition.folds import OOF, TEST, Sample
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.models.training.runs import Origin, Run, save_run
@@ -17,7 +17,9 @@ def add_run(task: Task, name: str, oof: Path, test: Path) -> Run:
 
     Where labels come from events, `oof` is also the backtest.
     """
-    predictions = dict.fromkeys(task.validations, _read(task, oof, task.train, "the train users"))
+    predictions = dict.fromkeys(
+        task.validations, _read(task.for_output(OOF), oof, task.train, "the train users")
+    )
     predictions[TEST] = _read(task, test, task.test, "the test users")
     settings = {
         output: digest_bytes(found.values.tobytes()) for output, found in predictions.items()

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from primetime.competition.metrics import pooled_auc
+from primetime.competition.metric_choice import choose_metric, suits
+from primetime.competition.metrics import RMSLE
+from primetime.competition.reading.answers import Answer, has_one_answer, read_answers, split_titles
 from primetime.competition.reading.grids import check_slots, positions, read_grid
 from primetime.competition.videos import tables
 from primetime.competition.videos.target import Target
+from primetime.runtime import plugins
+from primetime.runtime.errors import PrimetimeError
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,53 @@ class Scored:
     also: dict[str, float] = field(default_factory=dict)
 
 
-def score_slots(submission: Path, answers: Path) -> Scored:
+def score_slots(submission: Path, answers: Path, metric_name: str | None = None) -> Scored:
     """Score the rows of `answers`. The submission may hold others too."""
+    metric = choose_metric(metric_name, "slots", Path())
     truth, predicted = read_grid(answers, "labels"), read_grid(submission, "predictions")
     check_slots(predicted, truth.values.shape[1], f"{truth.name} has")
     rows = positions(truth.ids, predicted, truth.name)
-    return Scored("Pooled AUC", pooled_auc(truth.values, predicted.values[rows]))
+    return Scored(f"Pooled {metric.name}", metric.score(truth.values, predicted.values[rows]))
+
+
+def score_answers(
+    answer: Answer, submission: Path, answers: Path, metric_name: str | None
+) -> Scored | None:
+    """Score one chance or number for each user, if the answers and the metric are of that sort."""
+    if not (suits(metric_name, answer) and has_one_answer(answers)):
+        return None
+    try:
+        truth = read_answers(answers, answer)
+    except PrimetimeError:
+        if metric_name and not plugins.is_file(metric_name):
+            raise
+        return None
+    metric, predicted = (
+        choose_metric(metric_name, answer, Path()),
+        read_answers(submission, "number"),
+    )
+    both = np.array([truth.values, predicted.values[positions(truth.ids, predicted, truth.name)]])
+    if metric is RMSLE and both.min() < 0:
+        raise PrimetimeError("rmsle cannot score values below 0.")
+    return Scored(metric.name, metric.score(*(np.log1p(both) if metric is RMSLE else both)))
+
+
+def score_titles(submission: Path, answers: Path, metric_name: str | None) -> Scored | None:
+    """Score lists of titles, over the users who watched any."""
+    if not (suits(metric_name, "titles") and has_one_answer(answers)):
+        return None
+    metric = choose_metric(metric_name, "titles", Path())
+    truth, predicted = (read_answers(file, "titles") for file in (answers, submission))
+    lists = list(
+        map(split_titles, predicted.values[positions(truth.ids, predicted, truth.name), 0])
+    )
+    hits = np.zeros((len(lists), max(map(len, lists)) + 1), np.int32)
+    for row, (listed, text) in enumerate(zip(lists, truth.values[:, 0], strict=True)):
+        watched = set(split_titles(text))
+        hits[row, : len(listed)] = [title in watched for title in listed]
+        hits[row, -1] = len(watched) - hits[row].sum()
+    order = np.broadcast_to(-np.arange(hits.shape[1] - 1), hits[:, :-1].shape)
+    return Scored(metric.name, metric.score(hits, order))
 
 
 def score_counts(target: Target, submission: Path, answers: Path) -> Scored:

@@ -58,6 +58,8 @@ def run(
         path = destination(task, out)
         lost = _fit_all(task, began, limit)
         submission = submit_best(task, path, None if limit is None else began + 1.1 * limit, lost)
+        for warning in kind_of_task(task).warnings(task):
+            progress.say(warning)
         for model, reason in lost.items():
             progress.say(f"This submission was made without {model}. {reason}")
         return submission

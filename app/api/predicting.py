@@ -21,12 +21,14 @@ from primetime.ensembles.choice import best
 from primetime.ensembles.predict import apply, outside_members
 from primetime.kinds.base import Request, kind_of_task
 from primetime.models.training.runs import Run, all_runs, count_other_runs, named_run, with_folds_of
+from primetime.reports.answer_explanation import AnswerExplanation
 from primetime.reports.explanation import Explanation
 from primetime.reports.video_explanation import VideoExplanation
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.submissions.destination import check_destination
 from primetime.submissions.push_times import Quiet
+from primetime.submissions.push_titles import with_titles
 from primetime.submissions.schedule import Rules, Schedule
 from primetime.submissions.tables import SUFFIXES, write_table
 from primetime.submissions.writing import keep_foreign_file
@@ -120,6 +122,7 @@ def schedule(
     gap: str | float = "12h",
     quiet: str | None = "22:00-08:00",
     threshold: float = 0.1,
+    titles: Table | None = None,
     run: str | None = None,
 ) -> Schedule:
     """Choose when to send each test user push notifications in the predicted week.
@@ -138,6 +141,8 @@ def schedule(
         The hours without pushes, in the `audience_timezone` of competition.toml.
     threshold : float, default 0.1
         A slot whose calibrated probability is below this gets no push.
+    titles : frame, str or path, optional
+        A submission of a `titles` competition. Each push then gets a title from its user's list.
     run : str, optional
         The name of the run to use. By default, the one that `submit` takes.
 
@@ -163,6 +168,9 @@ def schedule(
     with opened(folder) as task:
         path = _destination(task, out)
         found = kind_of_task(task).schedule(task, chosen_run(task, run), rules)
+        if titles is not None:
+            with as_files(titles=titles) as files:
+                found = with_titles(found, *files)
         if path:
             write_table(found.table, path, task.id_column)
         return found
@@ -170,7 +178,7 @@ def schedule(
 
 def explain(
     folder: Location, which: str | int, *, run: str | None = None
-) -> Explanation | VideoExplanation:
+) -> Explanation | AnswerExplanation | VideoExplanation:
     """Show the predictions for one user, video or channel, and the features that moved them.
 
     Parameters
@@ -197,7 +205,7 @@ def explain(
     True
     """
     with opened(folder) as task:
-        found: Explanation | VideoExplanation = kind_of_task(task).explain(
+        found: Explanation | AnswerExplanation | VideoExplanation = kind_of_task(task).explain(
             task, chosen_run(task, run), str(which)
         )
         return found

@@ -7,16 +7,17 @@ from primetime.api.folders import Location, as_path, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.modelling import describe_weights, run_name, say_what_is_left_out
 from primetime.competition.reading.finding import SUBMISSION
+from primetime.competition.spec import SPEC_FILE, read_keys
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
 from primetime.ensembles.crossfit import candidates, combine
-from primetime.kinds import KINDS, kind_named
+from primetime.kinds import KINDS, kind_named, kind_of
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runs import Run, all_runs, count_other_runs, find_run, named_run
 from primetime.models.training.saved import behind
 from primetime.models.training.train import train
 from primetime.reports.leaderboard import score_line
-from primetime.runtime import progress
+from primetime.runtime import plugins, progress
 from primetime.runtime.cache import locked
 from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
 from primetime.submissions import kaggle as site
@@ -154,7 +155,7 @@ def _written(task: Task, path: Path, run: str | None) -> Submission:
     return write_submission(task, named_run(task, run), all_runs(task), path)
 
 
-def score(file: Table, answers: Table) -> float:
+def score(file: Table, answers: Table, *, metric: str | None = None) -> float:
     """Score a submission against the true answers, joined by id.
 
     Parameters
@@ -163,6 +164,9 @@ def score(file: Table, answers: Table) -> float:
         The submission.
     answers : frame, str or path
         The true answers. Their columns decide the metric.
+    metric : str, optional
+        A metric's name or file. By default it is that of the competition.toml beside either file,
+        or else the usual one for such answers.
 
     Returns
     -------
@@ -178,10 +182,10 @@ def score(file: Table, answers: Table) -> float:
     >>> api.score(submission.path, folder / "answers.csv") > 0.5
     True
     """
-    return scores(file, answers).score
+    return scores(file, answers, metric=metric).score
 
 
-def scores(file: Table, answers: Table) -> Scored:
+def scores(file: Table, answers: Table, *, metric: str | None = None) -> Scored:
     """Score a submission as `score` does, and also return the metric's name and other figures.
 
     Parameters
@@ -190,6 +194,9 @@ def scores(file: Table, answers: Table) -> Scored:
         The submission.
     answers : frame, str or path
         The true answers. Their columns decide the metric.
+    metric : str, optional
+        A metric's name or file. By default it is that of the competition.toml beside either file,
+        or else the usual one for such answers.
 
     Returns
     -------
@@ -206,14 +213,19 @@ def scores(file: Table, answers: Table) -> Scored:
     'Pooled AUC'
     """
     with as_files(submission=file, answers=answers) as files:
-        return _scores(*files)
+        return _scores(*files, metric)
 
 
-def _scores(file: Path, answers: Path) -> Scored:
+def _scores(file: Path, answers: Path, metric: str | None) -> Scored:
     if not answers.is_file():
         raise PrimetimeError(f"{answers} does not exist. Check the path.")
     # The default kind comes last, and says what is wrong with answers that no kind knows.
-    tried = (kind_named(name).score(file, answers) for name in reversed(KINDS))
+    kinds = [kind_named(name) for name in reversed(KINDS)]
+    if folder := next((f.parent for f in (file, answers) if f.with_name(SPEC_FILE).exists()), None):
+        own = read_keys(folder).get("metric")
+        metric = metric or (str(folder / own) if plugins.is_file(own or "") else own)
+        kinds.insert(0, kind_of(folder))
+    tried = (kind.score(file, answers, metric) for kind in kinds)
     found = next(filter(None, tried))
     if answers.with_name("simulation.json").exists():
         progress.say("These answers are simulated, so the score says nothing about real data.")

@@ -69,6 +69,8 @@ def _drift_here(address: Job, references: list[str]) -> tuple[float, float, list
         earlier = _columns(task, references, previous := some(previous, _USERS))
         if np.array_equal(previous.rows, train.rows):
             names = [name for name in names if not _is_a_clock(earlier[name], before[name])]
+        # A window that reached back before the log's start was empty, and has only just filled.
+        names = [name for name in names if len(np.unique(earlier[name])) > 1] or names
         usual, _ = _separation(names, earlier, before, task.groups(previous.rows), groups)
     auc, top = _separation(names, before, after, groups, task.groups(test.rows))
     return auc, usual, [(name, _mean(before[name]), _mean(after[name])) for name in top]

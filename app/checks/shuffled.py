@@ -8,7 +8,7 @@ import numpy as np
 
 from primetime.checks.base import Check, Finding, some
 from primetime.checks.ranking import within_slots
-from primetime.competition.folds import OOF, Sample
+from primetime.competition.folds import OOF, Sample, assign_folds, fold_splits
 from primetime.competition.loading import reopened
 from primetime.competition.task import Task
 from primetime.features.base import Array
@@ -18,7 +18,7 @@ from primetime.runtime import plugins, progress
 from primetime.runtime.executor import Job
 from primetime.runtime.jobs import in_process
 
-_USERS, _DEVIATIONS = 2000, 4.5
+_USERS, _FOLDS, _DEVIATIONS = 2000, 3, 4.5
 
 
 def _shuffled(plain: Task) -> Task:
@@ -34,12 +34,10 @@ def _shuffled(plain: Task) -> Task:
         return plain.targets(sample)
 
     splits = [split for split in plain.splits if OOF in split.predicts]
-    changes = {
-        "__module__": __name__,
-        "targets": targets,
-        "train": train,
-        **({"splits": splits} if fixed else {}),
-    }
+    if not fixed:
+        splits = fold_splits(train, assign_folds(len(train.rows), _FOLDS, 0), {})
+    changes = {"__module__": __name__, "targets": targets, "train": train, "splits": splits}
+    changes["objective"] = plain.objective
     own = {field.name: getattr(plain, field.name) for field in fields(plain)}
     task: Task = type("Shuffled", (type(plain),), changes)(**own | {"for_tuning": not fixed})
     return task
@@ -69,7 +67,7 @@ def check_shuffled(task: Task, configs: Sequence[RunConfig]) -> Check:
                     "from the `data` of `fit` alone. Believe none of its scores until this passes.",
                 )
             )
-    among = "within slots" if task.labels.shape[1] > 1 else "of high against low labels"
+    among = "within each output" if task.labels.shape[1] > 1 else "of high against low labels"
     summary = f"out-of-fold AUC {among} is {', '.join(scores)}; chance is 0.5."
     return Check("Shuffled labels", summary, findings)
 
@@ -80,5 +78,6 @@ def _shuffled_here(address: Job, config_json: dict[str, Any]) -> tuple[float, fl
     with progress.step("The fits", quiet=True):
         outcome = Runner(task, config, config.name).run(task.splits)
     # For counts, the question is whether the upper half can be told from the lower.
-    truth = task.labels > (0 if task.objective.loss == "binary" else np.median(task.labels))
+    middle = 0 if task.objective.loss == "binary" else np.median(task.labels)
+    truth = task.labels > middle if middle < task.labels.max() else task.labels == middle
     return within_slots(truth, outcome.predictions[OOF].values)

@@ -52,7 +52,9 @@ def primetime(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Predict in which of next week's time slots each user will watch, or a video's counts.
+    """From a log of events: when users will watch, who leaves, how much, and which titles.
+
+    It also forecasts a video's counts.
 
     Unzip a KKTV download into a folder and type `primetime run FOLDER`. Without data, try
     `primetime simulate demo` and then `primetime run demo`.
@@ -88,7 +90,9 @@ def simulate(
     users: Annotated[int, Option("--users", "--videos", help="Train and test together.")] = 2000,
     layout: Annotated[str, Option(metavar="ntu|17.11", help="Which KKTV edition's files.")] = "ntu",
     seed: Annotated[int, Option(help="The same seed gives the same files.")] = 0,
-    kind: Annotated[str, Option(help="slots, views, velocity or dislikes.")] = "slots",
+    kind: Annotated[
+        str, Option(help="slots, binary, regression, titles, views, velocity or dislikes.")
+    ] = "slots",
 ) -> None:
     """Write simulated files, with their answers."""
     from primetime import api
@@ -317,12 +321,15 @@ def score(
     answers: Annotated[
         Path, Argument(metavar="ANSWERS", help="The true labels, in the same form.")
     ],
+    metric: Annotated[
+        str | None, Option(help="Without it, the competition's own, or the usual one.")
+    ] = None,
 ) -> None:
     """Score a submission against the answers."""
     from primetime import api
     from primetime.reports.leaderboard import beside
 
-    found = api.scores(file, answers)
+    found = api.scores(file, answers, metric=metric)
     print(*[beside(found.also)] * bool(found.also), f"{found.metric}: {found.score:.6f}", sep="\n")
 
 

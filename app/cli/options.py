@@ -13,8 +13,9 @@ ModelName = Annotated[
     str | None,
     Argument(
         metavar="MODEL",
-        help="xgb, lgbm or a .py file. For slots also cnn, cnn_lstm, logistic, per_slot, decay and "
-        "last_week; for videos forest, tree, ridge, lasso, mlp, lstm, text and baseline.",
+        help="xgb, lgbm or a .py file. On a log also cnn, cnn_lstm and baseline, or for slots "
+        "logistic, per_slot, decay and last_week; "
+        "for videos forest, tree, ridge, lasso, mlp, lstm, text and baseline.",
     ),
 ]
 Preset = Annotated[str | None, Option(metavar="article", help="Do as the kind's write-up did.")]

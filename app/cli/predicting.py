@@ -84,13 +84,23 @@ def schedule(
         str, Option(metavar="FROM-TO", help="No push then, in audience_timezone; or none.")
     ] = "22:00-08:00",
     threshold: Annotated[float, Option(help="No push for a slot less likely than this.")] = 0.1,
+    titles: Annotated[
+        Path | None, Option(metavar="FILE", help="A titles submission, to give each push a title.")
+    ] = None,
     run: RunName = None,
 ) -> None:
     """Pick the times of next week's push notifications."""
     from primetime import api
 
     found = api.schedule(
-        folder, out=out, pushes=pushes, gap=gap, quiet=quiet, threshold=threshold, run=run
+        folder,
+        out=out,
+        pushes=pushes,
+        gap=gap,
+        quiet=quiet,
+        threshold=threshold,
+        titles=titles,
+        run=run,
     )
     print(
         f"Wrote {out}: {found.table.height:,} pushes, which reach {found.reached:,} of "

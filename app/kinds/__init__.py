@@ -11,6 +11,9 @@ from primetime.runtime.errors import PrimetimeError, unknown
 # The first is the default. Each is imported when it is used.
 KINDS = {
     "slots": "primetime.kinds.slots:Slots",
+    "titles": "primetime.kinds.titles:Titles",
+    "regression": "primetime.kinds.one_answer:Regression",
+    "binary": "primetime.kinds.one_answer:Binary",
     "views": "primetime.kinds.views:Views",
     "velocity": "primetime.kinds.velocity:Velocity",
     "dislikes": "primetime.kinds.dislikes:Dislikes",

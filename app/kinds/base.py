@@ -85,6 +85,10 @@ class Kind(KindParts):
         """Return the checks of its files and its features. Those of models follow for all kinds."""
         return []
 
+    def warnings(self, task: Any) -> list[str]:
+        """Return the doubts about its scores that `run` ends with."""
+        return []
+
     def run_sections(self, task: Any, run: "Run") -> list["Section"]:
         """Return the report's sections on the run that `submit` would take."""
         from primetime.reports.learning import importance
@@ -118,7 +122,7 @@ class Kind(KindParts):
     def schedule(self, task: Any, run: "Run", rules: "Rules") -> "Schedule":
         raise self.lacks("push schedule")
 
-    def score(self, submission: Path, answers: Path) -> "Scored | None":
+    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
         """Return the submission's score, if the answers' columns are of this kind."""
         return None
 

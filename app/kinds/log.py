@@ -56,7 +56,16 @@ class LogKind(Kind):
         from primetime.checks.files import check_files
         from primetime.checks.leaks import check_leaks
 
-        return [check_files(task), check_leaks(task, feature_sets)]
+        columns = self.check_columns(task)
+        return [check_files(task), check_leaks(task, feature_sets), *[columns] * columns.ran]
+
+    def check_columns(self, task: LogTask) -> "Check":
+        from primetime.checks.too_good import check_columns
+
+        return check_columns(task, self.quick_model[2])
+
+    def warnings(self, task: LogTask) -> list[str]:
+        return [f"{found.what} {found.fix}" for found in self.check_columns(task).findings]
 
     def data_sections(self, task: LogTask) -> list["Section"]:
         from primetime.reports.title_map import title_map

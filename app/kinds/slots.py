@@ -43,6 +43,7 @@ class Slots(LogKind):
         Step("logistic", 4, 6, 30),
     )
     baseline = "decay"
+    stacked_features = ("habits", "hours")
     ensemble_methods = ("weighted", "rank", "greedy", "stack", "stack_features")
 
     article_models = {
@@ -74,8 +75,8 @@ class Slots(LogKind):
     def checks(self, task: Any, feature_sets: Sequence[str]) -> list["Check"]:
         from primetime.checks.labels import check_labels
 
-        files, leaks = super().checks(task, feature_sets)
-        return [files, check_labels(task), leaks]
+        files, *others = super().checks(task, feature_sets)
+        return [files, check_labels(task), *others]
 
     def run_sections(self, task: SlotTask, run: "Run") -> list["Section"]:
         from primetime.reports.weaknesses import weaknesses
@@ -92,7 +93,7 @@ class Slots(LogKind):
 
         return make_schedule(task, run, rules)
 
-    def score(self, submission: Path, answers: Path) -> "Scored":
+    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored":
         from primetime.submissions.scoring import score_slots
 
-        return score_slots(submission, answers)
+        return score_slots(submission, answers, metric)

@@ -131,8 +131,12 @@ class VideoKind(Kind):
 
         return forecasts(task, run, data, ids, values)
 
-    def score(self, submission: Path, answers: Path) -> "Scored | None":
+    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
         from primetime.submissions.scoring import score_counts
 
         target = self.task_class.target
-        return score_counts(target, submission, answers) if holds_answers(answers, target) else None
+        return (
+            score_counts(target, submission, answers)
+            if not metric and holds_answers(answers, target)
+            else None
+        )

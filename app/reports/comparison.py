@@ -142,11 +142,12 @@ def verdict(task: Task, first: Run, second: Run) -> str:
 
 def fold_scores(task: Task, run: Run) -> pl.DataFrame:
     """Return the score that ranks the run, on each fold's rows alone."""
+    truth = task.truth(task.train)
     values = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
 
     def score(rows: np.ndarray) -> float | None:
         try:
-            return task.metric.score(task.labels[rows], values[rows])
+            return task.metric.score(truth[rows], values[rows])
         except PrimetimeError:  # An AUC needs both answers.
             return None
 

@@ -8,9 +8,10 @@ import polars as pl
 from primetime.competition.folds import OOF, TEST, Sample
 from primetime.competition.slots import SlotTask
 from primetime.features.base import Array
-from primetime.features.glossary import family, meaning
+from primetime.features.glossary import meaning
 from primetime.models.training.runs import Run
-from primetime.models.training.shap import Attribution, attribute
+from primetime.models.training.shap import attribute
+from primetime.reports.reasons import reason_lines
 from primetime.runtime.progress import count
 
 _WEEKS, _FOR_THE_WEEK, _FOR_A_SLOT = 16, 6, 4
@@ -85,7 +86,7 @@ def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
         f"of {count(task.weeks, 'week')}. {run.name} predicts the week from "
         f"{starts[0]:%Y-%m-%d %H:%M} {task.spec.timezone}{'' if tested else ', out of fold'}:"
     )
-    fold = None if tested else [f"fold-{task.folds[np.searchsorted(task.train.rows, user)]}"]
+    fold = None if tested else [task.split_for(OOF, user).name]
     if not (found := attribute(task, run, sample, fold)):
         advice = (
             f"No run has trees to give SHAP values. `primetime oof {task.folder} xgb` makes one."
@@ -95,12 +96,14 @@ def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
     effects, values = found.effects[:, 0], found.values[:, 0]
     reasons = [
         "What moves the whole week, in log odds (+0.7 doubles the odds):",
-        *_lines(found, effects.mean(axis=1), _shared(values), _FOR_THE_WEEK),
+        *reason_lines(found, effects.mean(axis=1), _shared(values), _FOR_THE_WEEK),
     ]
     for slot, words in ((predicted.argmax(), "likeliest"), (predicted.argmin(), "least likely")):
         reasons += [
             f"What sets the {words} slot, {starts[slot]:%a %H:%M}, apart from their others:",
-            *_lines(found, effects[:, slot] - effects.mean(axis=1), values[:, slot], _FOR_A_SLOT),
+            *reason_lines(
+                found, effects[:, slot] - effects.mean(axis=1), values[:, slot], _FOR_A_SLOT
+            ),
         ]
     table = {
         "slot": np.tile(np.arange(len(predicted)), len(found.names)),
@@ -116,17 +119,3 @@ def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
 def _shared(values: Array) -> Array:
     """Return a feature's value if it is the same in every slot."""
     return np.where((values == values[:, :1]).all(axis=1), values[:, 0], np.nan)
-
-
-def _lines(found: Attribution, effects: Array, values: Array, most: int) -> list[str]:
-    by_meaning: dict[str, list[int]] = {}
-    for at, name in enumerate(found.names):
-        by_meaning.setdefault(family(name), []).append(at)
-    lines = []
-    for words, places in sorted(by_meaning.items(), key=lambda i: -abs(effects[i[1]].sum()))[:most]:
-        value = values[places[np.abs(effects[places]).argmax()]]
-        shown = (
-            "" if np.isnan(value) else f": {value:,.0f}" if abs(value) >= 100 else f": {value:.3g}"
-        )
-        lines += [f"  {effects[places].sum():+.2f}  {words}{shown}"] * bool(effects[places].any())
-    return lines or ["  nothing"]

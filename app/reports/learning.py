@@ -34,7 +34,8 @@ def importance(task: Task, run: Run) -> Section:
     panels: list[Any] = []
     features = sizes(list(map(family, found.names)))
     sets = sizes([name.partition(".")[0] for name in found.names])
-    caption = f"The mean size of the SHAP value, in log odds, on {len(users):,} held-out users."
+    unit = task.objective.margins_are
+    caption = f"The mean size of the SHAP value, in {unit}, on {len(users):,} held-out users."
     for title, top in (("Features", features), ("Feature sets", sets)):
         with drawn(panels, title, caption, 0.4 + 0.4 * len(top)) as axes:
             bars(axes, [name for name, _ in top], [size for _, size in top], ".3f")
@@ -46,7 +47,8 @@ def learning_curves(task: Task, runs: Sequence[Run]) -> Section:
     """Return the report's section on the models' learning curves."""
     panels: list[Any] = []
     for run in sorted(runs, key=lambda run: -task.metric.sign * run.score):
-        folders = sorted((run.folder / "models" / f"seed-{run.seed}").glob("fold-*"))
+        fits = (split.name for split in task.splits if task.validations[-1] in split.predicts)
+        folders = [run.folder / "models" / f"seed-{run.seed}" / name for name in fits]
         folds = [found for found in map(curves.stored, folders) if found]
         if not folds or len(panels) == _RUNS:
             continue

@@ -15,6 +15,8 @@ from primetime.reports.viewing import week_map
 _RECENT_WEEKS = 4
 # Fewer active cells than this give an AUC that is mostly chance.
 _FEWEST = 10
+# What is predicted, and what a label of 1 and of 0 means.
+Words = tuple[str, str, str]
 
 
 def weaknesses(task: SlotTask, run: Run) -> Section:
@@ -22,8 +24,9 @@ def weaknesses(task: SlotTask, run: Run) -> Section:
     truth = task.labels
     predicted = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
     panels: list[Any] = []
-    _roc(panels, truth.ravel(), predicted.ravel())
-    calibration = _calibration(panels, truth.ravel(), predicted.ravel())
+    words = "cells", "an event", "no event"
+    draw_roc(panels, truth.ravel(), predicted.ravel(), words)
+    calibration = draw_calibration(panels, truth.ravel(), predicted.ravel(), words)
     by_slot = np.array([_auc(*pair) for pair in zip(truth.T, predicted.T, strict=True)])
     caption = (
         "How well users are ranked within each slot. The pooled score also earns from knowing "
@@ -53,35 +56,39 @@ def _auc(truth: Array, predicted: Array) -> float:
     return pooled_auc(truth, predicted) if enough else float("nan")
 
 
-def _roc(panels: list[Any], truth: Array, predicted: Array) -> None:
+def draw_roc(panels: list[Any], truth: Array, predicted: Array, words: Words) -> None:
+    """Add the ROC curve to the panels."""
+    rows, yes, no = words
     steps = np.r_[np.unique(np.quantile(predicted, np.linspace(0, 1, 200))), np.inf]
     idle, active = (np.sort(predicted[truth == label]) for label in (0, 1))
     false, true = (1 - np.asarray(v.searchsorted(steps)) / len(v) for v in (idle, active))
     found = np.interp(0.1, false[::-1], true[::-1])
-    caption = f"Taking a tenth of the idle cells by mistake finds {found:.0%} of the active ones."
+    caption = f"Taking a tenth of the {rows} with {no} finds {found:.0%} of those with {yes}."
     with drawn(panels, "ROC curve", caption) as axes:
         axes.plot(false, true)
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
-        axes.set(xlabel="share of idle cells taken", ylabel="share of active cells found")
+        axes.set(xlabel=f"share taken, of {rows} with {no}", ylabel=f"share found, with {yes}")
 
 
-def _calibration(panels: list[Any], truth: Array, predicted: Array) -> str:
+def draw_calibration(panels: list[Any], truth: Array, predicted: Array, words: Words) -> str:
+    """Add the calibration curve to the panels, and return a sentence on it."""
+    rows, yes, _ = words
     steps = np.unique(np.quantile(predicted, np.linspace(0, 1, 21)[1:], method="higher"))
     place = np.searchsorted(steps, predicted)
     cells = np.bincount(place)
     said, seen = (np.bincount(place, values) / cells for values in (predicted, truth))
     caption = (
-        "Cells in twenty groups. On the dotted line, a chance of 20% comes true one time in five."
+        f"The {rows} in twenty groups. On the dotted line, a chance of 20% comes true once in five."
     )
     with drawn(panels, "Calibration", caption) as axes:
         axes.plot(said, seen, marker="o", markersize=4)
         axes.axline((0, 0), slope=1, color=GREY, linestyle=":")
-        axes.set(xlabel="predicted chance", ylabel="share that was active")
+        axes.set(xlabel="predicted chance", ylabel=f"share with {yes}")
     error = float(np.average(np.abs(said - seen), weights=cells))
     verdict = "can be taken as chances" if error < truth.mean() / 5 else "rank, but are not chances"
     return (
         f"Its predictions {verdict}: they are {100 * error:.1f} points off on average, where "
-        f"{truth.mean():.1%} of the cells are active."
+        f"{truth.mean():.1%} of the {rows} have {yes}."
     )
 
 

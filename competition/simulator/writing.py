@@ -24,10 +24,12 @@ def write_ntu(folder: Path, world: World, advance: Callable[[int], None] | None)
     past = pl.col("time") < world.edition.cutoff
     for side, ids in (("train", train), ("test", test)):
         for block in draw_blocks(world, ids, advance):
-            _append(folder / f"{side}_source_events.csv", _ntu_rows(block.events.filter(past)))
+            append_rows(folder / f"{side}_source_events.csv", ntu_rows(block.events.filter(past)))
             _append_cells(folder / f"light_{side}_source_labels.csv", block, block.history, b".0")
             if side == "train":
-                _append(folder / "train_target_events.csv", _ntu_rows(block.events.filter(~past)))
+                append_rows(
+                    folder / "train_target_events.csv", ntu_rows(block.events.filter(~past))
+                )
                 _append_cells(folder / "light_train_target_labels.csv", block, block.labels, b".0")
             else:
                 _append_sample_and_answers(folder, block)
@@ -47,14 +49,14 @@ def write_data_game(folder: Path, world: World, advance: Callable[[int], None] |
         with _open_array(z, "train_eigens", (len(train), columns)) as eigens:
             for number, ids in enumerate(train_shards, 1):
                 for block in draw_blocks(world, ids, advance):
-                    _append(public / f"data-{number:03}.csv", _data_game_rows(block.events))
+                    append_rows(public / f"data-{number:03}.csv", _data_game_rows(block.events))
                     _append_cells(public / f"label-{number:03}.csv", block, block.labels)
                     eigens.write(_eigen_rows(block.history, block.labels))
         with _open_array(z, "issue_eigens", (len(test), columns)) as eigens:
             for number, ids in enumerate(test_shards, len(train_shards) + 1):
                 for block in draw_blocks(world, ids, advance):
                     past = block.events.filter(pl.col("time") < edition.cutoff)
-                    _append(public / f"data-{number:03}.csv", _data_game_rows(past))
+                    append_rows(public / f"data-{number:03}.csv", _data_game_rows(past))
                     _append_sample_and_answers(folder, block)
                     eigens.write(_eigen_rows(block.history, np.zeros_like(block.labels)))
 
@@ -63,7 +65,8 @@ def _shards(ids: range, real_shards: int, real_users: int) -> list[range]:
     return divide(ids, min(real_shards, max(2, round(real_shards * len(ids) / real_users))))
 
 
-def _ntu_rows(events: pl.DataFrame) -> pl.DataFrame:
+def ntu_rows(events: pl.DataFrame) -> pl.DataFrame:
+    """Return events with the columns of the NTU edition."""
     return events.select(
         "user_id",
         "device_id",
@@ -101,7 +104,8 @@ def _named(codes: pl.Series, names: Iterable[str]) -> pl.Series:
     return pl.Series(codes.name, list(names)).gather(codes)
 
 
-def _append(path: Path, rows: pl.DataFrame) -> None:
+def append_rows(path: Path, rows: pl.DataFrame) -> None:
+    """Add rows to a CSV file, after a header if the file is new."""
     is_new = not path.exists()
     with path.open("ab") as file:
         rows.write_csv(

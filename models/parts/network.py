@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from primetime.competition.metrics import logit, sigmoid
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Batch, Features, Params, Space
 from primetime.models.parts.adapter import Adapter
@@ -61,31 +61,34 @@ class Network(Adapter):
         self._train(start, inputs, data, offset, steps, self.params["learning_rate"], 0.03)
 
     def fit(self, data: Batch) -> None:
-        pretrained, data = (
-            bool(self.weights),
-            replace(data, features=without_selection_bias(data.features)),
-        )
+        pretrained = bool(self.weights)
+        data = with_selection_bias(data) if data.selection_bias.any() else data
+        data = replace(data, features=without_selection_bias(data.features))
         if not pretrained:
             self._learn_scales(data)
+        data = replace(data, targets=data.targets / self.unit)
         late = [name for name in data.features.columns if name not in self.metadata["columns"]]
         self.metadata["late"] = fit_skewed(_flat(layout.only(data.features, late)))
         self.metadata["late_columns"] = late
         inputs = self._inputs(data.features)
         trainer, rate = self._trainer(inputs), self.params["learning_rate"]
-        steps = self.params["epochs"] * max(len(data) // BATCH, 4)
+        epoch = max(len(data) // BATCH, 4)
         offset = np.full(data.targets.shape, self.metadata["level"])
         if pretrained:
             self.weights = trainer.adopt(self.weights)
-            margin = self._margins(inputs)
+            margin, steps = self._margins(inputs), self.params["epochs"] * epoch
             offset += self.calibrate(margin, data) - margin
             self._train(self.weights, inputs, data, offset, steps, rate / 20, 0.15)
         else:
-            self._train(trainer.initial, inputs, data, offset, max(3 * steps, 200), rate, 0.15)
-        self.calibrate(self._margins(inputs), data)
+            steps = self.params.get("steps") or max(3 * self.params["epochs"] * epoch, 200)
+            self._train(trainer.initial, inputs, data, offset, steps, rate, 0.15)
+        if data.targets.shape[1] == inputs[0].shape[2]:  # The outputs are the slots.
+            self.calibrate(self._margins(inputs), data)
 
     def predict(self, features: Features) -> Array:
         margins = self._margins(self._inputs(without_selection_bias(features)))
-        return sigmoid(self.calibrated(margins))
+        values = self.objective.prediction(self.calibrated(margins)) * self.unit
+        return values.clip(*self.objective.bounds)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -98,11 +101,13 @@ class Network(Adapter):
 
     def _learn_scales(self, data: Batch) -> None:
         layout.first_sequence(data.features)
-        plain = {name: v for name, v in data.features.columns.items() if v.ndim < 3}
+        outputs, unit = data.targets.shape[1], self.objective.unit(data.targets)
         self.metadata = {
             "columns": list(data.features.columns),
-            "scaler": fit_skewed(Features(data.features.users, plain)),
-            "level": float(logit(data.targets.mean())),
+            "scaler": fit_skewed(_plain(data.features, outputs)),
+            "level": self.objective.level(data.targets / unit),
+            "outputs": outputs,
+            "unit": unit,
         }
 
     def _inputs(self, features: Features) -> list[Array]:
@@ -115,10 +120,11 @@ class Network(Adapter):
                 counts[:, -week, :, at] = np.nan_to_num(values[:, -week]).clip(0, 60_000)
         scaler, late_scaler = self.metadata["scaler"], self.metadata.get("late", _NO_COLUMNS)
         late = _flat(layout.only(features, self.metadata.get("late_columns", [])))
+        plain = _plain(features, outputs := self.metadata.get("outputs", slots))
         return [
             counts,
-            _at_least_one(scaled(features, scaler, (slots,), np.float16)),
-            _at_least_one(scaled(features, scaler, (), np.float16)),
+            _at_least_one(scaled(plain, scaler, (outputs,), np.float16)),
+            _at_least_one(scaled(plain, scaler, (), np.float16)),
             _at_least_one(scaled(late, late_scaler, (), np.float16)),
         ]
 
@@ -128,9 +134,8 @@ class Network(Adapter):
 
         weeks, slots = inputs[0].shape[1:3]
         widths = (values.shape[-1] for values in inputs)
-        return trainer(
-            Shape(self.recurrent, self.params["units"], weeks, slots, *widths), self.seed
-        )
+        head = self.objective.loss, inputs[1].shape[1], self.params["units"]
+        return trainer(Shape(self.recurrent, *head, weeks, slots, *widths), self.seed)
 
     def _margins(self, inputs: list[Array]) -> Array:
         margins: Array = (
@@ -155,12 +160,19 @@ class Network(Adapter):
             data.targets,
             offset,
             held,
+            partial(self.objective.watched, unit=self.unit),
             steps=steps,
             batch=BATCH,
             rate=rate,
             decay=decay,
             seed=self.seed,
         )
+
+
+def _plain(features: Features, outputs: int) -> Features:
+    """Return the features that are no sequences: one value a user, or one for each output."""
+    columns = {name: values for name, values in features.columns.items() if values.ndim < 3}
+    return layout.for_outputs(Features(features.users, columns), outputs)
 
 
 def _flat(features: Features) -> Features:

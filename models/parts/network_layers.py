@@ -15,9 +15,11 @@ LATE_LAYER = "late"
 
 @dataclass(frozen=True)
 class Shape:
-    """The settings that decide a network's graph. The last three are counts of input columns."""
+    """The settings that decide a network's graph. The last four are counts of input columns."""
 
     recurrent: bool
+    loss: str
+    outputs: int
     units: int
     weeks: int
     slots: int
@@ -49,40 +51,51 @@ class DecayPooling(layers.Layer):  # type: ignore[misc, name-defined]
 
 
 def build(shape: Shape) -> Any:
-    """Return a network from [sequences, per slot, per user, late] to (users, slots) log odds."""
-    slots, day, units = shape.slots, shape.slots // 7, shape.units
+    """Return a network from [sequences, per output, per user, late] to (users, outputs) margins."""
+    slots, units = shape.slots, shape.units
     counts = keras.Input((shape.weeks, slots, shape.sequences))
-    per_slot = keras.Input((slots, shape.per_slot))
+    per_slot = keras.Input((shape.outputs, shape.per_slot))
     per_user = keras.Input((shape.per_user,))
     late = keras.Input((shape.late,))
 
     grid = ops.concatenate([ops.minimum(counts, 1), ops.log1p(counts) / 2], axis=3)
     rates = DecayPooling()(grid)
-    channels = rates.shape[2]
-    by_day = ops.reshape(rates, (-1, 7, day, channels))
-    own = _spread(rates)
-    circular = ops.concatenate([own[:, -1:], own, own[:, :1]], axis=1)
-    part, weekday = (
-        layers.Dense(units)(_spread(ops.mean(by_day, axis, keepdims=True))) for axis in (1, 2)
-    )
+    from_habits = _by_slot(rates, shape) if shape.outputs == slots else None
 
     history = _recurrent(grid, shape) if shape.recurrent else _convolved(grid, shape)
     user = ops.concatenate([history, _spread(ops.mean(rates, axis=1)), per_user], axis=1)
     user = layers.Dense(units, activation="silu")(user)
 
-    # A dense layer on the identity is an embedding of each slot.
-    identity = ops.ones_like(user[:, :1, None]) * np.eye(slots, dtype=np.float32)
-    hidden = (
-        layers.Conv1D(units, 3)(circular)
-        + layers.Dense(units)(ops.concatenate([per_slot, identity], axis=2))
-        + ops.reshape(part + weekday, (-1, slots, units))
-        + layers.Dense(units)(user)[:, None]
-    )
+    # A dense layer on the identity is an embedding of each output.
+    identity = ops.ones_like(user[:, :1, None]) * np.eye(shape.outputs, dtype=np.float32)
+    if from_habits:
+        circular, by_day = from_habits
+        hidden = (
+            layers.Conv1D(units, 3)(circular)
+            + layers.Dense(units)(ops.concatenate([per_slot, identity], axis=2))
+            + ops.reshape(by_day, (-1, slots, units))
+        )
+    else:
+        hidden = layers.Dense(units)(per_slot)
+    hidden += layers.Dense(units)(user)[:, None]
     hidden = layers.Dense(units // 2, activation="silu")(ops.silu(hidden))
     margin = layers.Dense(1)(hidden)[..., 0] + layers.Dense(1)(user)
-    margin += layers.Dense(slots, kernel_initializer="zeros")(user) * 0.3
-    margin += layers.Dense(slots, kernel_initializer="zeros", use_bias=False, name=LATE_LAYER)(late)
+    margin += layers.Dense(shape.outputs, kernel_initializer="zeros")(user) * 0.3
+    margin += layers.Dense(
+        shape.outputs, kernel_initializer="zeros", use_bias=False, name=LATE_LAYER
+    )(late)
     return keras.Model([counts, per_slot, per_user, late], margin)
+
+
+def _by_slot(rates: Any, shape: Shape) -> tuple[Any, Any]:
+    """Return each slot's rates with the week wrapped round, and those of its day and its hours."""
+    by_day = ops.reshape(rates, (-1, 7, shape.slots // 7, rates.shape[2]))
+    own = _spread(rates)
+    circular = ops.concatenate([own[:, -1:], own, own[:, :1]], axis=1)
+    part, weekday = (
+        layers.Dense(shape.units)(_spread(ops.mean(by_day, axis, keepdims=True))) for axis in (1, 2)
+    )
+    return circular, part + weekday
 
 
 def _spread(rates: Any) -> Any:

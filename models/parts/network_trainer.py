@@ -1,12 +1,11 @@
 """Train a compact network. Importing this imports TensorFlow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from primetime.competition.metrics import log_loss, sigmoid
 from primetime.models.base import Array
 from primetime.models.parts import curves
 from primetime.models.parts.keras_setup import libraries, start_afresh
@@ -18,6 +17,12 @@ keras, tf = libraries()
 
 _PREDICT_BATCH = 1024
 _PATIENCE = 3
+_LOSSES = {
+    "binary": tf.nn.sigmoid_cross_entropy_with_logits,
+    "poisson": lambda targets, margin: tf.exp(tf.minimum(margin, 15.0)) - targets * margin,
+    "squared": lambda targets, margin: tf.square(margin - targets) / 2,
+    "absolute": lambda targets, margin: tf.abs(margin - targets),
+}
 
 
 class Trainer:
@@ -28,7 +33,7 @@ class Trainer:
 
     def __init__(self, shape: Shape, seed: int) -> None:
         start_afresh(seed)
-        self.network = build(shape)
+        self.network, self._loss = build(shape), _LOSSES[shape.loss]
         self.initial: list[Array] = self.network.get_weights()
         late = self.network.get_layer(LATE_LAYER).kernel
         self._late = [weight is late for weight in self.network.weights].index(True)
@@ -36,7 +41,7 @@ class Trainer:
         self._optimiser.build(self.network.trainable_variables)
         self._fresh = [variable.numpy() for variable in self._optimiser.variables]
         inputs = [tf.TensorSpec(given.shape) for given in self.network.inputs]
-        cells, number = tf.TensorSpec((None, shape.slots)), tf.TensorSpec(())
+        cells, number = tf.TensorSpec((None, shape.outputs)), tf.TensorSpec(())
         self._forward = tf.function(self.network, input_signature=[inputs], autograph=False)
         signature = [inputs, cells, cells, number, number]
         self._step = tf.function(self._one_step, input_signature=signature, autograph=False)
@@ -60,6 +65,7 @@ class Trainer:
         targets: Array,
         offset: Array,
         held: Array,
+        watch: Callable[[Array, Array], float],
         *,
         steps: int,
         batch: int,
@@ -67,15 +73,16 @@ class Trainer:
         decay: float,
         seed: int,
     ) -> list[Array]:
-        """Train, and return the weights that did best on the `held` rows, possibly the initial
-        ones.
+        """Train, and return the weights with the lowest `watch` on the `held` rows.
+
+        Those may be the initial ones.
         """
         for variable, value in zip(self._optimiser.variables, self._fresh, strict=True):
             variable.assign(value)
         watched = [values[held] for values in inputs]
 
         def loss(candidate: Sequence[Array]) -> float:
-            return log_loss(targets[held], sigmoid(self.margins(candidate, watched) + offset[held]))
+            return watch(targets[held], self.margins(candidate, watched) + offset[held])
 
         best, lowest, misses = list(weights), loss(weights), 0
         curves.record(0, lowest)
@@ -108,7 +115,7 @@ class Trainer:
         variables = self.network.trainable_variables
         with tf.GradientTape() as tape:
             margin = self.network(inputs) + offset
-            loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(targets, margin))
+            loss = tf.reduce_mean(self._loss(targets, margin))
         slopes = tape.gradient(loss, [variable.value for variable in variables])
         self._optimiser.learning_rate.assign(rate)
         for variable in variables:

@@ -35,6 +35,13 @@ class Scaler(NamedTuple):
         deviation = np.maximum(known.std(axis=0).filled(1), np.where(high - low == 1, 0.3, 1e-6))
         return cls(known.mean(axis=0).filled(0), deviation, low, high, np.isnan(matrix).max(axis=0))
 
+    @classmethod
+    def fit_skewed(cls, matrix: Array) -> "Scaler":
+        """Return a scaler that squeezes each column by a log past its usual size."""
+        sample = matrix[:: max(len(matrix) // (5 * _SAMPLE_USERS), 1)]
+        knee, mean, deviation = np.array([_moments(column) for column in sample.T]).T
+        return cls(mean, deviation, mean, mean, np.isnan(sample).any(axis=0), knee)
+
     def as_array(self) -> Array:
         return np.array(self[:5])
 
@@ -51,15 +58,19 @@ class Scaler(NamedTuple):
 def fit_skewed(features: Features) -> dict[str, Any]:
     """Return each feature's knee, mean and deviation, and which have gaps, in JSON's types."""
     sample = features.rows(slice(None, None, max(len(features) // _SAMPLE_USERS, 1)))
-    moments, gappy = {}, []
-    for name, values in sample.columns.items():
-        known = values[~np.isnan(values)].astype(np.float64)
-        sizes = np.abs(known[known != 0])
-        knee = max(np.quantile(sizes, 0.5) / 4, sizes.mean() / 20) if len(sizes) else 1
-        squeezed = np.arcsinh(known / knee) if len(known) else np.zeros(1)
-        moments[name] = [float(knee), float(squeezed.mean()), float(squeezed.std() + 1e-3)]
-        gappy += [name] * (len(known) < values.size)
-    return {"moments": moments, "gappy": gappy}
+    return {
+        "moments": {name: _moments(values) for name, values in sample.columns.items()},
+        "gappy": [name for name, values in sample.columns.items() if np.isnan(values).any()],
+    }
+
+
+def _moments(values: Array) -> list[float]:
+    """Return the knee, and the mean and deviation of the values once they are squeezed."""
+    known = values[~np.isnan(values)].astype(np.float64)
+    sizes = np.abs(known[known != 0])
+    knee = max(np.quantile(sizes, 0.5) / 4, sizes.mean() / 20) if len(sizes) else 1
+    squeezed = np.arcsinh(known / knee) if len(known) else np.zeros(1)
+    return [float(knee), float(squeezed.mean()), float(squeezed.std() + 1e-3)]
 
 
 def scaled(

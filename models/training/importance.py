@@ -53,7 +53,7 @@ def _shuffled_here(
     saved = Saved(task, named_run(task, name), [split])
     saved.check_features()
     rows = stacked(map(saved.rows, task.history(sample).blocks()), sample.rows)
-    truth, order = task.targets(sample), np.random.default_rng(0).permutation(len(rows))
+    truth, order = task.truth(sample), np.random.default_rng(0).permutation(len(rows))
     with plugins.blamed(saved.config.model):
         model = saved.models()[0][0]
 

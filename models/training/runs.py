@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from primetime.competition.folds import BACKTEST, OOF
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.models.training.summary import settings_of
@@ -130,6 +131,8 @@ class Run:
 
         A backtest exists only where the labels come from the events.
         """
+        # Where answers come from the log, the backtest is the only validation.
+        output = BACKTEST if output == OOF and OOF not in self.digests else output
         if output not in self.digests:
             raise unknown("output", output, self.digests)
         if not self.is_whole():
@@ -299,13 +302,14 @@ def save_run(
     """Score the predictions, and store them with copies of `folders`."""
     ids, folder = task.ids(task.train.rows), _home(task) / checked_name(name)
     values = {output: predictions[output].at(ids) for output in task.validations}
+    truth = task.truth(task.train)
     record = {
         "origin": asdict(origin),
         "fingerprint": task.fingerprint,
         "metric": task.metric.name,
-        "scores": {output: task.metric.score(task.labels, v) for output, v in values.items()},
+        "scores": {output: task.metric.score(truth, v) for output, v in values.items()},
         "also": task.side_scores(values[task.validations[0]]),
-        "resampled": task.metric.resampled(task.labels, values[task.validations[0]]).tolist(),
+        "resampled": task.metric.resampled(truth, values[task.validations[0]]).tolist(),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     if (keys := task.keys(ids)).width == 1 and keys.dtypes[0].is_integer():

@@ -8,6 +8,7 @@ import numpy as np
 
 from primetime.competition.folds import TEST, Sample
 from primetime.competition.task import SIDE_TABLES, Data, Task
+from primetime.features import categories
 from primetime.features.base import State
 from primetime.features.calls import transformed
 from primetime.features.registry import builder_class
@@ -82,6 +83,12 @@ class SavedFeatures:
             with plugins.blamed(reference):
                 built[name] = transformed(builder(self.run.seed), state, block, name)
         return joined(built) if built else Features(block.users, {})
+
+    def categories(self, feature: str) -> list[str]:
+        """Return the text of each code of a category column, and nothing for another feature."""
+        states = dict(zip(map(plugins.short_name, self.references), self._states, strict=True))
+        name, _, column = feature.partition(".")
+        return categories.texts(states.get(name, {}), column)
 
     def _refitted(self, reference: str, block: Any) -> State:
         if (reference, block.period) not in self._refits:

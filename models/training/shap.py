@@ -1,6 +1,7 @@
 """Compute the SHAP values of a tree run's predictions, with its library's own method."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from primetime.competition.loading import reopened
 from primetime.competition.task import Task
 from primetime.features.store import stacked
 from primetime.models.base import Array, Model
-from primetime.models.layout import without_sequences
+from primetime.models.layout import for_outputs
 from primetime.models.training.runs import Run, all_runs, named_run
 from primetime.models.training.saved import Saved, config_of, library_of
 from primetime.runtime.errors import PrimetimeError
@@ -22,13 +23,15 @@ class Attribution:
     """A run's SHAP values, as (features, users, outputs) in log odds or log counts.
 
     `values` holds the features themselves. `shares` has the explained runs, with their part of the
-    weight of the run that was asked about.
+    weight of the run that was asked about. `categories` has the texts behind the codes of each
+    category column.
     """
 
     names: list[str]
     effects: Array
     values: Array
     shares: dict[str, float]
+    categories: dict[str, list[str]]
 
     def coverage(self, run: Run) -> str:
         trees, share = " and ".join(self.shares), sum(self.shares.values())
@@ -58,6 +61,7 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
         shares = {max(others, key=lambda other: task.metric.sign * other.score).name: 0.0}
     effects: dict[str, Array] = {}
     values: dict[str, Array] = {}
+    categories: dict[str, list[str]] = {}
     for name, share in shares.items():
         job = (task.address, name, sample.period, sample.rows.tolist(), splits)
         found = in_process(
@@ -68,11 +72,16 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
         )
         # A stack may subtract a run.
         part = np.sign(weights[name]) * share / sum(shares.values()) if share else 1
-        for feature, (effect, value) in found.items():
+        for feature, (effect, value, texts) in found.items():
+            categories |= {feature: texts} if texts else {}
             effects[feature] = effects.get(feature, 0) + part * np.array(effect)
             values[feature] = np.array(value)
     return Attribution(
-        list(effects), np.stack(list(effects.values())), np.stack(list(values.values())), shares
+        list(effects),
+        np.stack(list(effects.values())),
+        np.stack(list(values.values())),
+        shares,
+        categories,
     )
 
 
@@ -99,17 +108,22 @@ def has_trees(task: Task, run: Run) -> bool:
 
 def _attribute_here(
     address: Job, name: str, period: int, users: list[int], splits: list[str] | None
-) -> dict[str, list[list[list[float]]]]:
+) -> dict[str, list[Any]]:
     task, chosen = reopened(*address), np.array(users, np.int32)
     saved = Saved(task, named_run(task, name), splits)
     saved.check_features()
     rows = stacked(map(saved.rows, task.history(Sample(period, chosen)).blocks()), chosen)
     each = [model.contributions(rows) for folds in saved.models() for model in folds]
-    columns, found = without_sequences(rows).columns, {}
+    outputs = next(iter(each[0].values())).shape[1]
+    columns, found = for_outputs(rows, outputs).columns, {}
     for feature in each[0]:
         effect = np.mean([effects[feature] for effects in each], axis=0)
         value = columns.get(feature, np.full(len(users), np.nan)).reshape(len(users), -1)
         if value.shape[1] not in (1, effect.shape[1]) or feature.startswith("identity."):
             value = np.full(effect.shape, np.nan)  # A text has no one value.
-        found[feature] = [effect.tolist(), np.broadcast_to(value, effect.shape).tolist()]
+        found[feature] = [
+            effect.tolist(),
+            np.broadcast_to(value, effect.shape).tolist(),
+            saved.features.categories(feature),
+        ]
     return found

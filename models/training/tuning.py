@@ -11,7 +11,7 @@ import numpy as np
 import optuna
 from optuna.trial import TrialState
 
-from primetime.competition.folds import OOF, Split
+from primetime.competition.folds import Split
 from primetime.competition.task import Task
 from primetime.models.base import Array, Space, suggest
 from primetime.models.training import dispatch, parameters, studies
@@ -147,8 +147,10 @@ def _try_out(group: list[_Trial], work: Executor, label: str) -> None:
 
 
 def _score(tried: _Trial, split: Split, last: bool) -> None:
-    task, predicted = tried.runner.task, tried.runner.run([split]).predictions[OOF]
-    tried.folds.append((task.targets(split.predicts[OOF]), predicted.values))
+    task = tried.runner.task
+    output = task.validations[0]
+    predicted = tried.runner.run([split]).predictions[output]
+    tried.folds.append((task.truth(split.predicts[output]), predicted.values))
     truth, values = map(np.concatenate, zip(*tried.folds, strict=True))
     if np.ptp(truth):
         tried.score = task.metric.score(truth, values)

@@ -50,18 +50,16 @@ def test_the_graph_keeps_the_pairs_at_or_over_the_median(watched, monkeypatch):
     monkeypatch.setattr(coviewing, "_BLOCK_PAIRS", 100)
     shared, found = shared_users(watched), coviewing.coviewing(watched)
     assert found.threshold == np.median(list(shared.values())) > 1
-    assert set(found.graph.edges) == {
+    assert set(networkx.Graph(found.graph).edges) == {
         pair for pair, users in shared.items() if users >= found.threshold
     }
-    assert found.graph[1][2]["weight"] == shared[1, 2] / np.sqrt(
-        found.viewers[1] * found.viewers[2]
-    )
+    assert found.graph[1, 2] == shared[1, 2] / np.sqrt(found.viewers[1] * found.viewers[2])
 
 
 def test_each_title_keeps_its_strongest_neighbours(watched, monkeypatch):
-    whole = coviewing.coviewing(watched).graph
+    whole = networkx.Graph(coviewing.coviewing(watched).graph)
     monkeypatch.setattr(coviewing, "NEIGHBOURS", 3)
-    thin = coviewing.coviewing(watched).graph
+    thin = networkx.Graph(coviewing.coviewing(watched).graph)
     assert thin.number_of_edges() <= 3 * len(thin) < whole.number_of_edges()
     for title in whole:
         strongest = [
@@ -74,21 +72,22 @@ def test_each_title_keeps_its_strongest_neighbours(watched, monkeypatch):
 def graph():
     graph = networkx.empty_graph(5)
     graph.add_weighted_edges_from([(0, 1, 3.0), (0, 3, 1.0), (1, 3, 1.0), (3, 4, 1.0)])
-    return graph
+    return networkx.to_scipy_sparse_array(graph)
 
 
 @pytest.mark.parametrize("walk", [walks.first_order, lambda *given: walks.biased(*given, 1, 1)])
 def test_walks_follow_the_weights(graph, walk):
     steps = Counter((int(a), int(b)) for path in walk(graph, 100, 30, 0) for a, b in pairwise(path))
-    assert set(steps) == set(graph.to_directed().edges)
+    assert set(steps) == set(zip(*graph.nonzero(), strict=True))
     assert steps[0, 1] / steps[0, 3] == pytest.approx(3, rel=0.15)
 
 
 def test_the_few_walks_of_a_large_graph_still_give_good_vectors(monkeypatch):
     monkeypatch.setattr(deepwalk, "_MOST_STEPS", 1)
     ring = networkx.circulant_graph(3000, range(5, 200, 10))
-    networkx.set_edge_attributes(ring, 1.0, "weight")
-    links = link_prediction.hold_out_links(ring, 0)
+    whole = networkx.to_scipy_sparse_array(ring, dtype=float)
+    ring, *links = link_prediction.hold_out_links(whole, 0)
+    assert not ring[*links[0].T].any() and ring.nnz == whole.nnz - 2 * len(links[0])
     assert link_prediction.link_auc(deepwalk.DeepWalk().embed(ring), *links) > 0.9
 
 

@@ -1,0 +1,98 @@
+"""The kinds `binary` and `regression`: one answer for each user, such as who leaves."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from primetime.competition.one_answer import BinaryTask, RegressionTask
+from primetime.features.registry import OWN_DATA, builders_in
+from primetime.kinds.base import Step
+from primetime.kinds.horizon import HorizonKind
+from primetime.models.cnn import Cnn
+from primetime.models.cnn_lstm import CnnLstm
+from primetime.models.glm import Glm
+from primetime.models.lgbm import Lgbm
+from primetime.models.one_feature import OneFeature
+from primetime.models.xgb import Xgb
+
+if TYPE_CHECKING:
+    from primetime.models.training.runs import Run
+    from primetime.reports.parts import Section
+    from primetime.submissions.scoring import Scored
+
+_SETS = ("activity", "past_target", *OWN_DATA)
+_TREES = {
+    **{"rounds": 600, "patience": 30, "learning_rate": 0.06, "max_depth": 4, "half_life": 0.6},
+    **{"min_child_weight": 20.0, "subsample": 0.6, "colsample": 0.3, "l2": 50.0},
+}
+_TREE_SPACE = {
+    **{name: Lgbm.space[name] for name in _TREES if name in Lgbm.space},
+    "learning_rate": (0.02, 0.2, "log"),
+    "max_depth": (2, 8),
+    "half_life": (0.0, 2.0),
+}
+_NETWORK = {"steps": 600, "learning_rate": 0.004, "weight_decay": 0.3, "units": 32}
+_NETWORK_SPACE = {n: Cnn.space[n] for n in _NETWORK if n in Cnn.space} | {"steps": (200, 3000, 200)}
+# Random thresholds make smoother trees, which err differently from XGBoost's.
+_EXTRA_TREES = {**_TREES, "learning_rate": 0.07, "extra_trees": True}
+_MODELS = {
+    "lgbm": Lgbm.variant(features=_SETS, defaults=_EXTRA_TREES, space=_TREE_SPACE),
+    "xgb": Xgb.variant(features=_SETS, defaults=_TREES, space=_TREE_SPACE),
+    **{
+        name: model.variant(
+            features=("slot_counts", *_SETS), defaults=_NETWORK, space=_NETWORK_SPACE
+        )
+        for name, model in {"cnn": Cnn, "cnn_lstm": CnnLstm}.items()
+    },
+    "linear": Glm.variant(features=_SETS),
+}
+
+
+class _OneAnswer(HorizonKind):
+    """What the two kinds share."""
+
+    builders = {**HorizonKind.builders, **builders_in("features", past_target="PastTarget")}
+    plan = (
+        Step("lgbm", 6, 0, 200),
+        Step("cnn", 20, 0, 100),
+        Step("xgb", 6, 0, 200),
+        Step("linear", 4, 0, 100),
+    )
+    stacked_features = ("activity",)
+    quick_model = ("lgbm", {"rounds": 40, "learning_rate": 0.2}, ("activity", "past_target"))
+
+    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
+        from primetime.submissions.scoring import score_answers
+
+        spec: Any = self.task_class.spec_class
+        return score_answers(spec.answers, submission, answers, metric)
+
+
+class Binary(_OneAnswer):
+    """The parts of the kind `binary`."""
+
+    name = "binary"
+    task_class = BinaryTask
+    models = {**_MODELS, "baseline": OneFeature}
+    ensemble_methods = ("weighted", "rank", "greedy", "stack", "stack_features")
+
+    def panels(self, task: BinaryTask, run: "Run") -> "Section":
+        from primetime.reports.answers import chances
+
+        return chances(task, run)
+
+
+class Regression(_OneAnswer):
+    """The parts of the kind `regression`."""
+
+    name = "regression"
+    task_class = RegressionTask
+    models = {
+        **_MODELS,
+        "baseline": OneFeature.variant(columns=("past_target.last", "activity.days_0_to_28")),
+    }
+    ensemble_methods = ("weighted", "greedy", "stack", "stack_features")
+
+    def panels(self, task: RegressionTask, run: "Run") -> "Section":
+        from primetime.reports.answers import amounts
+
+        return amounts(task, run)

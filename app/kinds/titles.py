@@ -1,0 +1,101 @@
+"""The kind `titles`: which titles will each user watch next?"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from primetime.competition import inference_data
+from primetime.competition.folds import Sample
+from primetime.competition.history import History
+from primetime.competition.metrics import Array
+from primetime.competition.titles import TitlesTask
+from primetime.features.base import Features
+from primetime.features.calls import transformed
+from primetime.features.candidates import TITLE
+from primetime.features.registry import OWN_DATA, builders_in
+from primetime.features.store import FeatureSet, stacked
+from primetime.kinds.base import Request, Step
+from primetime.kinds.horizon import HorizonKind
+from primetime.models.cnn import Cnn
+from primetime.models.cnn_lstm import CnnLstm
+from primetime.models.lgbm import Lgbm
+from primetime.models.repeat_or_popular import RepeatOrPopular
+from primetime.models.xgb import Xgb
+
+if TYPE_CHECKING:
+    from primetime.models.training.runs import Run
+    from primetime.reports.answer_explanation import AnswerExplanation
+    from primetime.reports.parts import Section
+    from primetime.submissions.scoring import Scored
+
+_CANDIDATES = "candidates"
+_SETS = (_CANDIDATES, "totals", *OWN_DATA)
+_TREES = {
+    **{"rounds": 300, "patience": 15, "learning_rate": 0.1, "max_depth": 5, "negatives": 8.0},
+    **{"min_child_weight": 5.0, "subsample": 0.7, "colsample": 0.5, "l2": 20.0},
+}
+_NETWORK = {"steps": 400, "learning_rate": 0.006, "weight_decay": 0.1, "units": 32}
+
+
+def _set_up(model: Any, defaults: dict[str, Any], *more_sets: str) -> Any:
+    space = {name: choices for name, choices in model.space.items() if name in defaults}
+    return model.variant(features=(*more_sets, *_SETS), defaults=defaults, space=space)
+
+
+class RankedCandidates(TitlesTask):
+    """The titles task, with its candidates from the feature set of that name."""
+
+    def candidates(self, sample: Sample) -> Array:
+        return FeatureSet(self, _CANDIDATES).at_own_cutoff(sample, [TITLE]).columns[TITLE]
+
+
+class Titles(HorizonKind):
+    """The parts of the kind `titles`."""
+
+    name = "titles"
+    task_class = RankedCandidates
+    builders = {**builders_in("features", candidates="Candidates"), **HorizonKind.builders}
+    models = {
+        "lgbm": _set_up(Lgbm, _TREES),
+        "xgb": _set_up(Xgb, _TREES),
+        "cnn": _set_up(Cnn, _NETWORK, "slot_counts"),
+        "cnn_lstm": _set_up(CnnLstm, _NETWORK, "slot_counts"),
+        "baseline": RepeatOrPopular,
+    }
+    plan = (Step("lgbm", 25, 0, 10), Step("xgb", 15, 0, 10))
+    quick_model = ("lgbm", {"rounds": 20, "learning_rate": 0.3}, (_CANDIDATES,))
+    ensemble_methods = ("weighted", "rank", "greedy", "stack")
+
+    def panels(self, task: TitlesTask, run: "Run") -> "Section":
+        from primetime.reports.answers import lists
+
+        return lists(task, run)
+
+    def explain(self, task: Any, run: "Run", which: str) -> "AnswerExplanation":
+        from primetime.reports.answer_explanation import explain_titles
+
+        return explain_titles(task, run, task.user_number(which))
+
+    def write_inference_data(self, task: Any, request: Request, folder: Path) -> pl.Series:
+        """What is popular depends on everyone, so the other users' events are kept too."""
+        return inference_data.write_inference_data(
+            task, request.files, request.cutoff, folder, True
+        )
+
+    def forecasts(
+        self, task: TitlesTask, run: "Run", data: History, ids: pl.Series, values: Array
+    ) -> pl.DataFrame:
+        found = FeatureSet(task, _CANDIDATES)
+        state = found.state_at(data)
+        built = (transformed(found.builder, state, block, found.name) for block in data.blocks())
+        titles = stacked((Features(b.users, {TITLE: b.columns[TITLE]}) for b in built), data.users)
+        rows = ids.replace_strict(data.ids.cast(pl.String), np.arange(len(data.users))).to_numpy()
+        table = task.ranked(ids, values, titles.columns[TITLE][rows], data.labels("item"))
+        return table.with_columns(task.keys(ids))
+
+    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
+        from primetime.submissions.scoring import score_titles
+
+        return score_titles(submission, answers, metric)

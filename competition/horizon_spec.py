@@ -1,0 +1,106 @@
+"""The keys of the kinds that ask about the days after the cutoff: binary, regression and titles."""
+
+import re
+from datetime import date, time
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from primetime.competition.spec import Spec, parse_duration
+
+MOST_LISTED = 500
+_FEWEST_CANDIDATES = 100
+
+
+def _days(value: Any) -> int:
+    try:
+        days = parse_duration(value) / 86400 if isinstance(value, str) else 0
+    except ValueError:
+        days = 0
+    if days < 1 or days % 1:
+        raise ValueError('Expected whole days or weeks with their unit, such as "10d" or "4w"')
+    return int(days)
+
+
+Days = Annotated[int, BeforeValidator(_days)]
+
+
+class HorizonSpec(Spec):
+    """The keys for one answer a user. `horizon` is in days. docs/targets.md explains each."""
+
+    shown_defaults = {"timezone": "UTC"}
+    # The target that has a name in place of an SQL aggregate.
+    named_target: ClassVar[str]
+
+    target: str | None = None
+    horizon: Days = 28
+
+    @model_validator(mode="before")
+    @classmethod
+    def _date_means_midnight(cls, keys: Any) -> Any:
+        day = keys.get("cutoff") if isinstance(keys, dict) else None
+        is_date = isinstance(day, date | str) and len(str(day).strip()) == len("2022-09-17")
+        return {"slot_starts": [time(0)], **keys} if is_date and "events" in keys else keys
+
+    @model_validator(mode="after")
+    def _days_begin_at_the_cutoff(self) -> Self:
+        # Light data keeps KKTV's slots, since its columns are those.
+        if self.events and "slot_starts" not in self.model_fields_set:
+            vars(self)["slot_starts"] = (
+                self.local_cutoff.time() if self.local_cutoff else time(0),
+            )
+        target = (self.target or "").strip() or (None if self.labels else self.named_target)
+        is_named = (target or "").lower() == self.named_target
+        vars(self)["target"] = self.named_target if is_named else target
+        return self
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    @property
+    def span(self) -> int:
+        """Return the horizon in weeks, rounded up."""
+        return -(-self.horizon // 7)
+
+
+class BinarySpec(HorizonSpec):
+    """The keys for a question with the answer yes or no."""
+
+    answers = "chance"
+    named_target = "churn"
+
+
+class RegressionSpec(HorizonSpec):
+    """The keys for a question whose answer is a number."""
+
+    answers = "number"
+    named_target = "active_days"
+
+
+class TitlesSpec(HorizonSpec):
+    """The keys for a ranked list of titles."""
+
+    answers = "titles"
+    named_target = "titles"
+
+    horizon: Days = 7
+
+    @model_validator(mode="after")
+    def _has_no_other_target(self) -> Self:
+        if self.target not in (None, self.named_target):
+            raise ValueError("The target of titles is the horizon's titles. Remove target")
+        vars(self)["target"] = self.named_target
+        return self
+
+    @property
+    def listed(self) -> int:
+        """Return how many titles each user's list has: the K of the metric."""
+        found = re.search(r"@\s*(\d+)\s*$", self.metric or "")
+        return min(int(found[1]), MOST_LISTED) if found else 12
+
+    @property
+    def outputs(self) -> int:
+        """Return the number of candidates for each user, which is never a number of slots."""
+        wanted = max(_FEWEST_CANDIDATES, 2 * self.listed)
+        return wanted + (wanted % 7 == 0)

@@ -1,0 +1,128 @@
+"""The tasks with one answer a user: yes or no, or a number."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.folds import Sample
+from primetime.competition.horizon import HorizonTask
+from primetime.competition.horizon_spec import BinarySpec, RegressionSpec
+from primetime.competition.metrics import MAE, RMSLE, Array
+from primetime.competition.objectives import BINARY, Loss, Objective
+from primetime.competition.reading.answers import read_answers
+from primetime.competition.reading.grids import positions
+from primetime.competition.spec import SPEC_FILE
+from primetime.competition.targets import target_values
+from primetime.runtime.errors import PrimetimeError
+
+# Labels are taken for a copy of an earlier horizon if this share of their variance is the same.
+_COPIED = 0.98
+
+
+class OneAnswerTask(HorizonTask):
+    """What the two tasks share. For the metric RMSLE, targets are log(1 + the answer)."""
+
+    def values(self, sample: Sample) -> Array:
+        """Return the (users, 1) answers, as the user knows them."""
+        if sample.period == 0:
+            return np.asarray(self._arrays["labels"][self.label_rows(sample)])
+        return np.concatenate([target_values(b, self.spec) for b in self.after(sample)])[:, None]
+
+    def targets(self, sample: Sample) -> Array:
+        return self._in_metric_terms(self.values(sample), "The target")
+
+    def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
+        return self.with_answers(ids, (np.expm1(values) if self.metric is RMSLE else values)[:, 0])
+
+    def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
+        grid = read_answers(path, "number", self.spec)
+        values = grid.values[positions(ids, grid, whose)]
+        if self.objective.loss == "binary" and (values.min() < 0 or values.max() > 1):
+            raise PrimetimeError(
+                f"{grid.name} holds values from {values.min():g} to {values.max():g}. "
+                "Expected probabilities from 0 to 1."
+            )
+        return self._in_metric_terms(values, grid.name)
+
+    def side_scores(self, predicted: Array) -> dict[str, float]:
+        """Score the users who are like the test's too, where the sample leaves out the lapsed."""
+        weeks = np.ceil(np.nanmax(self.silence(self.test), initial=1))
+        recent = self.silence(self.train) <= weeks
+        if recent.mean() > 0.97 or recent.sum() < 20 or not np.ptp(self.labels[recent]):
+            return {}
+        score = self.metric.score(self.labels[recent], predicted[recent])
+        return {f"users seen in {weeks:g} weeks": score}
+
+    def check_targets(self) -> None:
+        if not np.ptp(self.labels):
+            start = f"{self.calendar.week_start(self.label_week):%Y-%m-%d %H:%M}"
+            source = f'target "{self.spec.target}" in the horizon from {start}'
+            raise PrimetimeError(
+                f"{source if self.label_week else self.spec.labels[0]} is "
+                f"{self.values(self.train)[0, 0]:g} for all {len(self.labels):,} users. With only "
+                f"one class there is nothing to learn. Check target and horizon in {SPEC_FILE}."
+            )
+        if not self.label_week and self.spec.target:
+            self._refuse_labels_of_the_past()
+
+    def _refuse_labels_of_the_past(self) -> None:
+        """Stop if the labels are the target of a horizon that the features can see."""
+        rows = self.train.rows[:: len(self.train.rows) // 2000 + 1]
+        labels = self.values(Sample(0, rows))
+        if np.count_nonzero(labels != np.median(labels)) < 10:
+            return
+        for period in self.weeks_before(0)[: self.most_periods]:
+            if np.var(self.values(Sample(period, rows)) - labels) < (1 - _COPIED) * labels.var():
+                start = self.calendar.week_start(period)
+                raise PrimetimeError(
+                    f"{self.spec.labels[0]} holds the {self.spec.target} of the horizon from "
+                    f"{start:%Y-%m-%d %H:%M}, which lies before the cutoff, so the features would "
+                    f"see the answers. Set cutoff = {start.isoformat()} in {SPEC_FILE}."
+                )
+
+    def _in_metric_terms(self, values: Array, source: str) -> Array:
+        if self.metric is not RMSLE:
+            return values
+        if values.min(initial=0) < 0:
+            raise PrimetimeError(f"{source} has values below 0. Use rmse, not rmsle.")
+        return np.asarray(np.log1p(values))
+
+
+class BinaryTask(OneAnswerTask):
+    """The task of predicting the chance that each user's answer is yes."""
+
+    spec_class = BinarySpec
+
+    @property
+    def objective(self) -> Objective:
+        return replace(BINARY, stopping=self.stopping)
+
+    def targets(self, sample: Sample) -> Array:
+        values = self.values(sample)
+        if len(other := values[~np.isin(values, (0, 1))]):
+            raise PrimetimeError(
+                f'{SPEC_FILE}: target "{self.spec.target}" is {other[0]:g} for some users. Expected '
+                'yes or no, as in "count(*) >= 3". For a number, set kind = "regression".'
+            )
+        return values.astype(np.uint8)
+
+
+class RegressionTask(OneAnswerTask):
+    """The task of predicting a number for each user."""
+
+    spec_class = RegressionSpec
+
+    @cached_property
+    def objective(self) -> Objective:
+        """Return a Poisson loss for amounts of activity, which are skewed and often 0."""
+        samples = [self.train]
+        if self.spec.target not in (None, self.spec.named_target):
+            samples += [s for split in self.splits[-2:] for s in (*split.pooled, split.train)]
+        is_amount = all(self.values(sample).min() >= 0 for sample in samples)
+        loss: Loss = "poisson" if is_amount and self.spec.target else "squared"
+        loss = "absolute" if self.metric is MAE else "squared" if self.metric is RMSLE else loss
+        bounds = (0 if is_amount else -np.inf, np.inf)
+        return Objective(loss, bounds, any_scale=True, stopping=self.stopping)

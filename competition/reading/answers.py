@@ -1,0 +1,98 @@
+"""Tables with an id and one answer a user: labels, samples and submissions."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, unquote
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.reading import cells
+from primetime.competition.reading.columns import further_columns
+from primetime.competition.reading.frames import checked_ids
+from primetime.competition.reading.grids import Grid
+from primetime.competition.reading.opening import open_table
+from primetime.competition.reading.tables import ROW, Table
+from primetime.competition.spec import Spec
+from primetime.runtime.errors import PrimetimeError
+
+Answer = Literal["chance", "number", "titles", "ignored"]
+
+_WORDS = dict.fromkeys(("true", "yes", "t", "y"), "1") | dict.fromkeys(
+    ("false", "no", "f", "n"), "0"
+)
+# What would split a title in a list, be taken for such an escape, or run in a spreadsheet.
+_UNSAFE = re.compile(r'\s|"|%(?=[0-9A-Fa-f]{2})|^=|^[-+@](?=.*[(|!])')
+
+
+def read_answers(path: Path, answer: Answer, spec: Spec | None = None) -> Grid:
+    """Return the ids with (users, 1) values: numbers, or for titles each list as text.
+
+    A `chance` must be 0 or 1. A sample, whose values are `ignored`, may have only its ids.
+    """
+    user = spec.columns.user if spec else "user_id"
+    with open_table(path, [user], spec=spec) as table:
+        id_at, at = _columns(table, user, answer == "ignored")
+        table.check_ending()
+        batches = list(
+            table.batches({"id": id_at} | ({} if answer == "ignored" else {"value": at}))
+        )
+        if not sum(map(len, batches)):
+            raise PrimetimeError(f"{table.name} has a header but no rows. Save it again.")
+        rows = pl.concat(batches)
+        ids = checked_ids(table, rows.select(ROW, id=cells.as_text(rows["id"])), id_at, "user")
+        if answer == "ignored":
+            values = np.zeros(len(rows))
+        elif answer == "titles":
+            values = cells.as_text(rows["value"]).fill_null("").to_numpy()
+        else:
+            values = _numbers(table, rows, at, answer)
+        header = [(table.header[n].strip(), -(n == id_at)) for n in sorted({id_at, at})]
+    return Grid(table.name, ids, values[:, None], tuple(header))
+
+
+def has_one_answer(path: Path) -> bool:
+    """Return whether a table has one column beside its ids."""
+    with open_table(path, ["user_id"]) as table:
+        return len(further_columns(table, ())) == 2
+
+
+def joined_titles(titles: Iterable[str]) -> str:
+    """Return titles joined by spaces. A space inside a title is written %20, as in an address."""
+    return " ".join(_UNSAFE.sub(lambda found: quote(found[0], safe=""), t) for t in titles)
+
+
+def split_titles(text: str) -> list[str]:
+    """Return the distinct titles of a list that `joined_titles` or a competition wrote."""
+    return list(dict.fromkeys(map(unquote, text.split())))
+
+
+def _columns(table: Table, user: str, may_lack_answers: bool) -> tuple[int, int]:
+    """Return where the ids and the answers stand."""
+    columns = further_columns(table, ())
+    named = (at for at in map(table.find, (user, "user_id", "id")) if at is not None)
+    id_at = next(named, next(iter(columns.values()), 0))
+    others = {name: at for name, at in columns.items() if at != id_at}
+    if len(others) > 1 or not (others or may_lack_answers):
+        raise PrimetimeError(
+            f"{table.name} has the columns {', '.join(list(columns)[:6])}. Expected the users' "
+            "ids and one column of answers. Other columns about users belong under [tables]."
+        )
+    return id_at, next(iter(others.values()), id_at)
+
+
+def _numbers(table: Table, rows: pl.DataFrame, at: int, answer: Answer) -> np.ndarray:
+    text = cells.as_text(rows["value"]).str.to_lowercase().replace(_WORDS)
+    values = cells.numbers(text, table.separator).to_numpy()
+    good = np.isin(values, (0, 1)) if answer == "chance" else np.isfinite(values)
+    if not good.all():
+        row = int(good.argmin())
+        expected = (
+            'Expected 0 or 1, or yes or no. For other numbers, set kind = "regression".'
+            if answer == "chance"
+            else "Expected a number."
+        )
+        raise table.bad_cell(rows[row, ROW], at, rows[row, "value"], expected)
+    return np.asarray(values)
