@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import save_npz
 
 from benchmarks import random_log, scale
 from benchmarks.cuts import ROOT, WORK
@@ -106,9 +107,9 @@ def _vectors() -> Figures:
     """On the simulated log's graph of titles, without the links that then test the vectors."""
     task = load_task(scale.simulated(1))
     assert isinstance(task, SlotTask)
-    graph = coviewing(watched_titles(task.history(task.known(0)))).graph
-    links = link_prediction.hold_out_links(graph, 0)
-    np.save(edges := WORK / "edges.npy", list(graph.edges(data="weight")))
+    whole = coviewing(watched_titles(task.history(task.known(0)))).graph
+    graph, *links = link_prediction.hold_out_links(whole, 0)
+    save_npz(edges := WORK / "graph.npz", graph)
     settings = (
         DeepWalk.dimensions,
         DeepWalk.walks_per_title,
@@ -117,7 +118,7 @@ def _vectors() -> Figures:
     )
     out = {name: WORK / f"vectors-{name}.npy" for name in ("deepwalk", "node2vec")}
     commands = {
-        name: [sys.executable, PEERS / "vectors.py", name, edges, file, len(graph), *settings]
+        name: [sys.executable, PEERS / "vectors.py", name, edges, file, *settings]
         for name, file in out.items()
     }
     turns = in_turns(commands)

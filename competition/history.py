@@ -122,7 +122,7 @@ class History:
             slots = self._store.block(number)["slot"]
             last = slots.take(high - 1, mode="clip") if len(slots) else high
             parts.append(np.where(high > low, last + self.first_slot, np.nan))
-        return self.weeks - np.concatenate(parts) / self.slots
+        return np.asarray(self.weeks - np.concatenate(parts) / self.slots)
 
     def everyone(self) -> "History":
         """Return the history of all the log's users, at the same cutoff."""

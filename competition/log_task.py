@@ -133,7 +133,7 @@ class LogTask(Task):
 
     def weeks_before(self, week: int) -> list[int]:
         """Return the periods whose labels end by `week` and have no outage, the latest first."""
-        missing = missing_slots(self.outages, self.weeks, self.calendar.slots).any(axis=1)
+        missing = missing_slots(self.outages, self.weeks, self.calendar.slots)
         starts = range(week - self.span, -self.weeks, -1)
         return [start for start in starts if not missing[start:][: self.span].any()]
 

@@ -104,8 +104,9 @@ class BinaryTask(OneAnswerTask):
         values = self.values(sample)
         if len(other := values[~np.isin(values, (0, 1))]):
             raise PrimetimeError(
-                f'{SPEC_FILE}: target "{self.spec.target}" is {other[0]:g} for some users. Expected '
-                'yes or no, as in "count(*) >= 3". For a number, set kind = "regression".'
+                f'{SPEC_FILE}: target "{self.spec.target}" is {other[0]:g} for some users. '
+                'Expected yes or no, as in "count(*) >= 3". For a number, set '
+                'kind = "regression".'
             )
         return values.astype(np.uint8)
 

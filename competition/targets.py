@@ -30,7 +30,7 @@ def target_values(data: History, spec: HorizonSpec) -> Array:
     data, inside = last_horizon(data, spec)
     row, users = data.column("row")[inside], len(data.users)
     if spec.target == "churn":
-        return (np.bincount(row, minlength=users) == 0).astype(float)
+        return np.asarray(np.bincount(row, minlength=users) == 0, float)
     if spec.target == "active_days":
         dates = Calendar(datetime.combine(data.cutoff, time(0)), spec.timezone, (time(0),))
         day = slot_of(data.column("time")[inside], dates.edges(-spec.span, 1))
@@ -58,7 +58,7 @@ def _aggregated(data: History, inside: Array, target: str) -> Array:
     without_events = events.clear().select(aggregate).cast(pl.Float64).to_series().sum()
     values = np.full(len(data.users), float(without_events))
     values[found[_ROW].to_numpy()] = found["value"].cast(pl.Float64).to_numpy()
-    return np.nan_to_num(values, posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num(values, posinf=0, neginf=0))
 
 
 def _with_empty_sums(sql: str) -> str:

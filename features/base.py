@@ -63,7 +63,7 @@ class Features:
 
     def one_hot(self, most: int = 12) -> "Features":
         """Return the features with each category column as flags of its `most` common values."""
-        columns = {}
+        columns: dict[str, Array] = {}
         for name, values in self.columns.items():
             if name.endswith(CATEGORY):
                 columns |= {f"{name}={code}": (values == code).astype("u1") for code in range(most)}

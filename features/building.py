@@ -58,7 +58,7 @@ def build(
         if (references := lacking(sets, lambda found: found.block_entry(block, fitted)))  # noqa: B023
     ]
     wanted = [*((pretraining, s, 0) for s in earlier), *((sets, s, at) for s, at in pooled)]
-    drawn, planned = [], set()
+    drawn, planned = [], set[str]()
     for among, sample, fitted in wanted:
         entries = ((found, found.earlier_entry(sample, fitted)) for found in among)
         new = {f.reference: e.name for f, e in entries if e.name not in planned and f.lacks(e)}

@@ -108,9 +108,9 @@ class Candidates(Builder):
         direction = (taste @ vectors).astype(np.float32)
         about = _about_titles(titles)
 
-        repeats = titles["came_back"].sum() / max(titles["last_week"].sum(), 1)
+        repeats = float(titles["came_back"].sum()) / max(float(titles["last_week"].sum()), 1)
         sources = [
-            (row, item, own_rank / np.clip(200 * float(repeats), 2, 80)),
+            (row, item, own_rank / np.clip(200 * repeats, 2, 80)),
             (coviewed.row, coviewed.col, _ranks(coviewed.row, coviewed.data) / _COVIEWED),
             _for_everyone(users, about["popularity_7d"][:-1], wanted, _POPULAR),
             _for_everyone(users, about["rise"][:-1], wanted // 5, _RISING),

@@ -17,7 +17,7 @@ class ChannelMean(Model):
 
     def predict(self, features: Features) -> Array:
         known = features.columns.get("quarter.views", np.full(len(features), np.nan))
-        return np.nan_to_num(known.astype(float), nan=float(self.learned))[:, None]
+        return np.asarray(np.nan_to_num(known.astype(float), nan=float(self.learned))[:, None])
 
 
 class MeanByAge(Model):

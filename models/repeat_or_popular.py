@@ -29,4 +29,4 @@ def _scores(features: Features, repeats: bool) -> Array:
     own, popular = (
         np.nan_to_num(features.columns[f"candidates.{n}"]) for n in ("own_30d", "popularity_7d")
     )
-    return np.where((own > 0) & repeats, 0.1 + 0.8 * own / (own + 3), popular / 10)
+    return np.asarray(np.where((own > 0) & repeats, 0.1 + 0.8 * own / (own + 3), popular / 10))

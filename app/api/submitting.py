@@ -213,7 +213,7 @@ def scores(file: Table, answers: Table, *, metric: str | None = None) -> Scored:
     'Pooled AUC'
     """
     with as_files(submission=file, answers=answers) as files:
-        return _scores(*files, metric)
+        return _scores(files[0], files[1], metric)
 
 
 def _scores(file: Path, answers: Path, metric: str | None) -> Scored:
@@ -222,8 +222,8 @@ def _scores(file: Path, answers: Path, metric: str | None) -> Scored:
     # The default kind comes last, and says what is wrong with answers that no kind knows.
     kinds = [kind_named(name) for name in reversed(KINDS)]
     if folder := next((f.parent for f in (file, answers) if f.with_name(SPEC_FILE).exists()), None):
-        own = read_keys(folder).get("metric")
-        metric = metric or (str(folder / own) if plugins.is_file(own or "") else own)
+        own = str(read_keys(folder).get("metric", ""))
+        metric = metric or (str(folder / own) if plugins.is_file(own) else own or None)
         kinds.insert(0, kind_of(folder))
     tried = (kind.score(file, answers, metric) for kind in kinds)
     found = next(filter(None, tried))

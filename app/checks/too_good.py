@@ -28,7 +28,7 @@ def check_columns(task: LogTask, honest: Sequence[str]) -> Check:
     labels = [label, 1.0 * (label > 0)][: 1 + (task.labels.shape[1] > 1)]
 
     def explained(references: Sequence[str]) -> dict[str, Array]:
-        found = {}
+        found: dict[str, Array] = {}
         for name in references:
             columns = FeatureSet(task, name).of(sample, sample.period).with_axes(1)
             found |= {
@@ -40,7 +40,7 @@ def check_columns(task: LogTask, honest: Sequence[str]) -> Check:
     usual = np.max(
         [np.zeros(len(labels)), *explained(possible(task, honest, False)).values()], axis=0
     )
-    shares, findings = explained(sets), {}
+    shares, findings = explained(sets), dict[str, Finding]()
     names = [*task.store.names, *(n for t in task.store.tables.values() for n in t.frame.columns)]
     for feature, share in sorted(shares.items(), key=lambda pair: -pair[1].max()):
         if (high := share > np.maximum(usual + _MARGIN, _SUSPICIOUS)).any():

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 class HorizonKind(LogKind):
     """The base of the kinds whose models learn from many earlier horizons at once."""
 
-    task_class: type[HorizonTask]  # type: ignore[misc]
     builders = {**builders_in("features", activity="Activity"), **LogKind.builders}
     built_on_request = (
         *("slot_counts", "duration_split", "duration_start", "light", "habits", "hours"),

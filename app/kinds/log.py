@@ -1,8 +1,8 @@
 """What the kinds of competition on a log of events share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
@@ -41,8 +41,8 @@ class LogKind(Kind):
         deepwalk="DeepWalk",
         node2vec="Node2Vec",
     )
-    built_on_request = ("node2vec",)
-    quick_model = (
+    built_on_request: ClassVar[tuple[str, ...]] = ("node2vec",)
+    quick_model: ClassVar[tuple[str, Mapping[str, Any], tuple[str, ...]]] = (
         "lgbm",
         {"pretrain_rows": 0, "rounds": 40, "learning_rate": 0.2, "min_child_weight": 1.0},
         ("habits", "hours"),

@@ -120,7 +120,7 @@ class Network(Adapter):
                 counts[:, -week, :, at] = np.nan_to_num(values[:, -week]).clip(0, 60_000)
         scaler, late_scaler = self.metadata["scaler"], self.metadata.get("late", _NO_COLUMNS)
         late = _flat(layout.only(features, self.metadata.get("late_columns", [])))
-        plain = _plain(features, outputs := self.metadata.get("outputs", slots))
+        plain = _plain(features, outputs := int(self.metadata.get("outputs") or slots))
         return [
             counts,
             _at_least_one(scaled(plain, scaler, (outputs,), np.float16)),

@@ -40,7 +40,7 @@ class Scaler(NamedTuple):
         """Return a scaler that squeezes each column by a log past its usual size."""
         sample = matrix[:: max(len(matrix) // (5 * _SAMPLE_USERS), 1)]
         knee, mean, deviation = np.array([_moments(column) for column in sample.T]).T
-        return cls(mean, deviation, mean, mean, np.isnan(sample).any(axis=0), knee)
+        return cls(mean, deviation, mean, mean, np.isnan(sample).max(axis=0), knee)
 
     def as_array(self) -> Array:
         return np.array(self[:5])
