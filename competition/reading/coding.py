@@ -26,8 +26,18 @@ class Coder:
         self._latest: tuple[Codes, NDArray[np.int64]] = (np.zeros(0, np.uint32), self._rows)
 
     def __call__(self, column: pl.Series) -> Codes:
-        if column.dtype == pl.UInt8 and not column.has_nulls():
-            codes = self._codes(pl.int_range(256, eager=True)).take(column.to_numpy())
+        plain = (
+            column.to_numpy()
+            if column.dtype in (pl.UInt8, pl.Int32, pl.Int64) and not column.has_nulls()
+            else None
+        )
+        # Small integers are spelled once each, and not in every row.
+        if (
+            plain is not None
+            and plain.min(initial=0) >= 0
+            and (top := int(plain.max(initial=0))) < max(len(plain), 256)
+        ):
+            codes = self._codes(pl.int_range(top + 1, eager=True)).take(plain)
         else:
             codes = self._codes(column)
         self._latest = codes, np.bincount(codes, minlength=len(self._seen))

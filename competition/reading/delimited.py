@@ -18,6 +18,7 @@ from primetime.competition.reading.tables import (
     OVERFLOW,
     POLARS_ERRORS,
     EmptyError,
+    IrregularError,
     Kinds,
     Request,
     Table,
@@ -59,6 +60,26 @@ class TextTable(Table):
         return max((at for at, name in enumerate(self.header) if name.strip()), default=0) + 1
 
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
+        return self._scan(
+            self.mended or self.path, 0 if self.mended else self.header_line, columns, kinds
+        )
+
+    def parse_block(
+        self, block: bytes, is_first: bool, columns: Mapping[str, int], kinds: Kinds
+    ) -> pl.DataFrame:
+        # Polars would skip an empty line at the start, and the rows' numbers would shift.
+        if (
+            self.mended
+            or b'"' in block
+            or (b"+" in block and b"E+" in block)
+            or block[0] in b"\r\n"
+        ):
+            raise IrregularError
+        return self._scan(block, self.header_line * is_first, columns, kinds).collect()
+
+    def _scan(
+        self, source: Path | bytes, skipped: int, columns: Mapping[str, int], kinds: Kinds
+    ) -> pl.LazyFrame:
         # One field more than the header has shows rows that are too long, which would shift cells.
         fields = [f"field_{at}" for at in range(len(self.header))] + [OVERFLOW]
         unquoted = self.quoting == "none" and not self.mended
@@ -68,9 +89,9 @@ class TextTable(Table):
             if not unquoted or kind.is_numeric()
         }
         scan = pl.scan_csv(
-            self.mended or self.path,
+            source,
             has_header=False,
-            skip_lines=0 if self.mended else self.header_line,
+            skip_lines=skipped,
             extra_columns="ignore",
             raise_if_empty=False,
             schema={field: typed.get(field, pl.String()) for field in fields},

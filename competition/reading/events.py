@@ -215,7 +215,8 @@ class EventReader:
         ]
         if self.read_times.dates:
             self._dates.add(batch, _at_midnight(time, self.spec.timezone), self.read_times.dates)
-        self._early.add(batch, np.abs(time) < times.EARLIEST)
+        if time.min() < times.EARLIEST:
+            self._early.add(batch, np.abs(time) < times.EARLIEST)
         if "duration" in part and not batch["duration"].dtype.is_temporal():
             self._timed += int(np.count_nonzero(part["duration"] > 0))
             self._long.add(batch, part["duration"] > max(self.spec.max_duration, DAY / SECOND))

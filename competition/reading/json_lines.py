@@ -17,6 +17,7 @@ from primetime.competition.reading.tables import (
     OVERFLOW,
     POLARS_ERRORS,
     EmptyError,
+    IrregularError,
     Kinds,
     Request,
     Table,
@@ -73,6 +74,20 @@ class LinesTable(Table):
     has_broken: bool = False
 
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
+        return self._scan(self.path.absolute(), columns, kinds)
+
+    def parse_block(
+        self, block: bytes, is_first: bool, columns: Mapping[str, int], kinds: Kinds
+    ) -> pl.DataFrame:
+        _learn(sampled := _Field(), block[: _SAMPLE_BYTES // 4].split(b"\n")[:-1])
+        known = {keys[0] for keys, _ in self.fields} | {keys for keys, _ in self.fields}
+        if self.lines is not None or any(
+            (keys if types else keys[0]) not in known for keys, types in sampled.leaves()
+        ):
+            raise IrregularError
+        return self._scan(block, columns, kinds).collect()
+
+    def _scan(self, source: Path | bytes, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
         tree: dict[str, Any] = {_BROKEN: pl.String} if self.has_broken else {}
         chosen = [pl.nth(0).alias(OVERFLOW)] * self.has_broken
         for name, at in columns.items():
@@ -85,7 +100,7 @@ class LinesTable(Table):
             for key in self.fields[at][0][1:]:
                 cell = cell.struct.field(key)
             chosen.append((cell.list.join("|") if types == {list} else cell).alias(name))
-        return pl.scan_ndjson(self.path.absolute(), schema=_schema(tree)).select(chosen)
+        return pl.scan_ndjson(source, schema=_schema(tree)).select(chosen)
 
     def shows_numbers(self, at: int, pattern: str) -> bool:
         types = self.fields[at][1]

@@ -1,6 +1,7 @@
 """Read one file of events into checked, typed parts."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,9 +17,10 @@ from primetime.competition.reading.events import CODED as CODED
 from primetime.competition.reading.events import EventReader
 from primetime.competition.reading.events import Part as Part
 from primetime.competition.reading.extras import ExtraKind, write_extras
-from primetime.competition.reading.opening import open_table
+from primetime.competition.reading.opening import open_table, peek
 from primetime.competition.reading.parts import part_name
-from primetime.competition.reading.tables import EmptyError
+from primetime.competition.reading.streaming import StreamedTable, can_stream
+from primetime.competition.reading.tables import EmptyError, IrregularError, Table
 from primetime.competition.spec import READING_KEYS, SPEC_FILE, Spec
 from primetime.runtime.arrays import load_arrays, save_arrays
 from primetime.runtime.cache import Cache
@@ -123,11 +125,24 @@ def _expected(spec: Spec) -> list[str]:
 
 
 def _convert(path: Path, spec: Spec, out: Path) -> None:
-    with open_table(path, _expected(spec), out, spec, rare_columns=False) as table:
-        reader, spans = EventReader(table, spec), []
-        for number, part in enumerate(reader.parts()):
-            save_arrays(out / f"part-{number:06}", part)
-            spans += [part["time"].min(), part["time"].max()]
+    if can_stream(path, spec):
+        # The usual way says exactly what is wrong with a file.
+        with suppress(IrregularError, PrimetimeError, UnicodeError):
+            head = peek(path, _expected(spec), spec)
+            table = StreamedTable(head.name, head.header, path, head, separator=head.separator)
+            _write(table, spec, out)
+            return
+        for file in out.iterdir():
+            file.unlink()
+    with open_table(path, _expected(spec), out, spec, rare_columns=False) as whole:
+        _write(whole, spec, out)
+
+
+def _write(table: Table, spec: Spec, out: Path) -> None:
+    reader, spans = EventReader(table, spec), []
+    for number, part in enumerate(reader.parts()):
+        save_arrays(out / f"part-{number:06}", part)
+        spans += [part["time"].min(), part["time"].max()]
     if not reader.rows:
         raise (PrimetimeError if reader.bad_rows else EmptyError)(
             f"{table.name} has a header but no events that can be read. Download or save it again."

@@ -33,6 +33,10 @@ class EmptyError(PrimetimeError):
     """The error for a file without rows, which is skipped where it is one part among others."""
 
 
+class IrregularError(Exception):
+    """The signal that a file cannot be read block by block, and must be opened whole."""
+
+
 @dataclass(frozen=True)
 class Request:
     """What a file is opened for: its name in messages, and the columns that it should have.
@@ -69,6 +73,19 @@ class Table(ABC):
     @abstractmethod
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
         """Return the columns at these positions. A format may parse them straight into `kinds`."""
+
+    def parse_block(
+        self, block: bytes, is_first: bool, columns: Mapping[str, int], kinds: Kinds
+    ) -> pl.DataFrame:
+        """Return what `scan` does, for a block of whole lines of a file that begins as this one."""
+        raise IrregularError
+
+    def chunks(
+        self, columns: Mapping[str, int], kinds: Kinds, size: int, first_row: int
+    ) -> Iterator[pl.DataFrame]:
+        """Yield `ROW` and what `scan` gives, about `size` rows at a time."""
+        scan = self.scan(columns, kinds).with_row_index(ROW)
+        return (scan.slice(first_row) if first_row else scan).collect_batches(chunk_size=size)
 
     def where(self, row: int) -> str:
         """Return the place of a `ROW`, for a message."""
@@ -155,9 +172,8 @@ class Table(ABC):
     def _collected(
         self, columns: Mapping[str, int], kinds: Kinds, first_row: int = 0
     ) -> Iterator[pl.DataFrame]:
-        scan = self.scan(columns, kinds).with_row_index(ROW)
         size = max(_BATCH_CELLS // max(len(columns) + 2, 8), 1)
-        return (scan.slice(first_row) if first_row else scan).collect_batches(chunk_size=size)
+        return self.chunks(columns, kinds, size, first_row)
 
     def _without_headers(self, batch: pl.DataFrame, columns: Mapping[str, int]) -> pl.DataFrame:
         """Leave out the headers that files joined end to end repeat."""

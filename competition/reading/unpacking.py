@@ -60,17 +60,11 @@ def is_packed(start: bytes) -> bool:
 
 def unpack(name: str, path: Path, copy: Path, enough: Callable[[bytes], int | None]) -> Path:
     """Unpack a file into `copy`. Given its start, `enough` says after how many bytes to stop."""
-    try:
-        with _opened(name, path) as packed, copy.open("wb") as out:
-            out.write(start := packed.read(LONGEST_LINE))
-            most = enough(start)
-            while (most is None or out.tell() <= most) and (chunk := packed.read(_CHUNK)):
-                out.write(chunk)
-    except (*_DAMAGED, OSError) as error:
-        # bz2 reports damage as an OSError without a number. The disk's own faults have one.
-        if getattr(error, "errno", None):
-            raise
-        raise PrimetimeError(f"{name} cannot be unpacked. {CUT_OFF}") from None
+    with opened(name, path) as packed, copy.open("wb") as out:
+        out.write(start := packed.read(LONGEST_LINE))
+        most = enough(start)
+        while (most is None or out.tell() <= most) and (chunk := packed.read(_CHUNK)):
+            out.write(chunk)
     return copy
 
 
@@ -126,6 +120,19 @@ def holds(path: Path, *texts: bytes) -> list[bool]:
 
 
 @contextmanager
+def opened(name: str, path: Path) -> Iterator[Any]:
+    """Open a file for its bytes, which are unpacked as they are read."""
+    try:
+        with _opened(name, path) as file:
+            yield file
+    except (*_DAMAGED, OSError) as error:
+        # bz2 reports damage as an OSError without a number. The disk's own faults have one.
+        if getattr(error, "errno", None):
+            raise
+        raise PrimetimeError(f"{name} cannot be unpacked. {CUT_OFF}") from None
+
+
+@contextmanager
 def _opened(name: str, path: Path) -> Iterator[Any]:
     start = first_bytes(path)
     if re.match(_ZIP, start):
@@ -141,7 +148,8 @@ def _opened(name: str, path: Path) -> Iterator[Any]:
         with tarfile.open(path) as tar:
             yield tar.extractfile(_only(name, [m.name for m in tar if m.isfile()]))
     else:
-        with next(way for mark, way in _STREAMS.items() if re.match(mark, start))(path) as stream:
+        way = next((way for mark, way in _STREAMS.items() if re.match(mark, start)), None)
+        with way(path) if way else path.open("rb") as stream:
             yield stream
 
 

@@ -19,7 +19,7 @@ import pytest
 import xlsxwriter
 from backports import zstd
 
-from primetime.competition.reading import documents, json_lines, workbooks
+from primetime.competition.reading import documents, json_lines, streaming, workbooks
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.frames import read_frame
 from primetime.competition.reading.overlap import read_logs
@@ -277,3 +277,32 @@ def test_a_table_may_be_a_folder_of_parts(tmp_path):
         pl.DataFrame(row).write_parquet(part / "0.parquet")
     found = read_frame(tmp_path, Spec(events="any"), "id")
     assert found.rows() == [("2", 1.5, 120, "a b"), ("1", 1.5, 60, "free")]
+
+
+@pytest.mark.parametrize(
+    ("content", "is_regular"),
+    [
+        (zstd.compress(CSV), True),
+        (LINES.rstrip(), True),
+        (gzip.compress(LINES), True),
+        (gzip.compress(CSV.replace(b"Loki", b'"Loki"')), False),
+        (gzip.compress(CSV.replace(b"3725\n", b"3725\n\n")), False),
+        (LINES.replace(b":1}", b':1,"x":NaN}'), False),
+    ],
+    ids=range(6),
+)
+def test_a_large_file_is_read_in_blocks_while_it_is_regular(
+    tmp_path, monkeypatch, content, is_regular
+):
+    monkeypatch.setattr(streaming, "_SMALLEST_BYTES", 0)
+    monkeypatch.setattr(streaming, "_BLOCK_BYTES", 50)
+    monkeypatch.setattr("primetime.competition.reading.tables._BATCH_CELLS", 8)
+    if is_regular:
+        monkeypatch.delattr("primetime.competition.reading.logs.open_table")
+    assert read(tmp_path, content) == ROWS
+
+
+def test_a_fault_in_a_large_file_still_has_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "_SMALLEST_BYTES", 0)
+    with pytest.raises(PrimetimeError, match='line 3: played_duration is "x"'):
+        read(tmp_path, zstd.compress(CSV.replace(b"3725", b"x")))
