@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from html import escape
 
 Cells = Sequence[Sequence[str]]
+# A longer text is still shown whole, but does not widen its column.
+_WIDEST = 50
 
 
 def as_text(table: Cells, numbers: bool = True) -> str:
     """Return the cells as aligned lines. With `numbers`, all but the first column align right."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    widths = [width if numbers else min(width, _WIDEST) for width in widths]
     lines = (
         "  ".join(
             cell.rjust(width) if at and numbers else cell.ljust(width)

@@ -230,9 +230,15 @@ def _is_library(module: str) -> bool:
     if package == "primetime" or package in sys.stdlib_module_names:
         return True
     found = sys.modules.get(package)
-    places = [getattr(found, "__file__", None) or "", *getattr(found, "__path__", ())]
-    installed = any({"site-packages", "dist-packages"} & {*Path(place).parts} for place in places)
-    return installed and package != "__main__"
+    places = getattr(found, "__path__", None) or [getattr(found, "__file__", None) or "."]
+    return package != "__main__" and any(_holds_libraries(Path(place).parent) for place in places)
+
+
+@functools.cache
+def _holds_libraries(folder: Path) -> bool:
+    """Return whether an installer puts libraries into this folder."""
+    is_usual = folder.name in ("site-packages", "dist-packages")
+    return is_usual or (folder.is_absolute() and any(folder.glob("*.dist-info")))
 
 
 def _place_in_library(value: Any) -> tuple[str, str] | None:

@@ -63,6 +63,9 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
         for run in (run for run in all_runs(task) if run.origin.members):
             with suppress(PrimetimeError):
                 own += own_files.located(task, run, run.origin.details["features"], False)
+        # An idea that was edited is checked as it is in the latest run.
+        latest = {plugins.short_name(name): name for name in own if plugins.is_idea(name)}
+        own = [*(name for name in own if not plugins.is_idea(name)), *latest.values()]
         kind = kind_of_task(task)
         wanted = registry.checked(kind, [*registry.usual(kind), *own, *names(features)])
         sets = registry.possible(task, wanted, tell=False)
@@ -82,7 +85,8 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
 def _configs(task: Task) -> list[RunConfig]:
     """Of the runs whose files are still there."""
     found = []
-    for run in (run for run in all_runs(task) if run.origin.kind == "model"):
+    runs = sorted(all_runs(task), key=lambda run: run.created)
+    for run in (run for run in runs if run.origin.kind == "model"):
         with suppress(PrimetimeError):
             found.append(config_of(task, run))
     return found

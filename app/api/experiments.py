@@ -64,7 +64,12 @@ class Experiment:
         runs = sorted(all_runs(task), key=lambda run: (run.created, run.name), reverse=True)
         nearest = (before, replace(before, changes={}, seeds=1, refit=False), usual)
         wanted = [other.settings for other in nearest if other.settings != config.settings]
-        return next((r for settings in wanted for r in runs if r.origin.settings == settings), None)
+        found = next(
+            (r for settings in wanted for r in runs if r.origin.settings == settings), None
+        )
+        if not found and before.features != config.features:
+            progress.say("There is no run without this change yet, so there will be no verdict.")
+        return found
 
     def _before_changes(self, task: Task) -> RunConfig:
         model = None if self.model is None else ideas.model_reference(task, self.model)

@@ -88,7 +88,7 @@ def init(
     given = {key: value for key, value in keys.items() if value is not None}
     if given and (path.exists() or given.keys() - set(READING_KEYS)):
         with disk_faults():
-            write_competition(path.parent, keys)
+            write_competition(path.parent, given)
     elif path.exists() and not _reading_keys(path.parent):
         read_spec(path.parent, kind_of(path.parent).task_class.spec_class)
         progress.say(f"Kept {path}. Delete it to have the files recognised again.")

@@ -73,7 +73,7 @@ def write_competition(folder: Path, keys: Mapping[str, Any]) -> None:
             return [entry(v, f"{name}-{at}", is_file) for at, v in enumerate(value, 1)]
         return _place(_path(value, name), folder) if is_file or isinstance(value, Path) else value
 
-    given = {k: entry(v, k, k in _FILES) for k, v in keys.items() if v is not None}
+    given = {k: entry(v, k, k in _FILES) for k, v in keys.items()}
     text = _WRITTEN + _toml(
         {"kind": kind.name, **kind.task_class.spec_class.shown_defaults} | given
     )

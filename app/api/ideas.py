@@ -75,7 +75,7 @@ def model_reference(task: Task, given: Any) -> str:
         f"    native = {{name: name for name in {native!r}}}\n\n"
         f"    def make(self):\n        return {call}"
     )
-    return _written(task, frozen, _snake_case(type(last).__name__))
+    return _written(task, frozen, _snake_case(type(last).__name__), call)
 
 
 def _listed(given: Ideas) -> Iterable[tuple[str, Any]]:
@@ -124,7 +124,7 @@ def _builder_file(task: Task, idea: Any, name: str) -> str:
         f"class {frozen.reserve('Idea')}({frozen.named(base)}):\n"
         f"    {member} = {code}\n    pretrains = {not has_text}\n    name = {name!r}"
     )
-    return _written(task, frozen, name)
+    return _written(task, frozen, name, str(idea) if isinstance(idea, pl.Expr) else "")
 
 
 def _expression_name(expression: pl.Expr) -> str:
@@ -174,9 +174,13 @@ def _new_module(task: Task) -> Frozen:
     return Frozen(check_table)
 
 
-def _written(task: Task, frozen: Frozen, name: str) -> str:
-    """Write the module and its tables unless they are there, and return the module's path."""
-    source = frozen.source.encode()
+def _written(task: Task, frozen: Frozen, name: str, description: str = "") -> str:
+    """Write the module and its tables unless they are there, and return the module's path.
+
+    The `description` is a comment on its first line, from which `show` takes it.
+    """
+    comment = f"# {' '.join(description.split())}\n" if description else ""
+    source = (comment + frozen.source).encode()
     path = task.home / "ideas" / f"{name}@{digest_source(source)}.py"
     files = {path.with_name(file): content for file, content in frozen.tables.items()}
     for file, content in (files | {path: source}).items():

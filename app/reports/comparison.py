@@ -171,9 +171,8 @@ def _differences(first: Run, second: Run) -> dict[str, tuple[str, str]]:
         params = run.origin.details.get("params", {})
         settings |= {n: shown(params[n]) for n in theirs.get("changes", ()) if n in params}
         if theirs and (recipe := run.origin.details.get("recipe")):
-            shared = set(map(plugins.stem, theirs["features"]))
-            sets = (name for name in map(plugins.stem, recipe["features"]) if name not in shared)
-            settings["features"] = ", ".join(sets)
+            sets, shared = ([*map(plugins.short_name, r["features"])] for r in (recipe, theirs))
+            settings["features"] = ", ".join(name for name in sets if name not in shared)
     keys = (key for key in own[0] | own[1] if key not in ("started from", "study"))
     pairs = {key: (own[0].get(key) or "-", own[1].get(key) or "-") for key in keys}
     found = {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}

@@ -261,8 +261,14 @@ class VideoTask(Task):
         return None
 
     def answers(self) -> pl.DataFrame:
-        counts = pl.Series(self.target.counted, self.counts(self.test.rows)).round().cast(pl.Int64)
-        return self.keys(self.submission_ids).with_columns(counts)
+        return self._counted(self.submission_ids, self.test.rows)
+
+    def label_table(self) -> pl.DataFrame:
+        return self._counted(self.ids(self.train.rows), self.train.rows)
+
+    def _counted(self, ids: pl.Series, rows: NDArray[np.int32]) -> pl.DataFrame:
+        counts = pl.Series(self.target.counted, self.counts(rows)).round().cast(pl.Int64)
+        return self.keys(ids).with_columns(counts)
 
     def keys(self, ids: pl.Series) -> pl.DataFrame:
         """The columns that name each row in a file."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from primetime.competition.task import Task
+from primetime.competition.task import HOME, Task
 from primetime.models.training.runs import Run
 from primetime.runtime import plugins
 from primetime.runtime.code import own_modules
@@ -24,6 +24,15 @@ def noted(task: Task, references: Sequence[str]) -> dict[str, list[str]]:
     for file in map(Path, filter(plugins.is_file, references)):
         place = file.relative_to(folder) if file.is_relative_to(folder) else file
         found[str(file)] = [place.as_posix(), digest_file(file), _own_code(file)]
+    return found
+
+
+def described(references: Sequence[str]) -> dict[str, str]:
+    """Return each notebook idea's own description, or else where its source can be read."""
+    found = {}
+    for file in map(Path, filter(plugins.is_idea, references)):
+        first = file.read_text("utf-8").partition("\n")[0]
+        found[str(file)] = first[2:] if first.startswith("# ") else f"{HOME}/ideas/{file.name}"
     return found
 
 

@@ -9,10 +9,12 @@ from primetime.runtime import plugins
 def settings_of(settings: Mapping[str, Any], details: Mapping[str, Any]) -> dict[str, str]:
     """Return what was chosen for a run, from its stored record. Defaults are left out."""
     if recipe := details.get("recipe"):
+        ideas = dict(details.get("ideas", {}))
         chosen = {
-            "model": plugins.stem(recipe["model"]),
+            "model": ideas.pop(recipe["model"], None) or plugins.short_name(recipe["model"]),
             "preset": recipe["preset"] != "default" and recipe["preset"],
             "features": ", ".join(map(plugins.short_name, recipe["features"])),
+            **{f"idea {plugins.short_name(file)}": text for file, text in ideas.items()},
             **{name: shown(value) for name, value in recipe["changes"].items()},
             "seeds": recipe["seeds"] > 1 and recipe["seeds"],
             "refit": recipe.get("refit") and "yes",

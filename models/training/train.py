@@ -63,6 +63,7 @@ def train(
         "seed": task.spec.seed,
         "pretrained": bool(runner.earlier),
         "files": own_files.noted(task, [config.model, *config.features]),
+        "ideas": own_files.described([config.model, *config.features]),
     }
     origin = Origin("model", config.settings, inputs, [], outcome.seconds, details)
     with own_files.copies(task, [config.model, *config.features]) as code:

@@ -85,6 +85,8 @@ def test_an_added_expression_builds_only_itself_and_predicts_later(shared, tmp_p
     assert api.oof(shared, like=run, drop="recent").name == base.name
     assert "done in" not in capsys.readouterr().err
     assert run.predictions("oof").frame()["id"].to_list() == list(range(45))
+    differences = api.compare(shared, base, run).differences
+    assert differences == {"features": ("-", "recent"), "idea recent": ("-", str(RECENT))}
     matrix = api.export(shared, f"matrix:{run.name}")
     assert matrix.columns[:2] == ["user_id", "fold"]
     assert matrix["recent.recent"].equals(api.export(shared, RECENT)["recent"][:45])
@@ -138,3 +140,13 @@ def test_init_again_keeps_the_files_and_never_replaces_the_users_own(tmp_path):
     (tmp_path / "competition.toml").unlink()
     with pytest.raises(api.PrimetimeError, match=r"events\.parquet exists already"):
         make(tmp_path)
+
+
+def test_videos_go_in_as_a_frame_and_refuse_what_is_not_for_them(tasks, tmp_path):
+    task = tasks["views"]
+    videos = pl.read_csv(next(task.folder.glob(task.spec.videos[0])))
+    keys = task.spec.model_dump(exclude_defaults=True) | {"videos": videos}
+    labels = api.export(api.init(tmp_path, **keys).parent, "labels")
+    assert np.allclose(np.log1p(labels["views"]), task.labels[:, 0])
+    with pytest.raises(api.PrimetimeError, match="needs a log of events"):
+        api.oof(tmp_path, "ridge", add=pl.len())
