@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from primetime import api
 from primetime.competition import store
-from support import CUTOFF, DAY, END, FEW_TREES, labels_of, primetime, random_events
+from support import CUTOFF, DAY, END, FEW_TREES, labels_of, random_events
 
 EVENTS = random_events()
 VISIBLE = EVENTS.filter(pl.col("event_time") < END)
@@ -93,10 +93,9 @@ def test_an_added_expression_builds_only_itself_and_predicts_later(shared, tmp_p
     assert "recent.recent" in api.export(shared, f"importance:{run.name}")["feature"]
 
     moved = shutil.copytree(shared, tmp_path / "moved")
-    out = tmp_path / "out.parquet"
-    primetime("predict", moved, moved / "events.parquet", "--run", run.name, "--out", out)
+    again = api.predict(moved, moved / "events.parquet", run=run)
     tested = api.export(shared, f"test:{run.name}")
-    assert_frame_equal(pl.read_parquet(out).sort("user_id")[45:], tested, check_dtypes=False)
+    assert_frame_equal(again.sort("user_id")[45:], tested, check_dtypes=False)
 
 
 def test_an_estimator_that_refuses_gaps_predicts_as_it_does_by_itself(shared):
@@ -106,7 +105,9 @@ def test_an_estimator_that_refuses_gaps_predicts_as_it_does_by_itself(shared):
 
     pipeline = make_pipeline(FunctionTransformer(lambda x: x / 10), LogisticRegression())
     gappy = pl.when(pl.col("user_id").first() % 3 > 0).then(pl.len()).alias("gappy")
-    run = api.oof(shared, pipeline, features=gappy, params={"logisticregression__C": 0.5})
+    run = api.oof(
+        shared, pipeline, features=gappy, params={"logisticregression__C": 0.5}, debug=True
+    )
     assert run.name.startswith("logistic_regression+gappy-")
 
     values, held = api.export(shared, f"matrix:{run.name}").select("gappy.gappy", "fold")
@@ -147,6 +148,6 @@ def test_videos_go_in_as_a_frame_and_refuse_what_is_not_for_them(tasks, tmp_path
     videos = pl.read_csv(next(task.folder.glob(task.spec.videos[0])))
     keys = task.spec.model_dump(exclude_defaults=True) | {"videos": videos}
     labels = api.export(api.init(tmp_path, **keys).parent, "labels")
-    assert np.allclose(np.log1p(labels["views"]), task.labels[:, 0])
+    assert np.allclose(np.log1p(labels["plays"]), task.labels[:, 0])
     with pytest.raises(api.PrimetimeError, match="needs a log of events"):
         api.oof(tmp_path, "ridge", add=pl.len())
