@@ -19,7 +19,8 @@ def when_and_what(task: VideoTask) -> Section:
         f"Each dot compares the {counted} of videos {peers} that are alike in the other choices "
         f"and in age{equal}. Its line is a 95% interval, which is grey if it includes no change. "
         f"Times are in {task.timezone}.",
-        f"These are associations, not causes, and they hold only {task.population}.",
+        f"These are associations, not causes, and they hold only {task.population}. "
+        "The SHAP charts also compare one channel with another, so they can point the other way.",
     ]
     panels: list[Any] = []
     headlines = []
