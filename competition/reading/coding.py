@@ -1,6 +1,7 @@
 """Number a column's distinct cells, so that text is cleaned and matched once, not in each row."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,10 @@ from numpy.typing import NDArray
 from primetime.competition.reading import cells
 
 Codes = NDArray[np.uint32]
+
+# Looking up an integer of so many digits is twice as fast as hashing its text.
+SMALL_INTEGER = r"\d{1,6}"
+_INTEGERS, _NO_CODE = 10**7, 2**32 - 1
 
 
 class Coder:
@@ -20,26 +25,15 @@ class Coder:
         # Polars forgets the codes once no series has this type.
         self._empty = pl.Series([""], dtype=self.kind)
         self._found: list[pl.DataFrame] = []
+        self._of_integer = np.zeros(0, np.uint32)
         self._seen = np.zeros(0, bool)
         self._blank = np.zeros(0, bool)
         self._rows = np.zeros(0, np.int64)
         self._latest: tuple[Codes, NDArray[np.int64]] = (np.zeros(0, np.uint32), self._rows)
 
     def __call__(self, column: pl.Series) -> Codes:
-        plain = (
-            column.to_numpy()
-            if column.dtype in (pl.UInt8, pl.Int32, pl.Int64) and not column.has_nulls()
-            else None
-        )
-        # Small integers are spelled once each, and not in every row.
-        if (
-            plain is not None
-            and plain.min(initial=0) >= 0
-            and (top := int(plain.max(initial=0))) < max(len(plain), 256)
-        ):
-            codes = self._codes(pl.int_range(top + 1, eager=True)).take(plain)
-        else:
-            codes = self._codes(column)
+        numbers = _small_integers(column)
+        codes = self._codes(column) if numbers is None else self._looked_up(numbers)
         self._latest = codes, np.bincount(codes, minlength=len(self._seen))
         if more := len(self._latest[1]) - len(self._seen):
             self._seen, self._blank, self._rows = (
@@ -61,6 +55,17 @@ class Coder:
         self._rows += counts if codes is latest else np.bincount(codes, minlength=len(self._rows))
         return codes.astype(np.min_scalar_type(len(self._rows)), copy=False)
 
+    def _looked_up(self, numbers: NDArray[Any]) -> Codes:
+        """Return the codes of integers, each of which is spelled only the first time."""
+        if (more := int(numbers.max()) + 1 - len(self._of_integer)) > 0:
+            self._of_integer = np.pad(self._of_integer, (0, more), constant_values=_NO_CODE)
+        codes = self._of_integer.take(numbers)
+        if codes.max() == _NO_CODE:
+            new = pl.Series(numbers[codes == _NO_CODE]).unique().sort()
+            self._of_integer[new.to_numpy()] = self._codes(new)
+            codes = self._of_integer.take(numbers)
+        return codes
+
     def _codes(self, column: pl.Series) -> Codes:
         coded = column if column.dtype == self.kind else cells.as_text(column).cast(self.kind)
         return (
@@ -73,6 +78,18 @@ class Coder:
         return found.with_columns(rows=self._rows[found["code"].to_numpy()]).filter(
             pl.col("rows") > 0
         )
+
+
+def _small_integers(column: pl.Series) -> NDArray[Any] | None:
+    """Return a column as integers if they are small, and none is spelled as 007 or +7 is."""
+    if column.dtype == pl.String and len(column) and str(column[0]).isdigit():
+        if ((column < "1") & (column != "0")).any():
+            return None
+        column = column.cast(pl.Int32, strict=False)
+    if column.dtype not in (pl.UInt8, pl.Int32, pl.Int64) or column.has_nulls() or not len(column):
+        return None
+    numbers = column.to_numpy()
+    return numbers if numbers.min() >= 0 and numbers.max() < _INTEGERS else None
 
 
 def recoding(table: pl.DataFrame, labels: pl.Series, numbers: pl.Series) -> NDArray[np.int32]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.clocks import offsets, to_clocks, to_moments
 from primetime.competition.reading import cells, durations, times
-from primetime.competition.reading.coding import Coder
+from primetime.competition.reading.coding import SMALL_INTEGER, Coder
 from primetime.competition.reading.tables import DROP_HINT, ROW, Table
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
 from primetime.runtime.arrays import narrowed
@@ -124,6 +124,7 @@ class EventReader:
         numbers: dict[str, tuple[str, pl.DataType]] = {
             "time": (r"\d+(\.\d+)?", pl.Float64()),
             "duration": (r"-?[\d.]*", pl.Float64()),
+            **dict.fromkeys(("user", "item"), (SMALL_INTEGER, pl.String())),
             "session": (r"-?\d{0,18}", pl.Int64()),
             **dict.fromkeys(("platform", "connection", "simulcast"), (r"\d\d?", pl.UInt8())),
         }

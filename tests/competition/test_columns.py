@@ -62,6 +62,14 @@ def test_a_table_stops_on_a_repeated_id_or_an_ambiguous_date(tmp_path, rows, mes
         read_frame(file, SPEC, "id")
 
 
+@pytest.mark.parametrize("other", ["07", "+7", "-7", "7.5", "x", "99999999999"])
+def test_an_id_among_small_integers_keeps_its_spelling(tmp_path, other):
+    (file := tmp_path / "log.csv").write_text(
+        f"user_id,event_time\n7,1700000000\n{other},1700000000\n"
+    )
+    assert set(read_log(file, SPEC, Cache(tmp_path / "cache")).distinct("user")) == {"7", other}
+
+
 def test_further_columns_stay_beside_their_events(tmp_path):
     (file := tmp_path / "log.csv").write_text(
         ",User_ID,event_time,price,how,paid\n0,1,1700000000,2.5,tap,2024-03-25 12:00\n\n"
