@@ -148,8 +148,6 @@ class Spec(Common):
     # What a labels file or a submission holds for each user.
     answers: ClassVar[Literal["slots", "chance", "number", "titles"]] = "slots"
     shown_defaults = {"timezone": "UTC", "slot_starts": ["01:00", "09:00", "17:00", "21:00"]}
-    # Whether the answers are by slot, so that a log of dates alone needs one slot a day.
-    needs_time_of_day: ClassVar[bool] = True
 
     events: Patterns = ()
     history: Patterns = ()

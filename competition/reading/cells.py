@@ -61,6 +61,12 @@ def thousands_mark(cells: pl.Series) -> str | None:
     return None
 
 
+def ungrouped(cells: pl.Series) -> pl.Series:
+    """Return a whole column of text without its `thousands_mark`."""
+    mark = thousands_mark(cells)
+    return cells.str.replace_all(mark, "", literal=True) if mark else cells
+
+
 def whole_numbers(columns: Sequence[pl.Series], separator: str | None) -> list[pl.Series]:
     """Read a file's columns of counts. A cell that could be 622 or 622,000 becomes null.
 

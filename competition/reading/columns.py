@@ -15,8 +15,14 @@ from primetime.competition.spec import Spec
 _TRUTHS = {"true": 1.0, "false": 0.0}
 # Leading zeros, or more digits than a float holds, mark a code such as a postcode or an id.
 _CODE = r"^(0\d+|-?\d{16,})$"
+# A currency or a percent sign, which all cells must share.
+_SIGNS = (
+    *(rf"^(-?){sign} ?|() ?{sign}$" for sign in (r"(?:NT|US|R)?\$", "€", "£", "¥", "₩")),
+    "() ?%$",
+)
+_NO_NUMBER = r"(?i)^(#[A-Z/0]+[!?]|[-+]?inf(inity)?)$"
 _VERSION = r"^(\d\.\d+|\d+\.\d)\.\d\d?$"
-_NAMES_A_TIME = r"(?i:(^|[\W_])(at|on|ts)|time|timestamp|date)$|[a-z]At$"
+_NAMES_A_TIME = r"(?i:(^|[\W_])(at|on|ts)|time|timestamp|date|joined|created|cancell?ed)$|[a-z]At$"
 _FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800  # 1980 and 2100
 
 
@@ -50,10 +56,14 @@ def typed_column(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Se
         return _times(table, at, rows, spec)
     if column.dtype.is_float() and not _are_times(table.header[at], column):
         return cells.numbers(column, None)
-    column = cells.trimmed(cells.as_text(column))
+    column = (
+        cells.as_text(column).to_frame().select(cells.trim(cells.composed(pl.first()))).to_series()
+    )
     first = column.arg_unique()
     distinct = pl.DataFrame({ROW: rows[ROW].gather(first), "cell": column.gather(first)})
-    distinct = distinct.filter(~cells.is_missing(distinct["cell"]))
+    distinct = distinct.filter(
+        ~cells.is_missing(distinct["cell"]), ~pl.col("cell").str.contains(_NO_NUMBER)
+    )
     # Most text gives itself away in its first cells.
     if _values(table, at, distinct.head(50), spec, trial=True) is None:
         return column
@@ -75,8 +85,11 @@ def _values(
         and not (own := times.TimeReader("UTC", None, bool, spec.time_format)(text)).has_nulls()
     ):
         return own if trial else _times(table, at, distinct, spec, spec.time_format)
-    mark = cells.thousands_mark(text) if table.separator not in (",", None) else None
-    numbers = cells.numbers(text.str.replace_all(mark or "", "", literal=True), table.separator)
+    plain = text.str.normalize("NFKC")
+    for sign in _SIGNS:
+        plain = plain.str.replace(sign, "$1") if plain.str.contains(sign).all() else plain
+    plain = cells.ungrouped(plain) if table.may_group_with_points else plain
+    numbers = cells.numbers(plain, table.separator)
     if not numbers.has_nulls() and not _are_times(table.header[at], numbers):
         return None if text.str.contains(_CODE).any() else numbers
     if text.str.contains(r"^P|:.*:").all() and not (spans := durations.seconds(text)).has_nulls():
@@ -92,13 +105,15 @@ def _values(
 
 
 def _are_times(name: str, numbers: pl.Series) -> bool:
-    """Tell whether numbers are dates such as 20240325, or epochs in a column named for a time."""
+    """Tell whether numbers are dates such as 20240325, or times in a column named for them."""
     if times.digit_times(numbers).count() == numbers.count():
         return True
     scales = (
         numbers.is_between(_FIRST_EPOCH * n, _LAST_EPOCH * n).all() for n in (1, 1000, SECOND)
     )
-    return bool(re.search(_NAMES_A_TIME, name.strip())) and any(scales)
+    return bool(re.search(_NAMES_A_TIME, name.strip())) and (
+        any(scales) or numbers.is_between(*times.SERIAL_DAYS).all()
+    )
 
 
 def _times(

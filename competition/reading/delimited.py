@@ -59,6 +59,10 @@ class TextTable(Table):
     def width(self) -> int:
         return max((at for at, name in enumerate(self.header) if name.strip()), default=0) + 1
 
+    @property
+    def may_group_with_points(self) -> bool:
+        return self.counts_rows or super().may_group_with_points
+
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
         return self._scan(
             self.mended or self.path, 0 if self.mended else self.header_line, columns, kinds

@@ -134,7 +134,7 @@ class EventReader:
             if role in self.columns and self.table.shows_numbers(self.columns[role], pattern)
         }
         # Only its text shows that a point marks thousands, as it does beside other separators.
-        if self.table.separator not in (",", None):
+        if self.table.may_group_with_points:
             kinds.pop("duration", None)
         if self.spec.time_format:
             kinds.pop("time", None)
@@ -183,7 +183,7 @@ class EventReader:
             raise self.table.bad_cell(row, at, _shown(cell), f"{advice} in {SPEC_FILE}.")
 
     def _ungrouped(self, column: pl.Series) -> pl.Series:
-        if self.table.separator in (",", None):
+        if not self.table.may_group_with_points:
             return column
         self._thousands = self._thousands or cells.thousands_mark(column)
         if not self._thousands:
@@ -226,7 +226,7 @@ class EventReader:
         if self._early.count > max(self.rows / 2, _EVIDENCE) and not self.spec.time_format:
             raise self._refusal(self._early, times.AROUND_1970)
         if self.dates_zone or self._dates.count > max(self.rows / 5, _EVIDENCE):
-            if self.spec.needs_time_of_day and len(self.spec.slot_starts) > 1:
+            if len(self.spec.slot_starts) > 1:
                 raise self._refusal(
                     self._dates,
                     "Dates without a time of day cannot fill several slots a day. Set "

@@ -85,7 +85,7 @@ def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
     settings = spec.model_dump(mode="json", include=_SETTINGS)
     inputs = {
         "the file": [cache.digest_file(path), part_name(path)],
-        SPEC_FILE: [settings, sorted(spec.columns.model_fields_set), spec.needs_time_of_day],
+        SPEC_FILE: [settings, sorted(spec.columns.model_fields_set)],
         "the time zones": tzdata.IANA_VERSION,
         "the code": cache.digest_code(__file__),
     }

@@ -95,6 +95,11 @@ class Table(ABC):
         """Return the error for a file that Polars could not parse."""
         return PrimetimeError(f"{self.name}: {cause}. {CUT_OFF}")
 
+    @property
+    def may_group_with_points(self) -> bool:
+        """Tell whether 1.283 could be over a thousand, as where commas are decimal marks."""
+        return self.separator not in (",", None)
+
     def shows_numbers(self, at: int, pattern: str) -> bool:
         """Tell whether a column begins with such a number, and may be parsed without its text."""
         return False

@@ -24,7 +24,7 @@ AROUND_1970 = (
 )
 
 # A spreadsheet counts days from 1899-12-30: these are 1970 and 2100.
-_SERIAL_1970, _SERIAL_2100 = 25569, 73051
+SERIAL_DAYS = 25569, 73051
 _YEAR_9000 = 221_845_392_000 * SECOND
 # Dates in digits may go on to the hour, minute, second or millisecond.
 _FURTHER_DIGITS = (0, 2, 4, 6, 9)
@@ -114,9 +114,9 @@ class TimeReader:
                     self.dates += clocks.count() * (not digits)
                     moments = moments.scatter(fits, self._from_clock(clocks))
         # A rare number of this size is a stray epoch second, on the first day of 1970.
-        days = values.is_between(_SERIAL_1970, _SERIAL_2100).arg_true()
+        days = values.is_between(*SERIAL_DAYS).arg_true()
         if len(days) > values.count() / 20:
-            millis = ((values.gather(days) - _SERIAL_1970) * (DAY / 1000)).round().cast(pl.Int64)
+            millis = ((values.gather(days) - SERIAL_DAYS[0]) * (DAY / 1000)).round().cast(pl.Int64)
             moments = moments.scatter(
                 days, self._from_clock((millis * 1000).cast(pl.Datetime("us")))
             )

@@ -151,7 +151,9 @@ def _typed(
     # Excel takes Bilibili's 66:18 for hours and minutes, and saves it as 66:18:00.
     resaved = r"^(2[4-9]|[3-9]\d|\d{3,}):(\d\d):00$" if headers.is_bilibili(table) else "^()():$"
     lengths = text["length"]
-    lengths = lengths.str.replace(resaved, "${1}:${2}") if lengths.dtype == pl.String else lengths
+    if lengths.dtype == pl.String:
+        lengths = lengths.str.replace(resaved, "${1}:${2}")
+        lengths = cells.ungrouped(lengths) if table.may_group_with_points else lengths
     typed["length"] = durations.seconds(lengths, table.separator, spec.duration_unit or "s")
     if "length" in columns:
         _check_unit(table, columns["length"], text, typed["length"], spec)

@@ -147,6 +147,31 @@ def test_an_ambiguous_count_is_never_dropped_as_a_bad_row(tmp_path):
         listing(tmp_path, "id,published,views\na,2024-03-25,622.000\n", bad_rows="drop")
 
 
+def test_a_point_in_a_length_marks_thousands_where_the_column_shows_it(tmp_path):
+    rows = "".join(f"a;2024-03-25;5;{length}\n" for length in ["1.028", *["972"] * 10])
+    assert listing(tmp_path, f"id;published;views;length\n{rows}").rows["length"][0] == 1028
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({}, 'set --encoding "..."'),
+        ({"encoding": "big6"}, '--encoding is "big6"'),
+        ({"encoding": "big5"}, "set --header NAME"),
+        (
+            {"encoding": "big5", "header": ["id", "title", "published", "fetched_at", "views"]},
+            "set --time-format",
+        ),
+    ],
+)
+def test_an_audit_names_its_flags(tmp_path, keys, message):
+    (file := tmp_path / "counts.csv").write_bytes(
+        "a,想見你,2024-03-25,2024-W13-2,5\n".encode("big5")
+    )
+    with pytest.raises(api.PrimetimeError, match=message):
+        api.audit(file, **keys)
+
+
 @pytest.mark.parametrize("copies", [1, 25])
 def test_what_yt_dlp_dumps(tmp_path, copies):
     video = {
