@@ -41,6 +41,8 @@ def _verdict(found: Effects, counted: str) -> str:
     if not found.clear:
         return "the differences are no larger than chance would give."
     best = found.options.sort("effect").row(-1, named=True)
+    if best["low"] <= 0:
+        return "the options differ, but the highest is not clearly above the average."
     return (
         f'the most {counted} go with "{best["option"]}": {_change(best)} against the average, '
         f"over {best['videos']:,} videos."
