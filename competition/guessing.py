@@ -235,6 +235,8 @@ class Sample:
             keys["duration_unit"] = Guess("s", '12:30 is taken for minutes and seconds; else "min"')
         elif (seconds > DAY / SECOND).sum() > len(seconds) / 5:
             keys["duration_unit"] = Guess("ms", "in seconds, many plays would last over a day")
+        elif (seconds < 1).all():
+            keys["duration_unit"] = Guess("d", "all are under 1, as a spreadsheet's days are")
         return keys
 
 

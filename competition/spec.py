@@ -125,7 +125,7 @@ class Common(BaseModel):
     time_format: Annotated[str, AfterValidator(_time_format)] | None = None
     time_is: Literal["end", "start"] = "end"
     # None reads numbers as seconds, as "s" does, but does not settle what is ambiguous.
-    duration_unit: Literal["ns", "us", "ms", "s", "min", "h"] | None = None
+    duration_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = None
     device: Literal["auto", "cpu", "gpu"] = "auto"
 
     @property

@@ -32,6 +32,7 @@ _HEADER_WITHIN_LINES = 50
 # A record that swallows this line after the file's end has a quote that never closed.
 _END = "\x03"
 _QUOTED, _BACKSLASHED = r'"(?:[^"]|"")*"', r'"(?:[^"\\]|\\.)*"'
+_PADDING = re.compile(r";+(?=[\r\n]*$)")
 _ESCAPED = re.compile(r'\\(["\\])')
 # Kaggle's first trending files quote each tag: "a"|"b".
 _BETWEEN_TAGS = re.compile(r'(?<!")"\|"(?!")')
@@ -44,6 +45,7 @@ class TextTable(Table):
     `mended` is a copy of the records in strict CSV, where Polars would misread the file itself.
     `quoting` is "backslash" where a quote inside quotes is \\", and "none" where quotes never
     hide a separator. With `counts_rows` it is a copy of a sheet, whose rows messages name.
+    `is_padded` lines end in semicolons, from a spreadsheet that took each line for one cell.
     """
 
     path: Path
@@ -54,6 +56,7 @@ class TextTable(Table):
     has_exponents: bool = False
     quoting: Literal["usual", "backslash", "none"] = "usual"
     counts_rows: bool = False
+    is_padded: bool = False
 
     @property
     def width(self) -> int:
@@ -109,7 +112,7 @@ class TextTable(Table):
         if not unquoted:
             return scan
         # A cell that is quoted whole means the same as in any other file.
-        cell = pl.col(pl.String)
+        cell = pl.col(pl.String).str.strip_chars()
         inside = cell.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
         return scan.with_columns(
             pl.when(cell.str.contains(f"^{_QUOTED}$")).then(inside).otherwise(cell)
@@ -165,6 +168,8 @@ class TextTable(Table):
         separator, line = self.separator or ",", self.header_line + 1
         with self.path.open(encoding="utf-8-sig", newline=self.line_end) as file:
             lines: Iterator[str] = islice(file, self.header_line, None)
+            if self.is_padded:
+                lines = (_PADDING.sub("", text) for text in lines)
             if self.quoting == "none":
                 rows = (text.rstrip("\r\n").split(separator) for text in lines)
                 yield from enumerate(([_unquoted(cell) for cell in row] for row in rows), line)
@@ -206,7 +211,7 @@ def open_text(path: Path, request: Request) -> TextTable:
         table, is_loose = _with_quoting(table)
     last = table.last_lines()[1]
     ends_early = "".join(last).strip() and len(last) < table.width
-    if ends_early or is_loose or table.line_end != "\n":
+    if ends_early or is_loose or table.is_padded or table.line_end != "\n":
         return _mended(table, request.scratch / "mended.csv")
     return table
 
@@ -237,11 +242,22 @@ def _with_header(path: Path, request: Request) -> TextTable:
 
     number, mark = max(lines, key=fit)
     header = lines[number, mark]
+    if is_padded := mark == "," and header[-1].endswith(";"):
+        header = [*header[:-1], header[-1].rstrip(";")]
     if given and request.fit(given) > request.fit(header):
         number, mark = _first_row(lines, given, name)
         number, header = number - 1, list(given)
     rows = (row for (at, own), row in lines.items() if at > number and own == mark and any(row))
-    return TextTable(name, tuple(header), path, number, line_end, next(rows, []), separator=mark)
+    return TextTable(
+        name,
+        tuple(header),
+        path,
+        number,
+        line_end,
+        next(rows, []),
+        is_padded=is_padded,
+        separator=mark,
+    )
 
 
 def _first_row(
@@ -280,6 +296,7 @@ def _unwrapped(fields: list[str], separator: str, width: int) -> list[str]:
 
 
 def _unquoted(cell: str) -> str:
+    cell = cell.strip()
     return cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, cell) else cell
 
 
@@ -311,6 +328,7 @@ def _with_quoting(table: TextTable) -> tuple[TextTable, bool]:
             loose=loose.sum(),
             escaped=(loose & line.str.contains(r"\"", literal=True) & is_row(_BACKSLASHED)).sum(),
             whole=(loose & is_whole).sum(),
+            unclosed=(loose & line.str.contains(rf'(?:^|{mark}) *"[^"{mark}]*(?:{mark}|$)')).sum(),
             opening=line.str.contains(rf'(?:^|{mark}) *"').sum(),
             hiding=((~loose & ~is_whole) | (loose & line.str.contains(f"^{_QUOTED}\r*$"))).sum(),
         )
@@ -319,7 +337,9 @@ def _with_quoting(table: TextTable) -> tuple[TextTable, bool]:
         raise UnicodeError from error
     if found["escaped"] > found["loose"] / 2 and found["opening"]:
         return replace(table, quoting="backslash"), True
-    never = separator in "\t|" and found["whole"] > 0.9 * found["loose"] and not found["hiding"]
+    # Programs that write commas do quote, so there a quote that never closes is a fault.
+    is_free = separator in "\t|" or (found["whole"] == found["loose"] and not found["unclosed"])
+    never = is_free and found["whole"] > 0.9 * found["loose"] and not found["hiding"]
     return (
         (replace(table, quoting="none"), False) if never or not found["opening"] else (table, True)
     )

@@ -7,7 +7,7 @@ import polars as pl
 from primetime.competition.reading.cells import numbers
 from primetime.competition.spec import SPEC_FILE
 
-UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}
 SET_UNIT = f'Set duration_unit = "ms", "s", "min" or "h" in {SPEC_FILE}.'
 # Minutes and seconds, or hours and minutes.
 TWO_PARTS = r"^-?\d+:\d\d$"
@@ -23,7 +23,7 @@ _WORDS = {
     "us": "[uµμ]s|microseconds?",
     "ns": "ns|nanoseconds?",
 }
-_SECONDS = UNITS | {"w": 604_800.0, "d": 86_400.0, "m": 60.0}
+_SECONDS = UNITS | {"w": 604_800.0, "m": 60.0}
 _SPELLINGS = (
     # 1:06:18, after the days as pandas, Python, Postgres, Oracle, BigQuery or .NET put them.
     r"^(?:0-0 )?(?:(?<d>[-+]?\d+)(?: days?,? | |\.))?(?<sign>[-+])?"
@@ -77,7 +77,7 @@ def unit_in_name(name: str) -> str | None:
 def _scaled(values: pl.Series, factor: float) -> pl.Series:
     # Dividing by 1000 is exact where multiplying by 0.001 is not.
     if factor >= 1:
-        return values if factor == 1 else values * factor
+        return values if factor == 1 else (values * factor).round(3)
     return pl.Series(values.to_numpy() / round(1 / factor), nan_to_null=True)
 
 

@@ -75,7 +75,7 @@ class EventReader:
         self._thousands: str | None = None
         self._timed = 0
         self._dates, self._early = _Suspects("time"), _Suspects("time")
-        self._long = _Suspects("duration")
+        self._long, self._short = _Suspects("duration"), _Suspects("duration")
         # The zones in which every time so far is a midnight.
         self._midnights = [*dict.fromkeys([spec.timezone, "UTC"])]
         if spec.time_is == "start" and "duration" not in self.columns:
@@ -220,6 +220,7 @@ class EventReader:
             self._early.add(batch, np.abs(time) < times.EARLIEST)
         if "duration" in part and not batch["duration"].dtype.is_temporal():
             self._timed += int(np.count_nonzero(part["duration"] > 0))
+            self._short.add(batch, (part["duration"] > 0) & (part["duration"] < 1))
             self._long.add(batch, part["duration"] > max(self.spec.max_duration, DAY / SECOND))
 
     def _check_times(self) -> None:
@@ -240,6 +241,12 @@ class EventReader:
                 )
 
     def _check_durations(self) -> None:
+        if self._short.count > max(0.9 * self._timed, _EVIDENCE) and not self.spec.duration_unit:
+            raise self._refusal(
+                self._short,
+                "Nearly all durations would be under a second. A spreadsheet counts them in days: "
+                f'set duration_unit = "d", "h", "min" or "s" in {SPEC_FILE}.',
+            )
         # Many plays are short, so in milliseconds far from all would pass a day.
         share = 0.5 if self.spec.duration_unit else 0.2
         if self._long.count > share * self._timed and self._timed >= _EVIDENCE:

@@ -82,6 +82,10 @@ def _leaves(name: str, column: pl.Expr, kind: Any) -> Iterator[tuple[str, pl.Exp
 
 def _plain(column: pl.Expr, kind: Any) -> pl.Expr:
     """Return a column as numbers, times, bytes or text."""
+    if isinstance(kind, pl.List | pl.Array) and kind.inner == pl.Binary:
+        return (
+            column.cast(pl.List(pl.Binary)).list.eval(pl.element().bin.encode("hex")).list.join("|")
+        )
     if isinstance(kind, pl.List | pl.Array) and not kind.inner.is_nested():
         return column.cast(pl.List(pl.String)).list.join("|")
     if kind.is_nested():
@@ -112,8 +116,8 @@ def _for_polars(path: Path, scratch: Path) -> Path:
                     for f, v in zip(kind, values.flatten(), strict=True)
                 ]
                 return pa.StructArray.from_arrays(fields, [field.name for field in kind])
-            if pa.types.is_timestamp(kind) and kind.tz:
-                return values.cast(pa.timestamp(kind.unit, "UTC"))
+            if "tz=" in str(kind):
+                return values.cast(_in_utc(kind))
             if column and column.physical_type == "INT96":
                 return values.cast(pa.timestamp("us", zone))
             if column and str(column.logical_type) in _FROM_BYTES:
@@ -135,6 +139,19 @@ def _for_polars(path: Path, scratch: Path) -> Path:
             for batch in file.iter_batches(250_000):
                 writer.write_batch(plain(batch))
     return copy
+
+
+def _in_utc(kind: Any) -> Any:
+    """Return an Arrow type with UTC for each zone, since Polars refuses one such as +05:30."""
+    import pyarrow as pa
+
+    if pa.types.is_timestamp(kind) and kind.tz:
+        return pa.timestamp(kind.unit, "UTC")
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_in_utc(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_in_utc(kind.key_type), _in_utc(kind.item_type))
+    return pa.large_list(_in_utc(kind.value_type)) if kind.num_fields else kind
 
 
 def _uuid(cell: bytes) -> str:

@@ -75,7 +75,7 @@ def can_stream(path: Path, spec: Common) -> bool:
     with opened(path.name, path) as file:
         first, rest = file.readline(LONGEST_LINE), file.read(512)
     if first.startswith(b"{"):
-        return first.rstrip().endswith(b"}") and rest.startswith(b"{")
+        return bool(first.rstrip().endswith(b"}") and rest.startswith(b"{"))
     is_text = not re.match(rb"PAR1|(\xef\xbb\xbf)?\s*[\[{]", first + rest) and not is_packed(
         first + rest
     )

@@ -125,6 +125,7 @@ SAVED = {
     "workbook with notes": lambda: written(workbook),
     "workbook with clock times": lambda: written(lambda out: workbook(out, form="h:mm:ss")),
     "lines quoted whole": lambda: b"".join(b'"%s"\n' % line for line in CSV.splitlines()),
+    "lines quoted and padded": lambda: b"".join(b'"%s";;\n' % line for line in CSV.splitlines()),
     "one line quoted whole": lambda: CSV.replace(b"8,Loki", b'"8,""Loki""').replace(
         b"3725", b'3725"'
     ),
@@ -200,6 +201,7 @@ def test_text_as_bytes_in_parquet_needs_its_encoding(tmp_path):
         (",", ['12" mix', "b", '7" mix'], None),
         (",", ['12" mix', '"a, b"', '7" mix'], ['12" mix', "a, b", '7" mix']),
         (",", [r'"12\" mix, live"', r"\x", r'"a\\"'], ['12" mix, live', r"\x", "a\\"]),
+        (",", ['"Heroes" (live)', ' "b"', '7" mix'], ['"Heroes" (live)', "b", '7" mix']),
         (";", ['"a\nb"', '12" mix', "c"], ["a\nb", '12" mix', "c"]),
         ("\t", ['"Heroes', "b", '12"'], None),
         ("\t", ['"Heroes" (live)', "b", '"c"'], ['"Heroes" (live)', "b", "c"]),
@@ -268,6 +270,18 @@ def test_a_field_of_one_record_in_a_large_file_is_found(tmp_path, monkeypatch):
     lines[-1] = lines[-1].replace(b"}", b',"paid":{"in":["a","b"]}}')
     (log,) = logs(tmp_path, b"".join(lines), extras=True)
     assert log.distinct("+paid.in").to_list() == ["a|b"]
+
+
+def test_nested_parquet_columns_are_kept_as_text(tmp_path):
+    nested = {
+        "times": pa.array([[0]] * 3, pa.list_(pa.timestamp("ms", "+05:30"))),
+        "map": pa.array([[("a", 1)]] * 3, pa.map_(pa.string(), pa.int8())),
+        "bytes": pa.array([[b"\xff", b"a"]] * 3),
+    }
+    table = pa.table(dict(zip(LOG.columns, LOG.to_arrow().columns, strict=True)) | nested)
+    (log,) = logs(tmp_path, written(lambda out: pq.write_table(table, out)), extras=True)
+    assert log.extra_names == tuple(nested)
+    assert log.distinct("+bytes").to_list() == ["ff|61"]
 
 
 def test_a_table_may_be_a_folder_of_parts(tmp_path):

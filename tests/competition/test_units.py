@@ -51,6 +51,7 @@ def test_durations_as_programs_write_them():
     [
         (90_500, "ms", 90.5),
         (1.5, "h", 5400),
+        (0.001041667, "d", 90),
         ("12:30", "s", 750),
         ("12:30", "min", 45_000),
         ("0:12:30", "ms", 750),
@@ -72,6 +73,7 @@ def test_duration_unit(tmp_path, cell, unit, value):
         ([START], [900, 20_000, 180_000], {}, 'line 4: played_duration is "180000".*duration_unit'),
         ([START], [3000], {"duration_unit": "min"}, 'In "min", 100% .*duration_unit'),
         ([START], [900], {"name": "msPlayed"}, 'line 2: msPlayed is "900".*duration_unit = "ms"'),
+        ([START], [0.0125], {}, 'line 2: played_duration is "0.0125".*duration_unit = "d"'),
         ([240325], [1], {}, 'line 2: event_time is "240325".*time_format'),
         ([20240325, 20240326, 20240399], [1], {}, 'line 4: event_time is "20240399"'),
         (["2024-03-25"], [1], {}, 'line 2: event_time is "2024-03-25".*slot_starts'),
