@@ -67,7 +67,8 @@ def weigh(steps: Residuals, windows: Windows, rates: Array) -> Bursts:
         return np.bincount(windows.place, values)
 
     # (kinds, sizes, windows)
-    weights = rates.transpose(0, 3, 1, 2)[..., windows.shape, windows.length] * windows.odds
+    cells = rates.transpose(0, 3, 1, 2).reshape(*windows.odds.shape[:2], -1)
+    weights = cells.take(windows.shape * (LONGEST + 1) + windows.length, -1) * windows.odds
     by_size, logs = weights.sum(axis=0), np.log(windows.added.clip(1))
     by_window = by_size.sum(axis=0)
     total = each_video(by_window)

@@ -115,7 +115,7 @@ class _Organic:
     def odds(self, at: Array, moved: Array | float, before: Array | float) -> Array:
         """Return how much likelier these steps are if a burst `moved` them, and those `before`."""
         density = _density(self.steps, at, moved, before)
-        density /= self.plain[..., at]
+        density /= self.plain.take(at, -1)
         return density
 
 
@@ -125,9 +125,12 @@ def _density(steps: Residuals, at: Array, moved: Array | float, before: Array | 
     Factors that depend on the roughness alone are left out.
     """
     follows = (at > 0) & (steps.video[at] == steps.video[at - 1])
-    previous = (steps.left[:, None, at - 1] * follows) - before
-    scale = steps.spread[:, None, at] * widened(previous / steps.spread[:, None, at - 1])
-    left = steps.left[:, None, at] - moved - steps.momentum[:, None, None] * previous
+    # Indexing would put the steps first in memory, which makes all that follows much slower.
+    left, previous = (steps.left.take(each, 1)[:, None] for each in (at, at - 1))
+    spread, earlier = (steps.spread.take(each, 1)[:, None] for each in (at, at - 1))
+    previous = previous * follows - before
+    scale = spread * widened(previous / earlier)
+    left = left - moved - steps.momentum[:, None, None] * previous
     tail = np.square(left / scale)[:, None] * _PRECISION
     tail += 1
     tail **= (FREEDOM + 1) // 2
@@ -143,7 +146,7 @@ def _blocks(organic: _Organic, shape: int) -> Iterator[tuple[Array, ...]]:
     # With the most room first, the starts that a longer burst can have are always the leading ones.
     first = np.argsort(-organic.remaining, kind="stable")
     room = organic.remaining[first]
-    running = organic.belief[..., organic.place[first]].clip(1e-12)
+    running = organic.belief.take(organic.place[first], -1).clip(1e-12)
     lift = moved = added = np.zeros((len(SIZES), len(first)), np.float32)
     for lag in range(min(room[0], _LONGEST_ADDED if adds else LONGEST)):
         inside, ending, going_on = (int((room > lag + more).sum()) for more in range(3))
