@@ -5,6 +5,7 @@ they use. An estimator becomes the call of its constructor.
 """
 
 import ast
+import builtins
 import datetime
 import functools
 import inspect
@@ -165,7 +166,7 @@ class Frozen:
     def _claim(self, wanted: str, value: Any) -> str:
         wanted = re.sub(r"\W", "_", wanted.replace("<lambda>", "function"))
         names = (wanted if number == 1 else f"{wanted}_{number}" for number in count(1))
-        name = next(name for name in names if name not in self._names)
+        name = next(n for n in names if n not in self._names and not hasattr(builtins, n))
         self._names[name] = value
         return name
 

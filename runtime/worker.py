@@ -12,6 +12,8 @@ import signal
 import sys
 import threading
 import traceback
+import warnings
+from functools import cache
 from queue import SimpleQueue
 from typing import IO, Any
 
@@ -53,6 +55,18 @@ class _Prints(io.TextIOWrapper):
             if newline:
                 progress.say(lines)
         return super().write(text)
+
+
+def _warn(message: Warning | str, category: type[Warning], *place: Any, **_: Any) -> None:
+    """Log a warning. One from a user's own code, such as a fit that did not converge, is shown."""
+    sys.stderr.write(warnings.formatwarning(message, category, *place[:2]))
+    if plugins.is_running():
+        _say_once(f"{category.__name__}: {message}".partition("\n")[0])
+
+
+@cache
+def _say_once(text: str) -> None:
+    progress.say(text)
 
 
 def _receive(lifeline: IO[str], jobs: SimpleQueue[str]) -> None:
@@ -102,6 +116,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What libraries print goes to the log, not among the messages.
     sys.stdout = _Prints(sys.stdout.buffer, "utf-8", "backslashreplace", line_buffering=True)
+    warnings.showwarning = _warn  # type: ignore[assignment]
     jobs: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_receive, args=[lifeline, jobs], daemon=True).start()
     with progress.shown_on(relay):

@@ -1,5 +1,6 @@
 """Score a file of predictions against the answers, joined by id."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -59,6 +60,8 @@ def score_answers(
     if not (suits(metric_name, answer) and has_one_answer(answers)):
         return None
     try:
+        if not metric_name and _holds_lists(submission):
+            return None
         truth = read_answers(answers, answer)
     except PrimetimeError:
         if metric_name and not plugins.is_file(metric_name):
@@ -72,6 +75,12 @@ def score_answers(
     if metric is RMSLE and both.min() < 0:
         raise PrimetimeError("rmsle cannot score values below 0.")
     return Scored(metric.name, metric.score(*(np.log1p(both) if metric is RMSLE else both)))
+
+
+def _holds_lists(submission: Path) -> bool:
+    """Return whether cells hold several titles, as in "1 6 20", and not a number such as 1 620."""
+    cells = read_answers(submission, "titles").values[:, 0]
+    return any(re.search(r"\S (?!\d{3}\b)\S", str(cell)) for cell in cells)
 
 
 def score_titles(submission: Path, answers: Path, metric_name: str | None) -> Scored | None:

@@ -1,6 +1,7 @@
 """Parameters, debugging, and keeping track of runs."""
 
 import os
+import re
 import sys
 
 import numpy as np
@@ -12,8 +13,10 @@ from primetime.models.parts import native
 from primetime.models.training.config import RunConfig
 from support import FEW_TREES, edit, primetime, write_competition
 
+pytestmark = pytest.mark.filterwarnings("ignore:rough")
+
 MODEL = """
-import os
+import os, warnings
 import numpy as np
 from primetime.models.base import Model
 
@@ -21,7 +24,7 @@ class Own(Model):
     features, defaults = ("light",), {"weight": 0.5}
 
     def fit(self, data):
-        print("fitting in", os.getpid())
+        print("fitting in", os.getpid()); warnings.warn("rough")
         self.rows = np.array(len(data))
 
     def predict(self, features):
@@ -72,7 +75,7 @@ def test_prints_and_tracebacks_show_and_debug_reaches_a_breakpoint(folder, capsy
     edit(folder / "own.py", "self.rows = ", "breakpoint() if 'STOP' in os.environ else 1 / 0; _ = ")
     with pytest.raises(api.PrimetimeError, match=r"(?s)line 11: ZeroDivisionError.*in fit.*1 / 0"):
         api.oof(folder, folder / "own.py")
-    assert "fitting in" in capsys.readouterr().err
+    assert re.search(r"fitting in \d+\nUserWarning: rough\n", capsys.readouterr().err)
     monkeypatch.setenv("STOP", "")
     monkeypatch.setattr(sys, "breakpointhook", lambda: {}["stopped"])
     with pytest.raises(KeyError, match="stopped"):

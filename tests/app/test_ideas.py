@@ -151,3 +151,9 @@ def test_videos_go_in_as_a_frame_and_refuse_what_is_not_for_them(tasks, tmp_path
     assert np.allclose(np.log1p(labels["plays"]), task.labels[:, 0])
     with pytest.raises(api.PrimetimeError, match="needs a log of events"):
         api.oof(tmp_path, "ridge", add=pl.len())
+
+
+def test_frames_of_numbered_titles_are_scored_as_lists_and_not_as_numbers():
+    guessed = pl.DataFrame({"user_id": [1, 2], "titles": ["4 7", "4 7"]})
+    watched = guessed.with_columns(titles=pl.Series(["4", "7"]))
+    assert api.score(guessed, watched) == 0.75
