@@ -116,7 +116,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What libraries print goes to the log, not among the messages.
     sys.stdout = _Prints(sys.stdout.buffer, "utf-8", "backslashreplace", line_buffering=True)
-    warnings.showwarning = _warn  # type: ignore[assignment]
+    warnings.showwarning = _warn
     jobs: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_receive, args=[lifeline, jobs], daemon=True).start()
     with progress.shown_on(relay):
