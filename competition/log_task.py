@@ -34,6 +34,7 @@ from primetime.competition.own_folds import read_folds
 from primetime.competition.reading.cells import plain_integers, typed_ids
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.logs import CODED
+from primetime.competition.reading.parquet import id_types
 from primetime.competition.reading.tables import column_key
 from primetime.competition.side_tables import side_tables
 from primetime.competition.sources import Sources, input_files
@@ -252,8 +253,8 @@ class LogTask(Task):
     def _id_types(self, plain: Store) -> dict[str, pl.DataType]:
         """Return the types of the user and title ids: a Parquet log's own, or else the plainest."""
         files = input_files(self.folder, self.spec)["events"]
-        parquet = [file for file in files[:1] if file.suffix.lower() == ".parquet"]
-        schema = pl.scan_parquet(parquet, glob=False).collect_schema() if parquet else {}
+        is_parquet = files and files[0].suffix.lower() == ".parquet"
+        schema = id_types(files[0]) if is_parquet else {}
         own = {column_key(name): kind for name, kind in schema.items()}
         roles = {role: own.get(column_key(name)) for name, role in plain.names.items()}
         usable = (pl.String, pl.Categorical, pl.Enum)

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from primetime.competition.reading.tables import CUT_OFF, POLARS_ERRORS, Kinds, Request, Table
-from primetime.competition.reading.unpacking import not_text
+from primetime.competition.reading.unpacking import first_bytes, not_text
 from primetime.runtime.errors import PrimetimeError
 
 _CONTROLS = [bytes([code]) for code in range(32) if code not in b"\t\n\r"]
@@ -69,6 +69,30 @@ def open_parquet(path: Path, request: Request) -> Table:
         request.spec.encoding,
         lists=frozenset(at for at, (_, _, kind) in enumerate(leaves) if kind.is_nested()),
     )
+
+
+def id_types(path: Path) -> dict[str, pl.DataType]:
+    """Return the types of a file's columns of integers or text. An empty part has none."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    if first_bytes(path, 4) != b"PAR1":
+        return {}
+    tests = (
+        pa.types.is_integer,
+        pa.types.is_string,
+        pa.types.is_large_string,
+        pa.types.is_string_view,
+    )
+    fields = [
+        field
+        for field in pq.read_schema(path)
+        if any(
+            test(field.type.value_type if pa.types.is_dictionary(field.type) else field.type)
+            for test in tests
+        )
+    ]
+    return dict(pl.Schema(pa.schema(fields)))
 
 
 def _leaves(name: str, column: pl.Expr, kind: Any) -> Iterator[tuple[str, pl.Expr, Any]]:

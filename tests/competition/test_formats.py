@@ -23,6 +23,7 @@ from primetime.competition.reading import documents, json_lines, streaming, work
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.frames import read_frame
 from primetime.competition.reading.overlap import read_logs
+from primetime.competition.reading.parquet import id_types
 from primetime.competition.spec import Spec
 from primetime.runtime.cache import Cache
 from primetime.runtime.errors import PrimetimeError
@@ -282,6 +283,16 @@ def test_nested_parquet_columns_are_kept_as_text(tmp_path):
     (log,) = logs(tmp_path, written(lambda out: pq.write_table(table, out)), extras=True)
     assert log.extra_names == tuple(nested)
     assert log.distinct("+bytes").to_list() == ["ff|61"]
+
+
+def test_id_types_are_found_beside_types_that_polars_refuses(tmp_path):
+    ids = LOG.cast({"user_id": pl.Categorical, "title_id": pl.Enum(["Loki", "想見你"])})
+    ids.write_parquet(file := tmp_path / "log.parquet")
+    assert id_types(file) == dict(ids.drop("event_time").schema)
+    file.write_bytes(SAVED["a fixed offset"]())
+    assert id_types(file) == dict(LOG.drop("event_time").schema)
+    file.write_bytes(b"")
+    assert id_types(file) == {}
 
 
 def test_a_table_may_be_a_folder_of_parts(tmp_path):
