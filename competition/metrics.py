@@ -80,7 +80,7 @@ def logit(chance: Array) -> Array:
 
 def sigmoid(margin: Array) -> Array:
     """Return the probabilities that these log odds stand for."""
-    chance: Array = np.exp(-np.logaddexp(0, -margin))
+    chance: Array = 1 / (1 + np.exp(np.minimum(-margin, 80)))
     return chance
 
 

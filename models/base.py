@@ -61,7 +61,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def rows(self, chosen: Array) -> "Batch":
+    def rows(self, chosen: Array | slice) -> "Batch":
         selection_bias = np.broadcast_to(self.selection_bias, len(self))[chosen]
         return Batch(
             self.features.rows(chosen),

@@ -8,6 +8,7 @@ import numpy as np
 from primetime.features.registry import OWN_DATA
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Features, Params, Space
+from primetime.models.parts.linear_start import LinearStart
 from primetime.models.parts.tabular import EARLIER, FINAL, Tabular
 
 
@@ -47,7 +48,7 @@ class Boosted(Tabular):
         """Return (rows, columns + 1) values: each column's part of the margin, then the mean."""
 
     def contributions(self, features: Features) -> dict[str, Array]:
-        """Return each feature's SHAP values, summed over both boosters, and the texts' parts.
+        """Return each feature's SHAP values, summed over the boosters and the linear parts.
 
         Calibration is not included.
         """
@@ -66,6 +67,9 @@ class Boosted(Tabular):
             for name, column in zip(self.names(rows), values.T, strict=False):
                 if name in found:
                     found[name] += share * column.reshape(cells.shape)
+        if linear := self.metadata.get("linear"):
+            for name, part in LinearStart(linear).parts(self.pretrained_columns(features)).items():
+                found |= {name: found[name] + part} if name in found else {}
         if (base := self.objective.relative_to or "") in found:
             found[base] += features.columns[base][:, None] - self.metadata["offset"]
         texts = self.texts.parts(features) if self.texts else {}

@@ -79,7 +79,9 @@ def build(shape: Shape) -> Any:
         hidden = layers.Dense(units)(per_slot)
     hidden += layers.Dense(units)(user)[:, None]
     hidden = layers.Dense(units // 2, activation="silu")(ops.silu(hidden))
-    margin = layers.Dense(1)(hidden)[..., 0] + layers.Dense(1)(user)
+    # Every term starts at 0, so that training begins from the margins that it is given.
+    margin = layers.Dense(1, kernel_initializer="zeros")(hidden)[..., 0]
+    margin += layers.Dense(1, kernel_initializer="zeros")(user)
     margin += layers.Dense(shape.outputs, kernel_initializer="zeros")(user) * 0.3
     margin += layers.Dense(
         shape.outputs, kernel_initializer="zeros", use_bias=False, name=LATE_LAYER

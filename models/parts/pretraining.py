@@ -52,16 +52,24 @@ def without_selection_bias(
     return Features(features.users, {**features.columns, **columns})
 
 
-def sampled_cells(targets: Array, negatives: float, seed: int) -> tuple[Array, float]:
-    """Return a mask of all active cells and `negatives` times as many idle ones.
+def sampled_cells(
+    targets: Array, negatives: float, seed: int, margin: Array | None = None
+) -> tuple[Array, Array]:
+    """Return a mask of all active cells and about `negatives` times as many idle ones.
 
-    Also return the log odds that this sampling adds.
+    Also return the log odds that this sampling adds to each cell. With a `margin`, idle cells are
+    drawn by how likely they looked, since those that were never in doubt teach little.
     """
     active = int(np.count_nonzero(targets))
     others = min(max(negatives * active, 1000), max(_MOST_CELLS - active, active))
-    share = min(others / max(targets.size - active, 1), 1)
+    share = np.ones(targets.shape, np.float32)
+    if others < targets.size - active:
+        share = share if margin is None else sigmoid(margin.astype(np.float32)) ** np.float32(0.8)
+        # Shares are capped at 1, so it takes a few steps to reach the wanted number.
+        for _ in range(3):
+            share = np.minimum(share * np.float32(others / share[targets == 0].sum()), 1)
     drawn = np.random.default_rng(seed).random(targets.shape, np.float32) < share
-    return drawn | (targets > 0), -float(np.log(share))
+    return drawn | (targets > 0), -np.log(share)
 
 
 def trust(objective: Objective, margin: Array, added: Array, targets: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from primetime.models.base import Array, Features
 
 _SAMPLE_USERS = 4000
-_CHUNK_USERS = 2048
+_CHUNK_USERS = 512
 
 
 class Scaler(NamedTuple):
@@ -46,12 +46,11 @@ class Scaler(NamedTuple):
         return np.array(self[:5])
 
     def __call__(self, matrix: Array) -> Array:
-        held, limit = (
-            (matrix.clip(self.low, self.high), 5)
-            if self.knee is None
-            else (np.arcsinh(matrix / self.knee), 6)
-        )
-        known = np.nan_to_num((held - self.mean) / self.deviation).clip(-limit, limit)
+        if self.knee is None:
+            held = matrix.clip(self.low, self.high)
+            known = np.nan_to_num((held - self.mean) / self.deviation).clip(-5, 5)
+        else:
+            known = squeezed(matrix, self.knee, self.mean, self.deviation)
         return np.concatenate([known, np.isnan(matrix[..., self.gappy > 0])], -1, dtype=np.float32)
 
 
@@ -69,22 +68,39 @@ def _moments(values: Array) -> list[float]:
     known = values[~np.isnan(values)].astype(np.float64)
     sizes = np.abs(known[known != 0])
     knee = max(np.quantile(sizes, 0.5) / 4, sizes.mean() / 20) if len(sizes) else 1
-    squeezed = np.arcsinh(known / knee) if len(known) else np.zeros(1)
-    return [float(knee), float(squeezed.mean()), float(squeezed.std() + 1e-3)]
+    logs = np.arcsinh(known / knee) if len(known) else np.zeros(1)
+    return [float(knee), float(logs.mean()), float(logs.std() + 1e-3)]
+
+
+def squeezed(values: Array, knee: Any, mean: Any, deviation: Any) -> Array:
+    """Return standardised values, squeezed by a log past their knee. A missing one becomes 0."""
+    found: Array = np.divide(values, knee, dtype=np.float32)
+    np.arcsinh(found, out=found)
+    found -= np.float32(mean)
+    found /= np.float32(deviation)
+    np.copyto(found, 0, where=np.isnan(found))
+    return found.clip(-6, 6, out=found)
+
+
+def scaled_names(
+    features: Features, fitted: dict[str, Any], shape: tuple[int, ...]
+) -> list[tuple[str, bool]]:
+    """Return the feature behind each column of `scaled`, and whether the column flags its gaps."""
+    names = [name for name in fitted["moments"] if features.columns[name].shape[1:] == shape]
+    return [(n, False) for n in names] + [(n, True) for n in names if n in fitted["gappy"]]
 
 
 def scaled(
     features: Features, fitted: dict[str, Any], shape: tuple[int, ...] = (), kind: Any = np.float32
 ) -> Array:
     """Return the features of the shape (users, *shape), scaled as by `fit_skewed` and stacked."""
-    names = [name for name in fitted["moments"] if features.columns[name].shape[1:] == shape]
-    gappy = np.isin(names, fitted["gappy"])
-    knee, mean, deviation = (
-        np.array([fitted["moments"][n] for n in names], np.float32).reshape(-1, 3).T
-    )
-    scaler = Scaler(mean, deviation, mean, mean, gappy, knee)
-    stacked = np.empty((len(features), *shape, len(names) + int(gappy.sum())), kind)
+    names = scaled_names(features, fitted, shape)
+    stacked = np.empty((len(features), *shape, len(names)), kind)
     for at in range(0, len(features) if names else 0, _CHUNK_USERS):
-        some = [features.columns[name][at : at + _CHUNK_USERS] for name in names]
-        stacked[at : at + _CHUNK_USERS] = scaler(np.stack(some, axis=-1, dtype=np.float32))
+        some = features.rows(slice(at, at + _CHUNK_USERS)).columns
+        columns = [
+            np.isnan(some[name]) if is_gap else squeezed(some[name], *fitted["moments"][name])
+            for name, is_gap in names
+        ]
+        stacked[at : at + _CHUNK_USERS] = np.moveaxis(np.array(columns, np.float32), 0, -1)
     return stacked

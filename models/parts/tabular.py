@@ -3,6 +3,7 @@
 A subclass supplies its library's calls. The parameters that a model has decide what else happens:
 
 - `pretrain_rows`: it learns on earlier weeks first, and the label week only corrects that.
+- `linear_rows`: pretraining starts from a logistic regression on about this many rows.
 - `negatives`: idle cells are sampled.
 - `patience`: it stops early, on held-out users.
 - `half_life`: later rows weigh more.
@@ -23,6 +24,7 @@ from primetime.features.base import CATEGORY
 from primetime.models import layout
 from primetime.models.base import PRIOR, Array, Batch, Features, Params
 from primetime.models.parts.adapter import Adapter
+from primetime.models.parts.linear_start import LinearStart
 from primetime.models.parts.pretraining import (
     sampled_cells,
     trust,
@@ -98,9 +100,11 @@ class Tabular(Adapter):
         level = float(self.objective.margin(data.targets.mean()))
         columns, outputs = list(data.features.columns), data.targets.shape[1]
         self.metadata = {"pretrained": columns, "level": level, "slots": outputs}
-        self.stages[EARLIER] = self._trained(
-            with_selection_bias(data), level + week_effects(data), self.params, _HELD_OUT_EARLIER
-        )
+        data = with_selection_bias(data)
+        if rows := self.params.get("linear_rows"):
+            self.metadata["linear"] = LinearStart.for_pretraining(data, rows, self.seed).record
+        offset = self.linear_start(data.features) + week_effects(data)
+        self.stages[EARLIER] = self._trained(data, offset, self.params, _HELD_OUT_EARLIER)
 
     def fit(self, data: Batch) -> None:
         data = with_selection_bias(data) if data.selection_bias.any() else data
@@ -158,8 +162,8 @@ class Tabular(Adapter):
         return self.prior(features) if EARLIER in self.stages else None
 
     def prior(self, features: Features) -> Array:
-        added = self._added(self.stages[EARLIER], self.pretrained_columns(features))
-        return added + float(self.metadata["level"])
+        features = self.pretrained_columns(features)
+        return np.asarray(self._added(self.stages[EARLIER], features) + self.linear_start(features))
 
     def pretrained_columns(self, features: Features) -> Features:
         return without_selection_bias(layout.only(features, self.metadata["pretrained"]))
@@ -219,16 +223,17 @@ class Tabular(Adapter):
     def _trained(
         self, data: Batch, offset: Array, params: Params, share: float, weight: Array | None = None
     ) -> Any:
-        cells, added = np.ones(data.targets.shape, bool), 0.0
+        cells = np.ones(data.targets.shape, bool)
         if "negatives" in params:
-            cells, added = sampled_cells(data.targets, params["negatives"], self.seed)
+            cells, added = sampled_cells(data.targets, params["negatives"], self.seed, offset)
+            offset = offset + added
 
         categories = [at for at, n in enumerate(self.names(data.features)) if n.endswith(CATEGORY)]
 
         def rows(mask: Array) -> Rows:
             weights = None if weight is None else weight[np.nonzero(mask)[0]]
             matrix = self.table(layout.long(layout.for_outputs(data.features, self.outputs), mask))
-            return Rows(matrix, data.targets[mask], offset[mask] + added, weights, categories)
+            return Rows(matrix, data.targets[mask], offset[mask], weights, categories)
 
         held = data.held_out(share, self.seed)[:, None] & cells & bool(params.get("patience"))
         if not held.any() or np.array_equal(held, cells):
