@@ -29,7 +29,7 @@ help:
 
 demo: $(READY) ## Simulate a competition, run it and score the submission
 	@$(PRIMETIME) simulate demo
-	@$(PRIMETIME) run demo --budget 2m $(ARGS)
+	@$(PRIMETIME) run demo $(ARGS)
 	@$(PRIMETIME) leaderboard demo 2>/dev/null
 	@$(PRIMETIME) score demo/submission.csv demo/answers.csv
 

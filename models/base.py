@@ -153,6 +153,11 @@ class Model(ABC):
         """Return the features with their category columns in the form that this model takes."""
         return features if cls.reads_categories else features.one_hot()
 
+    @classmethod
+    def longer(cls, params: Params) -> Params:
+        """Return the changes to `params` that train longer, which `run --budget` may try."""
+        return {}
+
     def announce(self, data: Batch, fits: int) -> None:
         """Tell the user anything worth knowing before `fits` fits on data like this begin."""
 

@@ -17,7 +17,14 @@ _OBJECTIVES = {"binary": "binary", "squared": "l2", "poisson": "poisson", "absol
 class Lgbm(Boosted):
     """A LightGBM model. Trees have `leaves` leaves, or else as many as `max_depth` allows."""
 
-    defaults = {**Boosted.defaults, "max_depth": 5, "min_child_weight": 40.0, "colsample": 0.3}
+    defaults = {
+        **Boosted.defaults,
+        "max_depth": 5,
+        "min_child_weight": 40.0,
+        "colsample": 0.3,
+        "rounds": 150,
+        "learning_rate": 0.09,
+    }
     native = native.LIGHTGBM
     library = "lightgbm"
     suffix = ".txt"

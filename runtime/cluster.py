@@ -74,7 +74,7 @@ class Cluster(Executor):
         self, function: str, jobs: Sequence[Job], light: bool
     ) -> Generator[Ending, None, None]:
         def submit(at: int) -> Any:
-            arguments = (self._lifeline, thread_settings(light), function, jobs[at])
+            arguments = (self._lifeline, thread_settings(1 if light else None), function, jobs[at])
             return self._client.submit(cluster_worker.work, *arguments, pure=False)
 
         running, tries = {at: submit(at) for at in range(len(jobs))}, [1] * len(jobs)

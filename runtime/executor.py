@@ -33,6 +33,9 @@ class Executor(ABC):
     def fits_at_once(self) -> int:
         return 1
 
+    def share_cores(self, most: int, libraries: Sequence[str] = ()) -> None:
+        """Let up to `most` fits share a machine from now on. `libraries` names each job's own."""
+
     @abstractmethod
     def endings(
         self, function: str, jobs: Sequence[Job], light: bool

@@ -14,7 +14,8 @@ from primetime.runtime.process import Inbox, Process, thread_settings
 class Local(Executor):
     """The executor on this machine.
 
-    Light jobs run in parallel; fits use every core, one at a time.
+    Light jobs run in parallel. Fits use every core, one at a time, unless they share the cores:
+    much of a fit runs on one thread, so two side by side finish sooner than one after the other.
     """
 
     def __init__(self, log: Path, deadline: float | None = None, library: str = "") -> None:
@@ -22,28 +23,26 @@ class Local(Executor):
         self._library = library
         self._inbox: Inbox = SimpleQueue()
         self._kept: list[Process] = []
-        self._light = False
+        self._fits, self._libraries = 1, list[str]()
+
+    def share_cores(self, most: int, libraries: Sequence[str] = ()) -> None:
+        self._fits, self._libraries = max(min(most, machine.lanes()), 1), list(libraries)
 
     def endings(
         self, function: str, jobs: Sequence[Job], light: bool
     ) -> Generator[Ending, None, None]:
-        waiting, width = deque(enumerate(jobs)), machine.lanes() if light else 1
-        if light != self._light:
-            self.close()
-        self._light = light
+        waiting, width = deque(enumerate(jobs)), machine.lanes() if light else self._fits
         busy: dict[Process, int] = {}
         reported = [0.0] * len(jobs)
         try:
             while waiting or busy:
                 while waiting and len(busy) < width:
-                    process = (
-                        self._kept.pop()
-                        if self._kept
-                        else pool.borrow(
-                            self._inbox, thread_settings(light), "" if light else self._library
-                        )
+                    at, job = waiting.popleft()
+                    library = self._libraries[at] if self._libraries else self._library
+                    process = self._process(
+                        "" if light else library, 1 if light else self._threads(library)
                     )
-                    busy[process], job = waiting.popleft()
+                    busy[process] = at
                     process.send(function, job)
                 process, kind, value = self._message()
                 if process not in busy:
@@ -68,6 +67,25 @@ class Local(Executor):
     def close(self) -> None:
         while self._kept:
             pool.give_back(self._kept.pop())
+
+    def _threads(self, library: str) -> int | None:
+        """Return a fit's share of the cores, or None for all.
+
+        TensorFlow has threads of its own, and takes long to start, so its processes all look alike.
+        """
+        if library.startswith("tensorflow"):
+            return 1
+        return max(machine.cores() // self._fits, 1) if self._fits > 1 else None
+
+    def _process(self, library: str, threads: int | None) -> Process:
+        """Return a process for this library: one that is kept, or else one from the pool."""
+        wanted = pool.setting(thread_settings(threads), library)
+        for process in self._kept:
+            if process.setting == wanted:
+                self._kept.remove(process)
+                return process
+        self.close()
+        return pool.borrow(self._inbox, thread_settings(threads), library)
 
     def _message(self) -> tuple[Process, str, Any]:
         while True:

@@ -36,13 +36,18 @@ def memory() -> float:
     return min(limits)
 
 
+def cores() -> int:
+    """Return the number of cores that this process may use."""
+    found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return found or 1
+
+
 def lanes() -> int:
     """Return how many blocks of users to process at once.
 
     Each takes a core and well under 1.5 GB.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(min(cores or 1, _MOST_LANES, int(memory() / (1.5 * GB))), 1)
+    return max(min(cores(), _MOST_LANES, int(memory() / (1.5 * GB))), 1)
 
 
 def require(what: str, fixed: float, each: float, number: int, fix: str) -> None:

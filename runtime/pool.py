@@ -15,8 +15,8 @@ from primetime.runtime import machine
 from primetime.runtime.process import Inbox, Process
 
 _IDLE_SECONDS = 300
-# Waiting processes may hold this share of the memory together, and one may hold this many bytes.
-_IDLE_SHARE, _LARGEST = 0.1, 1e9
+# Together, waiting processes may hold this share of the memory, and at most this many bytes.
+_IDLE_SHARE, _IDLE_BYTES = 0.1, 1e9
 _READ_AT_START = ("PYTHON", "PRIMETIME_", "CUDA_", "TF_", "KERAS_", "HF_", "POLARS_", "TMP", "HOME")
 _idle: dict[Process, tuple[object, int, threading.Timer]] = {}
 _lock = threading.RLock()
@@ -24,15 +24,20 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
+def setting(threads: Mapping[str, str], library: str) -> object:
+    """Return all that a process is started with. Only a process with the same is reused."""
+    return library, dict(threads), _environment(), Path.cwd()
+
+
 def borrow(inbox: Inbox, threads: Mapping[str, str], library: str) -> Process:
     """Return a process that reports to `inbox`: an idle one of the same kind, or a new one."""
-    setting = (library, dict(threads), _environment(), Path.cwd())
+    wanted = setting(threads, library)
     with _lock:
-        found = next((p for p, (own, *_) in _idle.items() if own == setting and p.is_alive()), None)
+        found = next((p for p, (own, *_) in _idle.items() if own == wanted and p.is_alive()), None)
         if found:
             _idle.pop(found)[2].cancel()
     process = found or Process(inbox, threads)
-    process.inbox, process.setting = inbox, setting
+    process.inbox, process.setting = inbox, wanted
     return process
 
 
@@ -44,14 +49,15 @@ def give_back(process: Process) -> None:
     process.send("primetime.runtime.worker:reset", [])
     _, kind, is_clean = process.inbox.get()
     size = psutil.Process(process.pid).memory_info().rss if kind == "result" else 0
-    if kind != "result" or not is_clean or size > _LARGEST:
+    if kind != "result" or not is_clean or size > _IDLE_BYTES:
         return process.close()
     timer = threading.Timer(_IDLE_SECONDS, _retire, [process])
     timer.daemon = True
     with _lock:
         _idle[process] = (process.setting, size, timer)
         timer.start()
-        while sum(held for _, held, _ in _idle.values()) > _IDLE_SHARE * machine.memory():
+        room = min(_IDLE_SHARE * machine.memory(), _IDLE_BYTES)
+        while sum(held for _, held, _ in _idle.values()) > room:
             _retire(next(iter(_idle)))
     return None
 

@@ -33,11 +33,12 @@ _TUNING = {
 }
 
 
-def thread_settings(light: bool) -> dict[str, str]:
+def thread_settings(threads: int | None) -> dict[str, str]:
     """Return the thread settings to send with a job, since they affect the last digits of sums."""
-    if light:
-        return dict.fromkeys(_THREADS, "1")
-    return {name: os.environ[name] for name in _THREADS if name in os.environ}
+    own = {name: os.environ[name] for name in _THREADS if name in os.environ}
+    if threads is None and own.get("OMP_NUM_THREADS") != "1":
+        return own
+    return dict.fromkeys(_THREADS, str(threads or 1)) | (own if (threads or 1) > 1 else {})
 
 
 class Process:

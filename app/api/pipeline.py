@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterator
 
 from primetime.api.folders import Location, opened
+from primetime.api.improving import improve
 from primetime.api.modelling import seconds
 from primetime.api.submitting import destination, submit_best
 from primetime.competition.task import Task
 from primetime.kinds.base import Step, kind_of_task
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runs import all_runs
-from primetime.models.training.train import finished, train
+from primetime.models.training.train import finished, fit_side_by_side, train
 from primetime.reports.leaderboard import score_line
 from primetime.runtime import progress
 from primetime.runtime.errors import FatalError, OutOfTimeError, PrimetimeError
@@ -77,10 +78,23 @@ def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
     if deadline and not all_runs(task):
         _fit(task, naive, None)
     lost = {config.name: "The budget left no time for it." for config in pending.values()}
-    for config in pending.values() if deadline is None else _in_time(task, pending, deadline):
+    estimates = {step: _estimate(task, step, config) for step, config in pending.items()}
+    if has_time := deadline is None or sum(estimates.values()) < deadline - time.monotonic():
+        # The slowest go first, so that no core waits long for the last.
+        slowest = sorted(pending, key=lambda step: -estimates[step])
+        try:
+            fit_side_by_side(task, [pending[step] for step in slowest], deadline)
+        except FatalError:
+            raise
+        except PrimetimeError:
+            has_time = False  # Each model meets the fault again below, and reports it.
+    in_turn = pending.values() if has_time or not deadline else _in_time(task, pending, deadline)
+    for config in in_turn:
         lost[config.name] = _fit(task, config, deadline)
     if not all_runs(task):
         train(task, naive)
+    if deadline and not any(lost.values()):
+        improve(task, list(configs.values()), deadline)
     return {model: reason for model, reason in lost.items() if reason}
 
 

@@ -36,11 +36,11 @@ class Slots(LogKind):
         "decay": "primetime.models.decay:Decay",
     }
     plan = (
-        Step("lgbm", 10, 5, 130),
-        Step("cnn_lstm", 40, 1, 70),
-        Step("xgb", 10, 6, 170),
-        Step("cnn", 35, 1, 80),
-        Step("logistic", 4, 6, 30),
+        Step("lgbm", 6, 2, 30),
+        Step("cnn_lstm", 28, 1, 30),
+        Step("xgb", 7, 3, 40),
+        Step("cnn", 22, 2, 30),
+        Step("logistic", 4, 2, 15),
     )
     baseline = "decay"
     stacked_features = ("habits", "hours")

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from primetime.competition.objectives import BINARY, Objective
-from primetime.models.base import Array, Batch, Features, Model, Params
-from primetime.models.parts.linear_start import LinearStart
+from primetime.models.base import Array, Batch, Model, Params
 from primetime.models.parts.pretraining import Calibration
 from primetime.runtime.files import read_record, write_record
 
@@ -26,12 +25,6 @@ class Adapter(Model):
     def unit(self) -> float:
         """Return what the targets were divided by for learning."""
         return float(self.metadata.get("unit", 1))
-
-    def linear_start(self, features: Features) -> Array:
-        """Return the margins that pretraining began with: a regression's, or else a constant."""
-        if linear := self.metadata.get("linear"):
-            return LinearStart(linear).margin(features)
-        return np.full((len(features), 1), self.metadata["level"], np.float32)
 
     def calibrate(self, margin: Array, data: Batch) -> Array:
         """Fit a calibration of a pretrained model's log odds to `data`, and apply it to them."""

@@ -19,10 +19,11 @@ class Boosted(Tabular):
     defaults: ClassVar[Params] = {
         "pretrain_rows": 150_000,
         "fit_rows": FIT_ROWS,
-        "negatives": 10.0,
-        "rounds": 500,
-        "patience": 25,
-        "learning_rate": 0.07,
+        "linear_rows": 20_000,
+        "negatives": 2.5,
+        "rounds": 120,
+        "patience": 10,
+        "learning_rate": 0.12,
         "max_depth": 4,
         "min_child_weight": 10.0,
         "subsample": 0.7,
@@ -31,7 +32,7 @@ class Boosted(Tabular):
         "correction_depth": 3,
     }
     space: ClassVar[Space] = {
-        "learning_rate": (0.03, 0.2, "log"),
+        "learning_rate": (0.04, 0.3, "log"),
         "max_depth": (3, 9),
         "min_child_weight": (1.0, 300.0, "log"),
         "subsample": (0.4, 1.0),
@@ -42,6 +43,12 @@ class Boosted(Tabular):
     least_squares = False
     reads_categories = True
     memory = (0.3e9, 3.0)
+
+    @classmethod
+    def longer(cls, params: Params) -> Params:
+        doubled = ("rounds", "patience", "negatives", "pretrain_rows", "linear_rows")
+        more = {name: 2 * params[name] for name in doubled if name in params}
+        return more | {"learning_rate": round(params["learning_rate"] / 1.6, 4)}
 
     @abstractmethod
     def shap(self, fitted: Any, matrix: Array) -> Array:

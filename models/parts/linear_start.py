@@ -1,7 +1,7 @@
 """A logistic regression with one row for each user and output.
 
-It is a model of its own, and the start from which trees and networks pretrain: they need hundreds
-of rounds to draw the smooth curves that it finds at once.
+It is a model of its own, and the start from which trees pretrain: they need hundreds of rounds to
+draw the smooth curves that it finds at once.
 """
 
 from dataclasses import dataclass

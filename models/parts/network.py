@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 WEEKS = 32
 BATCH = 256
+_CHUNK_USERS = 1024
 _NO_COLUMNS: dict[str, Any] = {"moments": {}, "gappy": []}
 
 
@@ -30,11 +31,11 @@ class Network(Adapter):
     """The base of the compact networks. Sequences feed the body, and other features the head."""
 
     defaults: ClassVar[Params] = {
-        "pretrain_rows": 120_000,
+        "pretrain_rows": 150_000,
         "fit_rows": FIT_ROWS,
-        "pretrain_steps": 1000,
-        "epochs": 3,
-        "learning_rate": 0.006,
+        "pretrain_steps": 800,
+        "epochs": 1,
+        "learning_rate": 0.007,
         "weight_decay": 0.1,
         "units": 48,
     }
@@ -45,11 +46,16 @@ class Network(Adapter):
         "learning_rate": (0.001, 0.02, "log"),
         "weight_decay": (0.003, 1.0, "log"),
         "units": (16, 96, 16),
-        "pretrain_steps": (250, 3000, 250),
+        "pretrain_steps": (200, 3000, 200),
         "epochs": (1, 8),
     }
 
     weights: Sequence[Array] = ()
+
+    @classmethod
+    def longer(cls, params: Params) -> Params:
+        doubled = ("steps", "pretrain_steps", "pretrain_rows", "epochs")
+        return {name: 2 * params[name] for name in doubled if name in params}
 
     def pretrain(self, data: Batch) -> None:
         data = with_selection_bias(data)
@@ -80,7 +86,7 @@ class Network(Adapter):
             offset += self.calibrate(margin, data) - margin
             self._train(self.weights, inputs, data, offset, steps, rate / 20, 0.15)
         else:
-            steps = self.params.get("steps") or max(3 * self.params["epochs"] * epoch, 200)
+            steps = self.params.get("steps") or max(6 * self.params["epochs"] * epoch, 200)
             self._train(trainer.initial, inputs, data, offset, steps, rate, 0.15)
         if data.targets.shape[1] == inputs[0].shape[2]:  # The outputs are the slots.
             self.calibrate(self._margins(inputs), data)
@@ -116,8 +122,11 @@ class Network(Adapter):
         slots = layout.first_sequence(features).shape[2]
         counts = np.zeros((len(features), WEEKS, slots, len(sequences)), np.float16)
         for at, values in enumerate(sequences):
-            for week in range(1, min(WEEKS, values.shape[1]) + 1):
-                counts[:, -week, :, at] = np.nan_to_num(values[:, -week]).clip(0, 60_000)
+            for first in range(0, len(values), _CHUNK_USERS):
+                latest = values[(rows := slice(first, first + _CHUNK_USERS)), -WEEKS:]
+                counts[rows, -latest.shape[1] :, :, at] = np.fmin(
+                    np.fmax(latest, 0), 60_000, dtype=np.float32
+                )
         scaler, late_scaler = self.metadata["scaler"], self.metadata.get("late", _NO_COLUMNS)
         late = _flat(layout.only(features, self.metadata.get("late_columns", [])))
         plain = _plain(features, outputs := int(self.metadata.get("outputs") or slots))

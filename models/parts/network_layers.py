@@ -79,7 +79,6 @@ def build(shape: Shape) -> Any:
         hidden = layers.Dense(units)(per_slot)
     hidden += layers.Dense(units)(user)[:, None]
     hidden = layers.Dense(units // 2, activation="silu")(ops.silu(hidden))
-    # Every term starts at 0, so that training begins from the margins that it is given.
     margin = layers.Dense(1, kernel_initializer="zeros")(hidden)[..., 0]
     margin += layers.Dense(1, kernel_initializer="zeros")(user)
     margin += layers.Dense(shape.outputs, kernel_initializer="zeros")(user) * 0.3
@@ -131,4 +130,6 @@ def _recurrent(grid: Any, shape: Shape) -> Any:
     weeks = layers.Conv1D(12, 7, strides=7, activation="silu")(line)
     weeks = ops.concatenate([weeks, ops.log1p(ops.sum(days, axis=2))], axis=2)
     # Two weeks a step halves the sequential work.
-    return layers.LSTM(24)(ops.reshape(weeks, (-1, shape.weeks // 2, 2 * weeks.shape[2])))
+    return layers.LSTM(24, unroll=True)(
+        ops.reshape(weeks, (-1, shape.weeks // 2, 2 * weeks.shape[2]))
+    )

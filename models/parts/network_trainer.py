@@ -37,13 +37,12 @@ class Trainer:
         self.initial: list[Array] = self.network.get_weights()
         late = self.network.get_layer(LATE_LAYER).kernel
         self._late = [weight is late for weight in self.network.weights].index(True)
-        self._optimiser = keras.optimizers.Adam(beta_2=0.99)
-        self._optimiser.build(self.network.trainable_variables)
-        self._fresh = [variable.numpy() for variable in self._optimiser.variables]
+        self._variables = [variable.value for variable in self.network.trainable_variables]
+        self._moments = [[tf.Variable(tf.zeros_like(v)) for _ in range(2)] for v in self._variables]
         inputs = [tf.TensorSpec(given.shape) for given in self.network.inputs]
         cells, number = tf.TensorSpec((None, shape.outputs)), tf.TensorSpec(())
         self._forward = tf.function(self.network, input_signature=[inputs], autograph=False)
-        signature = [inputs, cells, cells, number, number]
+        signature = [inputs, cells, cells, number, number, number]
         self._step = tf.function(self._one_step, input_signature=signature, autograph=False)
 
     def adopt(self, weights: Sequence[Array]) -> list[Array]:
@@ -77,8 +76,8 @@ class Trainer:
 
         Those may be the initial ones.
         """
-        for variable, value in zip(self._optimiser.variables, self._fresh, strict=True):
-            variable.assign(value)
+        for moment in (moment for both in self._moments for moment in both):
+            moment.assign(tf.zeros_like(moment))
         watched = [values[held] for values in inputs]
 
         def loss(candidate: Sequence[Array]) -> float:
@@ -86,7 +85,7 @@ class Trainer:
 
         best, lowest, misses = list(weights), loss(weights), 0
         curves.record(0, lowest)
-        checks = set(np.linspace(0, steps, 7).round()[1:])
+        checks = set(np.linspace(0, steps, min(steps // 50, 5) + 2).round()[1:])
         batches = _shuffled(np.flatnonzero(~held), batch, seed)
         for step in range(1, steps + 1):
             rows = next(batches)
@@ -97,6 +96,7 @@ class Trainer:
                 *_batch([targets, offset], rows),
                 np.float32(now),
                 np.float32(decay),
+                np.float32(step),
             )
             if step in checks:
                 progress.advance(1 / len(checks))
@@ -111,17 +111,24 @@ class Trainer:
                     break
         return best
 
-    def _one_step(self, inputs: Any, targets: Any, offset: Any, rate: Any, decay: Any) -> None:
-        variables = self.network.trainable_variables
+    def _one_step(
+        self, inputs: Any, targets: Any, offset: Any, rate: Any, decay: Any, step: Any
+    ) -> None:
+        """Take a step of AdamW. Keras' optimiser takes twenty operations a weight, and this two."""
         with tf.GradientTape() as tape:
-            margin = self.network(inputs) + offset
-            loss = tf.reduce_mean(self._loss(targets, margin))
-        slopes = tape.gradient(loss, [variable.value for variable in variables])
-        self._optimiser.learning_rate.assign(rate)
-        for variable in variables:
-            if len(variable.shape) > 1:
-                variable.assign(variable * (1 - rate * decay))
-        self._optimiser.apply(slopes, variables)
+            loss = tf.reduce_mean(self._loss(targets, self.network(inputs) + offset))
+        slopes, shrink = tape.gradient(loss, self._variables), 1 - rate * decay
+        settings = {"beta1": 0.9, "beta2": 0.99, "epsilon": 1e-7, "lr": rate}
+        settings = {name: tf.convert_to_tensor(value) for name, value in settings.items()}
+        settings |= {f"{beta}_power": settings[beta] ** step for beta in ("beta1", "beta2")}
+        for weight, slope, (mean, square) in zip(
+            self._variables, slopes, self._moments, strict=True
+        ):
+            if len(weight.shape) > 1:
+                weight.assign(weight * shrink)
+            tf.raw_ops.ResourceApplyAdam(
+                var=weight.handle, m=mean.handle, v=square.handle, grad=slope, **settings
+            )
 
 
 @lru_cache(maxsize=2)

@@ -165,6 +165,12 @@ class Tabular(Adapter):
         features = self.pretrained_columns(features)
         return np.asarray(self._added(self.stages[EARLIER], features) + self.linear_start(features))
 
+    def linear_start(self, features: Features) -> Array:
+        """Return the margins that pretraining began with: a regression's, or else a constant."""
+        if linear := self.metadata.get("linear"):
+            return LinearStart(linear).margin(features)
+        return np.full((len(features), 1), self.metadata["level"], np.float32)
+
     def pretrained_columns(self, features: Features) -> Features:
         return without_selection_bias(layout.only(features, self.metadata["pretrained"]))
 

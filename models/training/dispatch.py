@@ -11,10 +11,13 @@ from primetime.features.store import Entry
 from primetime.models.base import Model
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import CHUNK_ROWS, Runner
-from primetime.runtime import machine, progress
+from primetime.runtime import machine, plugins, progress
 from primetime.runtime.executor import Executor, Job
 from primetime.runtime.jobs import in_process
 from primetime.runtime.progress import count
+
+# With fewer rows than this, a fit is done before a second process has started.
+_WORTH_ANOTHER_PROCESS = 10_000
 
 
 def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
@@ -24,15 +27,34 @@ def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> Non
     build_features(runner, splits if fits else [], executor)
     if not fits and not seeds:
         return
-    executor.map(_plan_here, [(_address(runner), splits[0].name, len(fits), bool(seeds))])
+    [at_once] = executor.map(
+        _plan_here, [(_address(runner), splits[0].name, len(fits), bool(seeds))]
+    )
     if seeds:
         periods = count(len(runner.earlier), "week")
         with progress.step(f"{runner.label}: pretraining on {periods}", len(seeds)):
             executor.map(_pretrain_here, [(_address(runner), seed) for seed in seeds])
     if kept := len(runner.seeds) * len(splits) - len(fits):
         progress.say(f"{runner.label}: {count(kept, 'finished fit')} kept.")
+    executor.share_cores(min(at_once, len(fits)))
     with progress.step(f"{runner.label}: {count(len(fits), 'fit')}", len(fits)):
         executor.map(_fit_here, [(_address(runner), seed, split.name) for seed, split in fits])
+
+
+def side_by_side(runners: Sequence[Runner], executor: Executor) -> None:
+    """Fit several models at once, each in one process, so that `complete` finds them cached.
+
+    A model that fails is left for `complete`, which reports why.
+    """
+    task = runners[0].task
+    # Sets that are built together share the reading, so the model with most of them goes first.
+    for runner in sorted(runners, key=lambda runner: -len(runner.sets)):
+        build_features(runner, task.splits, executor)
+    needs = [_bytes_needed(runner, task.splits[-1], bool(runner.earlier)) for runner in runners]
+    libraries = [runner.config.library(task) for runner in runners]
+    executor.share_cores(_fitting_at_once(max(needs)), libraries)
+    with progress.step(f"Fitting {', '.join(runner.label for runner in runners)}", len(runners)):
+        executor.attempt(_all_here, [(_address(runner),) for runner in runners])
 
 
 def build_features(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
@@ -79,8 +101,8 @@ def _named(runner: Runner, name: str) -> Split:
     return next(split for split in runner.config.splits(runner.task) if split.name == name)
 
 
-def _check_memory(runner: Runner, split: Split, pretrains: bool) -> None:
-    """Stop if the fit needs more memory than the worker's machine has."""
+def _memory(runner: Runner, split: Split, pretrains: bool) -> tuple[float, float, dict[str, int]]:
+    """Return a fit's fixed bytes, its bytes a row, and the rows that each parameter limits."""
     one = runner.rows(Sample(split.train.period, split.train.rows[:1]), split.train.period)
     row_bytes = sum(values.nbytes for values in one.columns.values())
     fixed, copies = runner.config.model_class.memory
@@ -89,14 +111,30 @@ def _check_memory(runner: Runner, split: Split, pretrains: bool) -> None:
         "fit_rows": len(runner.learned_from(runner.seeds[0], split).rows),
     }
     fixed += copies * row_bytes * sum(len(sample.rows) for sample in split.pooled)
-    fixed += row_bytes * min(CHUNK_ROWS, len(split.train.rows))
+    return fixed + row_bytes * min(CHUNK_ROWS, len(split.train.rows)), copies * row_bytes, rows
+
+
+def _bytes_needed(runner: Runner, split: Split, pretrains: bool) -> float:
+    fixed, each, rows = _memory(runner, split, pretrains)
+    return fixed + each * max(rows.values())
+
+
+def _fitting_at_once(needed: float) -> int:
+    """Return how many such fits may run side by side, leaving half of the memory to the user."""
+    return int(machine.memory() / 2 // needed)
+
+
+def _check_memory(runner: Runner, split: Split, pretrains: bool) -> None:
+    """Stop if the fit needs more memory than the worker's machine has."""
+    fixed, each, rows = _memory(runner, split, pretrains)
     for key, number in rows.items():
         what = f"{'Fitting' if key == 'fit_rows' else 'Pretraining'} {runner.label}"
         fix = f"It fits with `primetime oof --set {key}={{}}`."
-        machine.require(f"{what} on {number:,} rows", fixed, copies * row_bytes, number, fix)
+        machine.require(f"{what} on {number:,} rows", fixed, each, number, fix)
 
 
-def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> None:
+def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> int:
+    """Check and announce a run's fits, and return how many of them are worth running at once."""
     runner = _runner(address)
     split, seed = _named(runner, name), runner.seeds[0]
     _check_memory(runner, split, pretrains)
@@ -109,6 +147,21 @@ def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> None:
     announce: Callable[..., None] = runner.config.model_class.announce
     if announce is not Model.announce:
         runner.model(seed).announce(runner.batch(train, split), fits)
+    rows = len(train.rows) + sum(len(sample.rows) for sample in split.pooled)
+    # A user's model may not expect a second copy of itself.
+    if rows < _WORTH_ANOTHER_PROCESS or plugins.is_file(runner.config.model):
+        return 1
+    return _fitting_at_once(_bytes_needed(runner, split, False))
+
+
+def _all_here(address: Job) -> None:
+    runner = _runner(address)
+    splits = runner.config.splits(runner.task)
+    _check_memory(runner, splits[-1], bool(_missing_pretrainings(runner)))
+    for seed, split in _missing_fits(runner, splits):
+        with progress.step("A fit", quiet=True):
+            runner.fitted(seed, split)
+        progress.advance(1 / (len(splits) * len(runner.seeds)))
 
 
 def _pretrain_here(address: Job, seed: int) -> None:

@@ -183,7 +183,10 @@ class Runner:
                 np.save(out / f"{output}.npy", np.concatenate(parts))
             model.save(out / "model")
 
-        return self._built(self.fitted_entry(seed, split), work)
+        entry = self.fitted_entry(seed, split)
+        if not self.task.cache.has(entry.name, entry.inputs):
+            self.pretrained(seed)  # Beforehand, so that its time is not counted twice.
+        return self._built(entry, work)
 
     def check_saved(self, seed: int, split: Split) -> None:
         """Stop unless the model, once loaded, predicts what it did when it had just been fitted."""

@@ -1,5 +1,6 @@
 """Turn a config into a stored run, unless that run exists."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from primetime.models.training.runs import (
     versions,
 )
 from primetime.models.training.saved import run_inputs
-from primetime.runtime import plugins, progress
+from primetime.runtime import machine, plugins, progress
 from primetime.runtime.cache import changed
 from primetime.runtime.errors import JobError, PrimetimeError
 from primetime.runtime.jobs import executor
+from primetime.runtime.local import Local
 
 
 def train(
@@ -96,3 +98,13 @@ def _check_same_files(old: Run, config: RunConfig) -> None:
             raise PrimetimeError(
                 f'The run "{old.name}" was made with {file}. Choose another --name.'
             )
+
+
+def fit_side_by_side(task: Task, configs: Sequence[RunConfig], deadline: float | None) -> None:
+    """Fit these models at once on this machine's cores, which leaves `train` only the storing."""
+    if len(configs) < 2 or machine.lanes() < 2:
+        return
+    with executor(task.home / "logs" / "run.log", deadline) as work:
+        # A cluster does better with one job a fold.
+        if isinstance(work, Local):
+            dispatch.side_by_side([Runner(task, config, config.name) for config in configs], work)
