@@ -35,7 +35,11 @@ class DeepWalk(Builder):
         return walks.first_order(graph, count, self.walk_length, self.seed)
 
     def fit(self, data: History, cutoff: datetime) -> State:
-        found = coviewing(watched_titles(data))
+        return self.fit_pairs(watched_titles(data))
+
+    def fit_pairs(self, watched: pl.DataFrame) -> State:
+        """Return the state for the users and titles that `watched_titles` lists."""
+        found = coviewing(watched)
         graph, *links = link_prediction.hold_out_links(found.graph, self.seed)
         vectors = self.embed(graph)
         metadata = {

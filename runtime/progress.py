@@ -1,6 +1,7 @@
 """Notes and progress. The code that works says what it does; a display decides how that looks."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -114,7 +115,14 @@ class _Step:
     done: float = 0
 
 
-_steps: list[_Step] = []
+class _Open(threading.local):
+    """The steps that are under way in this thread, outermost first."""
+
+    def __init__(self) -> None:
+        self.steps: list[_Step] = []
+
+
+_open = _Open()
 
 
 @contextmanager
@@ -122,26 +130,26 @@ def step(label: str, total: float | None = None, quiet: bool = False) -> Iterato
     """Show a step of work, which `advance` moves forward. A quiet step leaves no line behind."""
     shown, finished = display(), False
     shown.begin(label, total)
-    _steps.append(_Step(label))
+    _open.steps.append(_Step(label))
     try:
         yield
         finished = True
     finally:
-        _steps.pop()
+        _open.steps.pop()
         shown.end(label, finished and not quiet)
 
 
 def advance(amount: float) -> None:
     """Advance the innermost step, if there is one. Models report shares of their fit this way."""
-    if _steps:
-        _steps[-1].done += amount
-        display().advance(_steps[-1].label, amount)
+    if _open.steps:
+        _open.steps[-1].done += amount
+        display().advance(_open.steps[-1].label, amount)
 
 
 @contextmanager
 def unit() -> Iterator[None]:
     """Count this block as one unit of the innermost step, whatever it reports on the way."""
-    current = _steps[-1] if _steps else _Step("")
+    current = _open.steps[-1] if _open.steps else _Step("")
     began = current.done
     yield
     advance(began + 1 - current.done)

@@ -18,7 +18,7 @@ from primetime.models.training.runs import all_runs
 from primetime.models.training.saved import config_of
 from primetime.runtime import plugins
 from primetime.runtime.errors import FatalError, PrimetimeError
-from primetime.runtime.jobs import executor
+from primetime.runtime.jobs import executor, meanwhile
 
 
 def check(folder: Location, *, features: Names = None, models: Names = None) -> list[Check]:
@@ -69,17 +69,24 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
         kind = kind_of_task(task)
         wanted = registry.checked(kind, [*registry.usual(kind), *own, *names(features)])
         sets = registry.possible(task, wanted, tell=False)
+        # Embeddings are slow to build for all users, so only those that a run uses are compared.
+        used = {name for config in made for name in config.features}
+        compared = [
+            n for n in sets if n not in kind.slow_builders or n in {*used, *names(features)}
+        ]
         weeks = [(sample.period, task.train.period) for sample in (task.train, task.test)]
         with executor(task.home / "logs" / "features.log") as work:
-            building.build([FeatureSet(task, reference) for reference in sets], work, weeks)
+            building.build([FeatureSet(task, reference) for reference in compared], work, weeks)
 
         quick, params, plain = kind.quick_model
         plain = tuple(name for name in sets if plugins.is_file(name) or name in plain)
         configs = {r.model: r for r in made if plugins.is_file(r.model)}
         configs |= {plugins.canonical(name): RunConfig.of(task, name) for name in names(models)}
         configs.setdefault(quick, RunConfig.of(task, quick, features=plain, params=params))
-        first = kind.checks(task, sets)
-        return [*first, check_shuffled(task, list(configs.values())), check_drift(task, sets)]
+        of_models = meanwhile(
+            lambda: [check_shuffled(task, list(configs.values())), check_drift(task, compared)]
+        )
+        return [*kind.checks(task, sets), *of_models()]
 
 
 def _configs(task: Task) -> list[RunConfig]:

@@ -1,5 +1,6 @@
 """The HTML report."""
 
+from functools import partial
 from pathlib import Path
 
 from primetime.api.folders import Location, as_path, opened
@@ -10,6 +11,7 @@ from primetime.reports.html import check_replaceable, write_report
 from primetime.reports.learning import learning_curves, tuning
 from primetime.reports.standings import blending, standings
 from primetime.runtime import progress
+from primetime.runtime.jobs import meanwhile
 from primetime.submissions.destination import check_destination
 
 
@@ -41,6 +43,7 @@ def report(folder: Location, *, out: Location | None = None) -> Path:
         if not out:
             check_replaceable(path, "--out")
         kind, sections = kind_of_task(task), []
+        slow = meanwhile(partial(kind.slow_sections, task))
         chosen = best_run(task) if all_runs(task) else None
         with progress.step("Drawing the report"):
             if chosen:
@@ -51,5 +54,5 @@ def report(folder: Location, *, out: Location | None = None) -> Path:
                     learning_curves(task, runs),
                     tuning(task),
                 ]
-            write_report(task, sections + kind.data_sections(task), path)
+            write_report(task, [*sections, *kind.data_sections(task), *slow()], path)
         return path.absolute()

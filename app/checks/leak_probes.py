@@ -16,6 +16,8 @@ from primetime.features.base import Array
 from primetime.runtime.arrays import save_arrays
 from primetime.runtime.files import read_record, write_record
 
+_EVENTS, _TITLES = 40_000, 150
+
 
 @dataclass(frozen=True)
 class LeakProbes:
@@ -37,6 +39,7 @@ def make_probes(task: LogTask, sample: Sample, scratch: Path) -> LeakProbes:
     blocks = task.history(Sample(0, users)).blocks()
     parts = [{name: block.column(name) for name in columns} for block in blocks]
     events = {name: np.concatenate([part[name] for part in parts]) for name in columns}
+    events = _thinned(events, random)
     edges = task.calendar.edges(-task.weeks, 1)
     cutoff = task.calendar.edges(sample.period, 1)[0]
 
@@ -58,6 +61,17 @@ def make_probes(task: LogTask, sample: Sample, scratch: Path) -> LeakProbes:
     return LeakProbes(
         **{name: history(name, part) for name, part in probes.items()}, sources=sources
     )
+
+
+def _thinned(events: Part, random: np.random.Generator) -> Part:
+    """Keep some of the events, on a few of the titles. A leak shows on those as well as on all."""
+    kept = random.random(len(events["time"])) < _EVENTS / max(len(events["time"]), 1)
+    events = {name: values[kept] for name, values in events.items()}
+    if "item" in events:
+        common = np.argsort(-np.bincount(events["item"]), kind="stable")[:_TITLES]
+        others = common.take(events["item"], mode="wrap").astype(events["item"].dtype)
+        events["item"] = np.where(np.isin(events["item"], common), events["item"], others)
+    return events
 
 
 def _written(task: LogTask, events: Part, edges: Array, folder: Path) -> Store:

@@ -95,6 +95,10 @@ class Kind(KindParts):
 
         return [importance(task, run)]
 
+    def slow_sections(self, task: Any) -> list["Section"]:
+        """Return the report's last sections, which are made beside the others and draw no chart."""
+        return []
+
     def data_sections(self, task: Any) -> list["Section"]:
         """Return the report's sections on the data."""
         from primetime.reports.parts import Section

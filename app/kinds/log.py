@@ -42,6 +42,7 @@ class LogKind(Kind):
         node2vec="Node2Vec",
     )
     built_on_request: ClassVar[tuple[str, ...]] = ("node2vec",)
+    slow_builders = ("deepwalk",)
     quick_model: ClassVar[tuple[str, Mapping[str, Any], tuple[str, ...]]] = (
         "lgbm",
         {"pretrain_rows": 0, "rounds": 40, "learning_rate": 0.2, "min_child_weight": 1.0},
@@ -68,11 +69,14 @@ class LogKind(Kind):
         return [f"{found.what} {found.fix}" for found in self.check_columns(task).findings]
 
     def data_sections(self, task: LogTask) -> list["Section"]:
-        from primetime.reports.title_map import title_map
         from primetime.reports.viewing import viewing
 
-        titles = title_map(task)
-        return [viewing(task), titles]
+        return [viewing(task)]
+
+    def slow_sections(self, task: LogTask) -> list["Section"]:
+        from primetime.reports.title_map import title_map
+
+        return [title_map(task)]
 
     def write_inference_data(self, task: LogTask, request: Request, folder: Path) -> pl.Series:
         return inference_data.write_inference_data(task, request.files, request.cutoff, folder)

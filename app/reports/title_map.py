@@ -1,31 +1,52 @@
 """The report's map of the title vectors, with each title's neighbours and the evidence for them."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from primetime.competition.loading import reopened
 from primetime.competition.log_task import LogTask
-from primetime.features import building, link_prediction
+from primetime.features import link_prediction
 from primetime.features.base import Array
-from primetime.features.store import FeatureSet
+from primetime.features.coviewing import watched_titles
+from primetime.features.deepwalk import DeepWalk
 from primetime.reports.parts import Section
-from primetime.runtime.jobs import executor
+from primetime.runtime import plugins
+from primetime.runtime.executor import Job
+from primetime.runtime.files import read_record, write_record
+from primetime.runtime.jobs import in_process
 
 _HEADING, _TITLES, _NEIGHBOURS, _LONGEST_NAME = "Titles that go together", 1200, 6, 200
+_EMBEDDED = 1500
 
 
 def title_map(task: LogTask) -> Section:
-    """Return the report's section with the map of titles."""
+    """Return the report's section with the map of titles, which is drawn once and then cached."""
     if "item" not in task.has:
         return Section(_HEADING, ["The data has no title column, so there is no map."])
-    sets, period = [FeatureSet(task, name) for name in ("deepwalk", "titles")], task.train.period
-    with executor(task.home / "logs" / "features.log") as work:
-        building.build(sets, work, [(period, period)])
-    state = sets[0].state(period)
+
+    def draw(out: Path) -> None:
+        log = task.home / "logs" / "report.log"
+        write_record(out / "map.json", in_process(_draw_here, task.address, log=log))
+
+    code = task.cache.digest_code(__file__, plugins.source_file(DeepWalk))
+    inputs = {"the data": task.fingerprint, "the cleaning": task.data_key, "the code": code}
+    drawn = read_record(task.cache.entry("title map", inputs, draw, explain=False) / "map.json")
+    return Section(_HEADING, drawn["text"], titles=drawn["titles"])
+
+
+def _draw_here(address: Job) -> dict[str, Any]:
+    task: Any = reopened(*address)
+    watched = watched_titles(task.history(task.known(task.train.period)))
+    # Vectors for every title would take far longer, and only the most watched are shown.
+    audiences = watched.group_by("item").len().sort("len", "item", descending=[True, False])
+    shown = watched.join(audiences.head(_EMBEDDED), "item", "semi", maintain_order="left")
+    state = DeepWalk(task.spec.seed).fit_pairs(shown)
     metadata, table = state["evidence"].row(0, named=True), state["vectors"]
     if len(table) < 4:
-        return Section(_HEADING, ["Too few titles share viewers to draw a map."])
+        return {"text": ["Too few titles share viewers to draw a map."], "titles": []}
     table = table.sort("users", "item", descending=[True, False]).head(_TITLES)
     vectors, items = table.drop("item", "users").to_numpy(), table["item"]
     near = link_prediction.nearest(items, vectors, np.arange(len(items)), _NEIGHBOURS)
@@ -55,11 +76,11 @@ def title_map(task: LogTask) -> Section:
         }
         for at in range(len(items))
     ]
-    shown = (
-        f"The {len(items):,} most watched of {metadata['titles']:,} titles. Those with the same "
+    text = (
+        f"The {len(items):,} most watched of {len(audiences):,} titles. Those with the same "
         "viewers lie close together; the distance between far groups means nothing."
     )
-    return Section(_HEADING, [shown, _verdict(metadata)], titles=titles)
+    return {"text": [text, _verdict(metadata)], "titles": titles}
 
 
 def _verdict(metadata: dict[str, Any]) -> str:
@@ -89,6 +110,8 @@ def _places(vectors: Array) -> Array:
     from sklearn.manifold import TSNE
 
     perplexity = min(30, (len(vectors) - 1) / 3)
-    flat = TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(vectors)
+    flat = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, random_state=0).fit_transform(
+        vectors
+    )
     flat = flat.astype(np.float64) - flat.min(axis=0)
     return np.asarray(3 + 94 * flat / np.maximum(flat.max(axis=0), 1e-9))

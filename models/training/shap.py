@@ -1,6 +1,7 @@
 """Compute the SHAP values of a tree run's predictions, with its library's own method."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from primetime.models.training.runs import Run, all_runs, named_run
 from primetime.models.training.saved import Saved, config_of, library_of
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.executor import Job
-from primetime.runtime.jobs import in_process
+from primetime.runtime.jobs import in_process, meanwhile
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,21 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
     effects: dict[str, Array] = {}
     values: dict[str, Array] = {}
     categories: dict[str, list[str]] = {}
-    for name, share in shares.items():
-        job = (task.address, name, sample.period, sample.rows.tolist(), splits)
-        found = in_process(
-            _attribute_here,
-            *job,
-            log=task.home / "logs" / "explain.log",
-            library=library_of(task, named_run(task, name)),
+    log, rows = task.home / "logs" / "explain.log", sample.rows.tolist()
+    started = {
+        name: meanwhile(
+            partial(
+                in_process,
+                _attribute_here,
+                *(task.address, name, sample.period, rows, splits),
+                log=log,
+                library=library_of(task, named_run(task, name)),
+            )
         )
+        for name in shares
+    }
+    for name, share in shares.items():
+        found = started[name]()
         # A stack may subtract a run.
         part = np.sign(weights[name]) * share / sum(shares.values()) if share else 1
         for feature, (effect, value, texts) in found.items():
