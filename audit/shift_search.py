@@ -49,8 +49,8 @@ def find_shifts(
     """Return the shifts in order of time. `fewest` gives the videos needed on a day since 1970."""
     found: list[Shift] = []
     tried: set[tuple[int, int]] = set()
-    smallest = _smallest(departures)
-    while waiting := [each for each in _odd_days(departures) if each not in tried]:
+    smallest, odd = _smallest(departures), _odd_days(departures)
+    while waiting := [each for each in odd if each not in tried]:
         measure, day = waiting[0]
         tried.add((measure, day))
         needed = fewest(day)
@@ -61,6 +61,7 @@ def find_shifts(
         if max(abs(shift.views), abs(shift.likes)) >= smallest:
             found.append(shift)
             departures = departures.without([shift])
+            odd = _odd_days(departures)
     return sorted(found, key=lambda shift: shift.start)
 
 

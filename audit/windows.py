@@ -30,7 +30,7 @@ _LONGEST_ADDED = 8
 # A video's steps are e to one of these times their usual size, with this deviation in the exponent.
 _ROUGHNESS, _ROUGHNESS_SD = np.array([-1.1, -0.3, 0.5, 1.3]), 0.85
 _PRECISION = (np.exp(-2 * _ROUGHNESS) / FREEDOM).astype(np.float32)[:, None, None]
-_CHUNK_STEPS = 1000
+_CHUNK_STEPS = 2000
 
 
 @dataclass(frozen=True)
