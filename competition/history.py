@@ -15,6 +15,7 @@ from primetime.competition.clocks import to_clocks
 from primetime.competition.extra_columns import is_extra
 from primetime.competition.outages import Outage, missing_slots
 from primetime.competition.reading.cells import typed_ids
+from primetime.competition.reading.durations import UNITS
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Part
 from primetime.competition.spec import Spec
@@ -326,7 +327,10 @@ class History:
         if kind == "session":
             return series.replace(0, None) - 1
         unit = getattr(self.spec, "duration_unit", None) if kind == "duration" else None
-        return series.cast(pl.Float64) / {"ms": 0.001, "min": 60, "h": 3600}.get(unit or "", 1)
+        if unit in (None, "s"):
+            return series.cast(pl.Float64)
+        # Rounding undoes the error of the way through seconds, so `ms_played = 30001` can hold.
+        return (series.cast(pl.Float64) / UNITS[str(unit)]).round_sig_figs(15)
 
     def _before_cutoff(self, table: pl.DataFrame) -> pl.DataFrame:
         """Put times on the competition's clock, and hide those from the cutoff on."""

@@ -82,7 +82,7 @@ class LogTask(Task):
             "data",
             {
                 **inputs,
-                SPEC_FILE: settings,
+                SPEC_FILE: settings | {"answers": spec.answers},
                 "the time zones": tzdata.IANA_VERSION,
                 "the code": cache.digest_code(prepare.__file__),
             },

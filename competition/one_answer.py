@@ -37,6 +37,12 @@ class OneAnswerTask(HorizonTask):
     def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
         return self.with_answers(ids, (np.expm1(values) if self.metric is RMSLE else values)[:, 0])
 
+    def label_table(self) -> pl.DataFrame:
+        """Return the answers themselves, which a way through RMSLE's logarithm would blur."""
+        ids = self.ids(self.train.rows)
+        values = self.values(self.train) if self.metric is RMSLE else self.labels
+        return self.with_answers(ids, values[:, 0]).with_columns(self.keys(ids))
+
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
         grid = read_answers(path, "number", self.spec)
         values = grid.values[positions(ids, grid, whose)]

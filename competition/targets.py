@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, time
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.errors import PrimetimeError, unknown
 
 _ROW = "primetime row"
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 _EXAMPLES = '"churn", "active_days", "count(*) >= 3" or "sum(played_duration)"'
 
 
@@ -43,7 +45,7 @@ def target_values(data: History, spec: HorizonSpec) -> Array:
 
 
 def _aggregated(data: History, inside: Array, target: str) -> Array:
-    aggregate = pl.sql_expr(_with_empty_sums(target)).alias("value")
+    aggregate = pl.sql_expr(_with_plain_sums(target)).alias("value")
     columns = [pl.Series(_ROW, data.column("row"))]
     for name in dict.fromkeys(aggregate.meta.root_names()):
         same = (own for own in (name, *data.log_columns) if own in data.log_columns)
@@ -61,15 +63,26 @@ def _aggregated(data: History, inside: Array, target: str) -> Array:
     return np.asarray(np.nan_to_num(values, posinf=0, neginf=0))
 
 
-def _with_empty_sums(sql: str) -> str:
-    """Make the sum of no events 0. In SQL it is null, so `sum(x) < 10` would be false for them."""
-    if not (found := re.search(r"\bsum\s*\(", sql, re.IGNORECASE)):
+def _with_plain_sums(sql: str) -> str:
+    """Make each sum a float, which is 0 for no events.
+
+    In SQL that sum is null, so `sum(x) < 10` would be false. A sum of conditions is unsigned in
+    Polars, so the difference of two would wrap around.
+    """
+    bare = _QUOTED.sub(lambda quoted: "'" * len(quoted[0]), sql)
+    found = re.search(r"(?i)\bsum\s*\(", bare)
+    if not found or not (end := _closed(bare, found.end())):
         return sql
-    depths = np.cumsum([(sign == "(") - (sign == ")") for sign in sql[found.end() - 1 :]])
-    end = found.end() + int(np.argmax(depths == 0))
-    end += len(filtered[0]) if (filtered := re.match(r"(?i)\s*filter\s*\(.*?\)", sql[end:])) else 0
+    if filtered := re.compile(r"(?i)\s*filter\s*\(").match(bare, end):
+        end = _closed(bare, filtered.end()) or end
     before, call, rest = sql[: found.start()], sql[found.start() : end], sql[end:]
-    return f"{before}coalesce({call}, 0){_with_empty_sums(rest)}"
+    return f"{before}coalesce(cast({call} as double), 0){_with_plain_sums(rest)}"
+
+
+def _closed(sql: str, start: int) -> int | None:
+    """Return the place after the parenthesis that closes the one just before `start`."""
+    depths = accumulate((sign == "(") - (sign == ")") for sign in sql[start:])
+    return next((end for end, depth in enumerate(depths, start + 1) if depth < 0), None)
 
 
 def _refusal(target: str | None, cause: str) -> PrimetimeError:

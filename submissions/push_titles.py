@@ -21,7 +21,11 @@ def with_titles(schedule: Schedule, file: Path) -> Schedule:
     lists = pl.Series(list(map(split_titles, grid.values[:, 0])), dtype=pl.List(pl.String))
     users, listed = id_keys([pushes.to_series().cast(pl.String), grid.ids])
     tops = lists.list.head(3).explode().drop_nulls().alias("title")
-    if tops.is_empty() or tops.str.contains(r"^0\.\d+$").all():
+    # One number a user, some with decimals, is the submission of another kind.
+    are_numbers = (
+        lists.list.len().le(1).all() and not tops.cast(pl.Float64, strict=False).has_nulls()
+    )
+    if tops.is_empty() or (are_numbers and tops.str.contains(".", literal=True).any()):
         raise PrimetimeError(f"{grid.name} has no titles. Expected the submission of a titles run.")
     popular = tops.value_counts().sort("count", "title", descending=[True, False])["title"][:12]
     rows = users.replace_strict(listed, pl.int_range(len(listed), eager=True), default=None)

@@ -1,14 +1,21 @@
 """Score a file of predictions against the answers, joined by id."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from primetime.competition.metric_choice import choose_metric, suits
-from primetime.competition.metrics import RMSLE
-from primetime.competition.reading.answers import Answer, has_one_answer, read_answers, split_titles
+from primetime.competition.metrics import RMSLE, Array
+from primetime.competition.reading.answers import (
+    Answer,
+    are_lists,
+    has_one_answer,
+    read_answers,
+    split_titles,
+)
+from primetime.competition.reading.cells import id_keys
 from primetime.competition.reading.grids import check_slots, positions, read_grid
 from primetime.competition.videos import tables
 from primetime.competition.videos.target import Target
@@ -59,12 +66,13 @@ def score_answers(
     """Score one chance or number for each user, if the answers and the metric are of that sort."""
     if not (suits(metric_name, answer) and has_one_answer(answers)):
         return None
+    names_the_kind = metric_name and not plugins.is_file(metric_name)
     try:
-        if not metric_name and _holds_lists(submission):
+        if not names_the_kind and _holds_lists(submission):
             return None
         truth = read_answers(answers, answer)
     except PrimetimeError:
-        if metric_name and not plugins.is_file(metric_name):
+        if names_the_kind:
             raise
         return None
     metric, predicted = (
@@ -78,9 +86,18 @@ def score_answers(
 
 
 def _holds_lists(submission: Path) -> bool:
-    """Return whether cells hold several titles, as in "1 6 20", and not a number such as 1 620."""
     cells = read_answers(submission, "titles").values[:, 0]
-    return any(re.search(r"\S (?!\d{3}\b)\S", str(cell)) for cell in cells)
+    return are_lists(pl.Series(cells.tolist(), dtype=pl.String)).any()
+
+
+def _title_keys(*files: Array) -> list[list[list[str]]]:
+    """Return each file's lists, with the titles spelled as ids are matched: 007 may be 7."""
+    lists = [pl.Series(list(map(split_titles, f)), dtype=pl.List(pl.String)) for f in files]
+    spelled = [found.explode().drop_nulls().unique() for found in lists]
+    return [
+        found.list.eval(pl.element().replace(titles, keys)).to_list()
+        for found, titles, keys in zip(lists, spelled, id_keys(spelled), strict=True)
+    ]
 
 
 def score_titles(submission: Path, answers: Path, metric_name: str | None) -> Scored | None:
@@ -89,12 +106,10 @@ def score_titles(submission: Path, answers: Path, metric_name: str | None) -> Sc
         return None
     metric = choose_metric(metric_name, "titles", Path())
     truth, predicted = (read_answers(file, "titles") for file in (answers, submission))
-    lists = list(
-        map(split_titles, predicted.values[positions(truth.ids, predicted, truth.name), 0])
-    )
+    rows = positions(truth.ids, predicted, truth.name)
+    lists, true_lists = _title_keys(predicted.values[rows, 0], truth.values[:, 0])
     hits = np.zeros((len(lists), max(map(len, lists)) + 1), np.int32)
-    for row, (listed, text) in enumerate(zip(lists, truth.values[:, 0], strict=True)):
-        watched = set(split_titles(text))
+    for row, (listed, watched) in enumerate(zip(lists, map(set, true_lists), strict=True)):
         hits[row, : len(listed)] = [title in watched for title in listed]
         hits[row, -1] = len(watched) - hits[row].sum()
     order = np.broadcast_to(-np.arange(hits.shape[1] - 1), hits[:, :-1].shape)

@@ -25,6 +25,8 @@ _WORDS = dict.fromkeys(("true", "yes", "t", "y"), "1") | dict.fromkeys(
 )
 # What would split a title in a list, be taken for such an escape, or run in a spreadsheet.
 _UNSAFE = re.compile(r'\s|"|%(?=[0-9A-Fa-f]{2})|^=|^[-+@](?=.*[(|!])')
+# A number below a trillion with spaces between its thousands.
+_GROUPED = r"^[-+\u2212]?[1-9]\d{0,2}( \d{3}){1,3}([.,]\d+)?$"
 
 
 def read_answers(path: Path, answer: Answer, spec: Spec | None = None) -> Grid:
@@ -59,6 +61,11 @@ def has_one_answer(path: Path) -> bool:
         return len(further_columns(table, ())) == 2
 
 
+def are_lists(texts: pl.Series) -> pl.Series:
+    """Return whether each cell holds several titles, as in "1 6 20", and no number like 1 620."""
+    return (texts.str.contains(r"\S +\S") & ~texts.str.contains(_GROUPED)).fill_null(False)
+
+
 def joined_titles(titles: Iterable[str]) -> str:
     """Return titles joined by spaces. A space inside a title is written %20, as in an address."""
     return " ".join(_UNSAFE.sub(lambda found: quote(found[0], safe=""), t) for t in titles)
@@ -87,12 +94,13 @@ def _numbers(table: Table, rows: pl.DataFrame, at: int, answer: Answer) -> np.nd
     text = cells.as_text(rows["value"]).str.to_lowercase().replace(_WORDS)
     values = cells.numbers(text, table.separator).to_numpy()
     good = np.isin(values, (0, 1)) if answer == "chance" else np.isfinite(values)
-    if not good.all():
+    listed = are_lists(text).to_numpy()
+    if not (good := good & ~listed).all():
         row = int(good.argmin())
         expected = (
             'Expected 0 or 1, or yes or no. For other numbers, set kind = "regression".'
             if answer == "chance"
-            else "Expected a number."
+            else "Expected a number." + ' For lists, set kind = "titles".' * bool(listed[row])
         )
         raise table.bad_cell(rows[row, ROW], at, rows[row, "value"], expected)
     return np.asarray(values)

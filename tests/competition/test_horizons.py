@@ -9,7 +9,7 @@ from sklearn import metrics as reference
 
 from primetime import api
 from primetime.competition.metric_choice import choose_metric
-from primetime.competition.reading.answers import joined_titles, split_titles
+from primetime.competition.reading.answers import joined_titles, read_answers, split_titles
 from primetime.kinds import load_task
 from support import CUTOFF, DAY, END, WEEK, random_events, write_log
 
@@ -48,6 +48,65 @@ def test_targets_match_a_loop_over_users(tmp_path, events, kind, target, naive):
     labels = api.export(folder, "labels")
     assert labels.columns == ["user_id", target]
     assert labels.rows() == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("sum(app = 'web (old)') - sum(app like 'tv :)%')", -1),
+        ("sum(price) filter (where app in ('web (old)', 'x')) + sum(price)", 8),
+        ("sum(app <> 'sum(x)')", 3),
+    ],
+)
+def test_sums_take_quoted_text_and_may_fall_below_zero(tmp_path, events, target, expected):
+    horizon = events.filter(TIME >= END - 2 * WEEK, TIME < END)
+    user = horizon["user_id"].mode().min()
+    own = horizon.filter(user_id=user)[:3].with_columns(
+        Price=2.0, app=pl.Series(["web (old)", "tv :)", "tv :)"])
+    )
+    rest = events.filter((user != USER) | (TIME < END - 2 * WEEK)).with_columns(app=pl.lit("x"))
+    folder = competition(tmp_path, pl.concat([rest, own]), "regression", f'target = "{target}"')
+    assert api.export(folder, "labels").filter(user_id=user)[0, 1] == expected
+
+
+@pytest.mark.parametrize("unit", ["ms", "us"])
+def test_durations_come_back_exactly_in_their_own_unit(tmp_path, events, unit):
+    played = (pl.int_range(pl.len()) * 7 + 519_838) * {"ms": 1, "us": 1000}[unit]
+    events = events.filter(TIME < END).with_columns(played_duration=played)
+    keys = f'duration_unit = "{unit}"\ntarget = "sum(played_duration)"\nmetric = "rmsle"'
+    folder = competition(tmp_path, events, "regression", keys)
+    assert set(api.export(folder, "events")["played_duration"]) == set(events["played_duration"])
+    total = events.filter(TIME >= END - 2 * WEEK)["played_duration"].sum()
+    labels = api.export(folder, "labels").to_series(1)
+    assert (labels % 1 == 0).all()
+    assert labels.sum() == total
+
+
+def test_labels_are_read_again_for_another_kind(tmp_path, events):
+    competition(tmp_path, events, "regression", 'labels = "labels.csv"')
+    (tmp_path / "labels.csv").write_text("user_id,y\n" + "".join(f"{n},{n}\n" for n in range(20)))
+    load_task(tmp_path)
+    with pytest.raises(api.PrimetimeError, match=r"labels\.csv, line 4.*Expected 0 or 1"):
+        load_task(competition(tmp_path, events, "binary", 'labels = "labels.csv"'))
+
+
+def test_a_list_of_titles_is_not_read_as_a_number(tmp_path):
+    (tmp_path / "labels.csv").write_text("user_id,y\n1,1 620\n2,1 6 20\n")
+    with pytest.raises(api.PrimetimeError, match=r'line 3.*set kind = "titles"'):
+        read_answers(tmp_path / "labels.csv", "number")
+
+
+@pytest.mark.parametrize(
+    ("listed", "watched"), [("101 102 103 104 105", "102"), ("001 002", "2"), ("1 2", "2")]
+)
+def test_lists_of_numbers_are_scored_as_titles(tmp_path, listed, watched):
+    files = tmp_path / "lists.csv", tmp_path / "answers.csv"
+    for file, titles in zip(files, (listed, watched), strict=True):
+        file.write_text(f"user_id,titles\n1,{titles}\n")
+    own = tmp_path / "hits.py"
+    own.write_text("def hits(truth, lists):\n    return len(set(truth[0]) & set(lists[0]))\n")
+    assert api.score(*files) == 0.5
+    assert api.score(*files, metric=str(own)) == 1
 
 
 def test_no_training_horizon_reaches_into_the_one_that_is_predicted(tmp_path, events):

@@ -112,3 +112,6 @@ def test_a_push_gets_its_title(tmp_path):
     pushes = api.schedule(folder, threshold=0, quiet=None, titles=tmp_path / "lists.csv").table
     assert pushes.filter(user_id=45)["title"].to_list() == ["My Love", "b", "My Love"]
     assert pushes["title"].null_count() == 0
+    (tmp_path / "days.csv").write_text("user_id,active_days\n45,3.25\n46,0\n")
+    with pytest.raises(api.PrimetimeError, match="has no titles"):
+        api.schedule(folder, threshold=0, titles=tmp_path / "days.csv")
