@@ -6,7 +6,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from statistics import mean
 
-from benchmarks import accuracy, article, audit, formats, scale, speed, videos
+from benchmarks import (
+    accuracy,
+    article,
+    audit,
+    commands,
+    formats,
+    scale,
+    side_tables,
+    speed,
+    targets,
+    videos,
+)
 from benchmarks.accuracy import Case, ensemble, features, model
 from benchmarks.cuts import FIRST_OF_EACH_LOG, FROZEN, UNSEEN, WORK, Cut
 from benchmarks.results import measured
@@ -17,9 +28,9 @@ Rows = Iterator[list[str]]
 # For each part: a row's key on disk, its label, and how it is measured.
 CASES: dict[str, dict[str, tuple[str, Case]]] = {
     "run": {
-        "budget": ("`run --budget 2m`", accuracy.run_with_budget),
         "run": ("**`run`**", accuracy.run),
     },
+    "budget": {"budget": ("`run --budget 30m`", accuracy.run_with_budget)},
     "models": {
         **{
             name: (f"`{name}`", model(name))
@@ -67,10 +78,17 @@ CASES: dict[str, dict[str, tuple[str, Case]]] = {
 }
 DETAILS = {
     "budget": {"seconds": "its seconds, from cold"},
-    "run": {"cv": "its cross-validated score", "best_single": "its best single model's test AUC"},
+    "run": {
+        "seconds": "its seconds, from cold",
+        "cv": "its cross-validated score",
+        "best_single": "its best single model's test AUC",
+    },
 }
 PARTS = [
     *CASES,
+    "targets",
+    "side_tables",
+    "commands",
     "schedule",
     "article",
     "speed",
@@ -83,12 +101,14 @@ PARTS = [
 ]
 
 
-def heading(cut: Cut) -> str:
-    return f"{'CJ' if cut.log == 'completejourney' else 'MT'} {cut.day[5:]}"
-
-
 def accuracy_rows(parts: Sequence[str]) -> Rows:
-    yield ["Test AUC", *map(heading, FROZEN), "Mean", "CV mean", *map(heading, UNSEEN)]
+    yield [
+        "Test AUC",
+        *(cut.heading for cut in FROZEN),
+        "Mean",
+        "CV mean",
+        *(cut.heading for cut in UNSEEN),
+    ]
     for part in parts:
         for key, (label, case) in CASES[part].items():
             cuts = FIRST_OF_EACH_LOG if part == "features" else FROZEN + UNSEEN
@@ -113,7 +133,7 @@ def _row(label: str, found: dict[Cut, dict[str, float]], figure: str) -> list[st
 
 def schedule_rows() -> Rows:
     found = [measured("schedule", cut.name, partial(accuracy.schedule, cut)) for cut in FROZEN]
-    yield ["Pushes", *map(heading, FROZEN), "Mean"]
+    yield ["Pushes", *(cut.heading for cut in FROZEN), "Mean"]
     for figure in found[0]:
         shares = [each[figure] for each in found]
         yield [figure.capitalize(), *(f"{s:.1%}" for s in shares), f"**{mean(shares):.1%}**"]
@@ -158,6 +178,12 @@ def main() -> None:
     tables = []
     if on_cuts := [part for part in parts if part in CASES]:
         tables.append(markdown(accuracy_rows(on_cuts)))
+    if "targets" in parts:
+        tables.append(markdown(targets.target_rows()))
+    if "side_tables" in parts:
+        tables.append(markdown(side_tables.table_rows()))
+    if "commands" in parts:
+        tables.append(markdown(commands.command_rows()))
     if "schedule" in parts:
         tables.append(markdown(schedule_rows()))
     if "article" in parts:

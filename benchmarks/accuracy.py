@@ -26,12 +26,11 @@ COMPARED = {"pretrain_rows": 30_000}
 
 
 def run_with_budget(cut: Cut) -> Figures:
-    return _whole(cut, "--budget", "2m")
+    return _whole(cut, "budget", "--budget", "30m")
 
 
 def run(cut: Cut) -> Figures:
-    """Goes on from the budgeted run, if that was measured first."""
-    figures = _whole(cut)
+    figures = _whole(cut, "run")
     singles = [api.oof(cut.folder("run"), step.model) for step in Slots.plan]
     best_single = max(_scored(cut, "run", single)["test"] for single in singles)
     return figures | {"best_single": best_single}
@@ -88,8 +87,8 @@ def _after_run(cut: Cut) -> Path:
     return cut.folder("run")
 
 
-def _whole(cut: Cut, *flags: str) -> Figures:
-    folder = cut.folder("run")
+def _whole(cut: Cut, purpose: str, *flags: str) -> Figures:
+    folder = cut.folder(purpose)
     figures = timed(PRIMETIME, "run", folder, *flags)
     chosen = next(entry for entry in api.leaderboard(folder) if entry.chosen)
     return figures | {"cv": chosen.score, "test": api.score(folder / "submission.csv", cut.answers)}

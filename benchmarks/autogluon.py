@@ -1,7 +1,6 @@
 """AutoGluon as a peer, on one row a user and slot."""
 
 import subprocess
-import sys
 import tempfile
 import tomllib
 from datetime import UTC
@@ -11,12 +10,12 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.cuts import ROOT, WORK, Cut
+from benchmarks.cuts import Cut
+from benchmarks.environments import PEERS, python_with
 
 SECONDS = 120
 WEEKS = 33
 LAGS = [(week, week) for week in range(1, 9)] + [(9, 16), (17, WEEKS)]
-PEERS = ROOT / "benchmarks" / "peers"
 
 
 def raw_lags(folder: Path) -> pl.DataFrame:
@@ -50,7 +49,9 @@ def fit(cut: Cut, rows: pl.DataFrame) -> dict[str, float]:
         rows.join(labels, on=keys, maintain_order="left").write_parquet(train)
         rows.join(answers, on=keys, how="semi").write_parquet(test)
         script = PEERS / "autogluon_fit.py"
-        subprocess.run([_python(), script, train, test, out, str(SECONDS)], check=True)
+        subprocess.run(
+            [python_with("autogluon"), script, train, test, out, str(SECONDS)], check=True
+        )
         scored = answers.join(pl.read_parquet(out), on=keys)
     return {"test": roc_auc_score(scored["label"], scored["prediction"])}
 
@@ -58,15 +59,3 @@ def fit(cut: Cut, rows: pl.DataFrame) -> dict[str, float]:
 def _long(path: Path) -> pl.DataFrame:
     cells = pl.read_csv(path).unpivot(index="user_id", variable_name="slot", value_name="label")
     return cells.with_columns(pl.col("slot").str.strip_prefix("time_slot_").cast(pl.Int64))
-
-
-def _python() -> Path:
-    """AutoGluon pins other versions than Primetime does, so it gets its own environment."""
-    home = WORK / "autogluon-env"
-    python = home / "bin" / "python"
-    if not (home / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        install = ["-m", "pip", "install", "-q", "-r", str(PEERS / "requirements.txt")]
-        subprocess.run([python, *install], check=True)
-        (home / "ready").touch()
-    return python

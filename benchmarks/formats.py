@@ -13,6 +13,7 @@ from backports import zstd
 
 from benchmarks import random_log, speed
 from benchmarks.cuts import WORK
+from benchmarks.environments import PEERS
 from benchmarks.results import measured
 from primetime.competition.spec import Columns
 from primetime.competition.task import HOME
@@ -40,7 +41,7 @@ def _measure(rows: int) -> speed.Figures:
     folder, columns = _written(rows), [name for _, name in Columns()]
     commands: dict[str, Sequence[object]] = {}
     for name in _FILES:
-        floor = speed.PEERS / "format_floor.py"
+        floor = PEERS / "format_floor.py"
         commands[f"Polars on {name}"] = [sys.executable, floor, folder / name, *columns]
         commands[name] = [sys.executable, "-c", _READ, folder / name, folder / HOME]
     return speed.in_turns(commands, folder)

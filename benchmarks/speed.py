@@ -14,7 +14,8 @@ import polars as pl
 from scipy.sparse import save_npz
 
 from benchmarks import random_log, scale
-from benchmarks.cuts import ROOT, WORK
+from benchmarks.cuts import FROZEN, WORK
+from benchmarks.environments import PEERS, python_with
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
 from primetime.competition.slots import SlotTask
@@ -26,8 +27,7 @@ from primetime.features.deepwalk import DeepWalk
 from primetime.kinds import load_task
 from primetime.kinds.slots import Slots
 
-PEERS = ROOT / "benchmarks" / "peers"
-TURNS = 5
+TURNS = int(os.environ.get("TURNS", 5))
 LOGS: dict[str, Callable[[], Path]] = {
     "random": lambda: random_log.write_random_log(WORK / "random"),
     "simulated": lambda: scale.simulated(1),
@@ -40,6 +40,11 @@ _COUNT_ROWS = {
     "export": ("**`export slot_counts`**", ("duckdb", "floor")),
     "features": ("**`features`, all 12 sets but the embeddings**", ("pandas",)),
 }
+# The node2vec package cannot hold the larger graph.
+_GRAPHS: dict[str, tuple[Callable[[], Path], tuple[str, ...]]] = {
+    "simulated": (LOGS["simulated"], ("node2vec", "pecanpy")),
+    "real": (lambda: FROZEN[2].folder("features"), ("pecanpy",)),
+}
 Figures = dict[str, Any]
 
 
@@ -51,10 +56,12 @@ def count_rows() -> Iterator[list[str]]:
 
 
 def deepwalk_rows() -> Iterator[list[str]]:
-    found = measured("speed", "deepwalk", _vectors)
     yield ["Title vectors", "s", "GB", "time ratio", "AUC on held-out links"]
-    for key, peers in (("node2vec", ["deepwalk"]), ("deepwalk", [])):
-        yield [key, *cells(found, key, peers), f"{found['auc'][key]:.4f}"]
+    for name, (folder, peers) in _GRAPHS.items():
+        found = measured("speed", f"deepwalk-{name}", partial(_vectors, folder, peers))
+        for key in (*peers, "deepwalk"):
+            ratio = cells(found, key, ["deepwalk"] * (key != "deepwalk"))
+            yield [f"{key}, {found['titles']:,} titles", *ratio, f"{found['auc'][key]:.4f}"]
     commands = {"help": (PRIMETIME, "--help")}
     yield ["`--help`", *cells(measured("speed", "help", lambda: in_turns(commands)), "help"), ""]
 
@@ -103,25 +110,27 @@ def _counts(log: str) -> Figures:
     return turns
 
 
-def _vectors() -> Figures:
-    """On the simulated log's graph of titles, without the links that then test the vectors."""
-    task = load_task(scale.simulated(1))
+def _vectors(folder: Callable[[], Path], peers: Sequence[str]) -> Figures:
+    """Time each method on a log's graph of titles, without the links that then test the vectors."""
+    task = load_task(folder())
     assert isinstance(task, SlotTask)
     whole = coviewing(watched_titles(task.history(task.known(0)))).graph
     graph, *links = link_prediction.hold_out_links(whole, 0)
     save_npz(edges := WORK / "graph.npz", graph)
     settings = (
         DeepWalk.dimensions,
-        DeepWalk.walks_per_title,
+        DeepWalk().walks_from_each(graph.shape[0]),
         DeepWalk.walk_length,
         DeepWalk.window,
     )
-    out = {name: WORK / f"vectors-{name}.npy" for name in ("deepwalk", "node2vec")}
+    out = {name: WORK / f"vectors-{name}.npy" for name in ("deepwalk", *peers)}
+    pythons = {name: python_with(name) if name == "pecanpy" else sys.executable for name in out}
     commands = {
-        name: [sys.executable, PEERS / "vectors.py", name, edges, file, *settings]
+        name: [pythons[name], PEERS / "vectors.py", name, edges, file, *settings]
         for name, file in out.items()
     }
     turns = in_turns(commands)
     return turns | {
-        "auc": {n: link_prediction.link_auc(np.load(file), *links) for n, file in out.items()}
+        "titles": graph.shape[0],
+        "auc": {n: link_prediction.link_auc(np.load(file), *links) for n, file in out.items()},
     }

@@ -57,12 +57,16 @@ class DeepWalk(Builder):
             "evidence": pl.DataFrame([metadata]),
         }
 
+    def walks_from_each(self, nodes: int) -> int:
+        """Return how many walks start at each title of a graph of this size."""
+        return min(self.walks_per_title, max(_MOST_STEPS // (nodes * self.walk_length), 2))
+
     def embed(self, graph: Any) -> Array:
         """Return (nodes, dimensions) unit vectors, with zeros for a node without an edge."""
         nodes = graph.shape[0]
         if not graph.nnz:
             return np.zeros((nodes, self.dimensions), np.float32)
-        count = min(self.walks_per_title, max(_MOST_STEPS // (nodes * self.walk_length), 2))
+        count = self.walks_from_each(nodes)
         settings = {"dimensions": self.dimensions, "window": self.window, "seed": self.seed}
         return skip_gram(self.walk(graph, count), nodes, count=count, **settings)
 

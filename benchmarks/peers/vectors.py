@@ -1,38 +1,53 @@
-"""Vectors of one graph: deepwalk|node2vec EDGES OUT NODES DIMENSIONS WALKS LENGTH WINDOW."""
+"""Vectors of one graph: deepwalk|node2vec|pecanpy GRAPH OUT DIMENSIONS WALKS LENGTH WINDOW."""
 
 import os
 import sys
 from typing import Any
 
-import networkx
 import numpy as np
+from scipy.sparse import load_npz
 
 
-def by_package(graph: Any, dimensions: int, walks: int, length: int, window: int) -> Any:
-    """On every core, with the same single epoch and the same centring as ours."""
+def node2vec(graph: Any, dimensions: int, walks: int, length: int, window: int) -> Any:
+    """Use every core, with the same single epoch as ours."""
+    import networkx
     from node2vec import Node2Vec
 
-    walker = Node2Vec(graph, dimensions, length, walks, workers=os.cpu_count(), quiet=True, seed=0)
+    linked = networkx.from_scipy_sparse_array(graph)
+    walker = Node2Vec(linked, dimensions, length, walks, workers=os.cpu_count(), quiet=True, seed=0)
     trained = walker.fit(window=window, min_count=1, sample=0, epochs=1).wv
-    vectors, centred = np.zeros((len(graph), dimensions)), trained.vectors - trained.vectors.mean(0)
-    vectors[list(map(int, trained.index_to_key))] = centred
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+    vectors = np.zeros((graph.shape[0], dimensions))
+    vectors[list(map(int, trained.index_to_key))] = trained.vectors
+    return _centred(vectors)
 
 
-def by_primetime(graph: Any, dimensions: int, walks: int, length: int, window: int) -> Any:
-    """The two calls that `DeepWalk.embed` makes."""
+def pecanpy(graph: Any, dimensions: int, walks: int, length: int, window: int) -> Any:
+    """Use every core, in the mode that PecanPy recommends for large, sparse graphs."""
+    from pecanpy.pecanpy import SparseOTF
+
+    walker = SparseOTF(workers=os.cpu_count(), random_state=0)
+    walker.set_node_ids(list(map(str, range(graph.shape[0]))))
+    walker.indptr, walker.indices = graph.indptr.astype(np.uint32), graph.indices.astype(np.uint32)
+    walker.data = graph.data.astype(np.float32)
+    return _centred(walker.embed(dimensions, walks, length, window, epochs=1))
+
+
+def deepwalk(graph: Any, dimensions: int, walks: int, length: int, window: int) -> Any:
+    """Make the two calls that `DeepWalk.embed` makes."""
     from primetime.features.embedding import skip_gram
     from primetime.features.walks import first_order
 
-    steps = first_order(graph, walks, length, seed=0)
-    return skip_gram(steps, len(graph), count=walks, dimensions=dimensions, window=window, seed=0)
+    steps, nodes = first_order(graph, walks, length, seed=0), graph.shape[0]
+    return skip_gram(steps, nodes, count=walks, dimensions=dimensions, window=window, seed=0)
 
 
-def main(method: str, edges: str, out: str, nodes: str, *settings: str) -> None:
-    graph = networkx.empty_graph(int(nodes))
-    graph.add_weighted_edges_from((int(a), int(b), w) for a, b, w in np.load(edges).tolist())
-    np.save(out, (by_package if method == "node2vec" else by_primetime)(graph, *map(int, settings)))
+def _centred(vectors: Any) -> Any:
+    """Centre and normalise a peer's vectors, as ours are."""
+    vectors = vectors - vectors.mean(axis=0)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    method, graph_file, out, *settings = sys.argv[1:]
+    embed = {"node2vec": node2vec, "pecanpy": pecanpy, "deepwalk": deepwalk}[method]
+    np.save(out, embed(load_npz(graph_file), *map(int, settings)))
