@@ -9,6 +9,7 @@ from kaggle_stand_in import NAME
 
 from primetime import api
 from support import END, PRIMETIME, ROOT, random_events
+from support import WEEK
 
 
 def follow(page, folder):
@@ -49,3 +50,15 @@ def test_from_a_companys_log_to_a_schedule(tmp_path):
     assert pushes["time"].str.ends_with("+02:00").all()
     assert pushes["account"].value_counts()["count"].max() == 2
     assert pl.read_csv(tmp_path / "next.csv").shape == (60, 29)
+
+
+def test_from_a_log_to_a_churn_list(tmp_path):
+    user, time = pl.col("user_id"), pl.col("event_time")
+    log = random_events(weeks=8).filter(time < END - (user % 10 - 4).clip(0) * WEEK)
+    stopped = pl.from_epoch(time.cast(pl.Int64))
+    log.select(account=pl.format("a{}", user), stopped_at=stopped, show="title_id").write_csv(
+        tmp_path / "plays.csv"
+    )
+    assert "days since they were last active" in follow("tutorial-churn.md", tmp_path)
+    chances = dict(pl.read_csv(tmp_path / "churn.csv").rows())
+    assert chances["a9"] > chances["a0"]
