@@ -50,6 +50,11 @@ class SideTable:
 
     def describe(self, ids: pl.Series) -> str:
         """Return a line on how well the table matches the log's ids. Stop if none matches."""
+        if self.frame.width < 2:
+            raise PrimetimeError(
+                f"{self.path.name} has only ids. Expected columns about each {self.thing} beside "
+                f"them. Add some, or remove it from [tables] in {SPEC_FILE}."
+            )
         matched = self.rows_of(ids := ids.drop_nulls()).count()
         if not matched:
             raise PrimetimeError(

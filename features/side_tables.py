@@ -55,8 +55,8 @@ class UserTable(_SideTable):
     needs = ("user_table",)
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
-        listed = ~data.user_table().select(pl.all_horizontal(True, pl.all().is_null())).to_series()
-        columns = self.values(state, data) or {"listed": np.resize(listed, len(data.users))}
+        # A set needs a column. Even the gaps in an ignored one could give the label away.
+        columns = self.values(state, data) or {"nothing": np.zeros(len(data.users))}
         return Features(data.users, columns)
 
 

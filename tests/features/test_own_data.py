@@ -99,10 +99,17 @@ def test_the_tables_are_joined_by_id_and_hide_later_dates(tmp_path, events, caps
     assert_frame_equal(found, expected, check_dtypes=False)
 
 
+def test_the_gaps_in_an_ignored_column_are_no_feature(tmp_path, events):
+    folder = competition(tmp_path, events, 'ignore = ["cancelled"]\n')
+    (folder / "members.csv").write_text("user_id,cancelled\n1,yes\n2,\n")
+    assert api.export(folder, "user_table").drop("user_id").n_unique() == 1
+
+
 @pytest.mark.parametrize(
     ("members", "keys", "message"),
     [
         ("user_id,a\n1,2\n1,3\n", "", "line 3.*also on line 2"),
+        ("user_id\n1\n", "", "has only ids"),
         ("user_id,a\nx,2\n", "", 'none of its ids, such as "x"'),
         ("user_id,a\n1,2\n", 'ignore = ["prize"]\n', 'Did you mean "price"'),
     ],
