@@ -13,7 +13,6 @@ _SEQUENCES = {
 _PATTERNS = {
     r"slot": "which slot or candidate it is",
     r"habits\.slot": "which slot of the week it is",
-    r"(?:has_)?hindsight.*": "a mark for users whom only a later return kept in the data",
     r"habits\.part_of_day": "which part of the day it is",
     r"habits\.everyone": "how popular this slot is with everyone",
     r"habits\.slot_rate_(\d+)w": "how often active in this slot ({}-week memory)",
@@ -79,7 +78,7 @@ _PATTERNS = {
     r"activity\.days_since_(\d)": "days that their last {} active days reach back",
     r"activity\.tenure": "days since their first event",
     r"activity\.days": "active days in all",
-    r"activity\.days_(\d+)d": "active days ({}-day memory)",
+    r"activity\.days_(\d+)d": "recent active days ({}-day memory)",
     r"activity\.rate_(\d+)d": "share of days active since they began ({}-day memory)",
     r"activity\.volume_(\d+)d": "how much they watched ({}-day memory)",
     r"activity\.days_0_to_(\d+)": "active days in the last {}",

@@ -7,7 +7,7 @@ import numpy as np
 
 from primetime.models.base import Array, Params
 from primetime.models.parts import curves, devices, native
-from primetime.models.parts.boosted import Boosted
+from primetime.models.parts.boosted import BINNED_ROWS, Boosted
 from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
 
@@ -45,6 +45,7 @@ class Lgbm(Boosted):
             "lambda_l2": params["l2"],
             "max_bin": params.get("max_bin", 64) - 1,
             "extra_trees": params.get("extra_trees", False),
+            "bin_construct_sample_cnt": BINNED_ROWS,
             "seed": self.seed,
             "device_type": devices.for_lightgbm(),
             # Left alone, LightGBM times both layouts and takes the faster, so results would vary.

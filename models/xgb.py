@@ -7,7 +7,7 @@ import numpy as np
 
 from primetime.models.base import Array, Params
 from primetime.models.parts import curves, devices, native
-from primetime.models.parts.boosted import Boosted
+from primetime.models.parts.boosted import BINNED_ROWS, Boosted
 from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
 
@@ -85,11 +85,19 @@ def read_booster(path: Path) -> Any:
     return xgboost.Booster(model_file=bytearray(path.read_bytes()))
 
 
+def _sampled(rows: Rows) -> Array:
+    """Return evenly spaced rows of the matrix, and one for each category that occurs."""
+    firsts = (np.unique(rows.matrix[:, at], return_index=True)[1] for at in rows.categories)
+    spaced = np.arange(0, len(rows.matrix), len(rows.matrix) // BINNED_ROWS + 1)
+    return np.asarray(rows.matrix[np.unique(np.concatenate([spaced, *firsts]))])
+
+
 class Xgb(Boosted):
     """An XGBoost model. Trees have `max_depth` levels, or else enough to hold `leaves`."""
 
     features = (*Boosted.features, "sessions", "simulcast", "platform", "connection")
     native = native.XGBOOST
+    defaults = {**Boosted.defaults, "max_depth": 6, "min_child_weight": 60.0, "subsample": 0.85}
     library = "xgboost"
     suffix = ".ubj"
 
@@ -99,16 +107,11 @@ class Xgb(Boosted):
         bins = params.get("max_bin", 64)
         types = ["c" if at in rows.categories else "q" for at in range(rows.matrix.shape[1])]
         typed: Any = {"feature_types": types, "enable_categorical": True} if "c" in types else {}
-        watch: Any = (
-            learn := xgboost.QuantileDMatrix(
-                rows.matrix,
-                rows.labels,
-                weight=rows.weight,
-                base_margin=rows.offset,
-                max_bin=bins,
-                **typed,
-            )
-        )
+        # Finding the bins' edges on every row would take as long as the training does.
+        edges = xgboost.QuantileDMatrix(_sampled(rows), max_bin=bins, **typed)
+        given = {"weight": rows.weight, "base_margin": rows.offset, "max_bin": bins, **typed}
+        learn = xgboost.QuantileDMatrix(rows.matrix, rows.labels, ref=edges, **given)
+        watch: Any = learn
         if valid:
             watch = xgboost.DMatrix(
                 valid.matrix, valid.labels, weight=valid.weight, base_margin=valid.offset, **typed

@@ -15,13 +15,19 @@ from primetime.runtime import machine
 from primetime.runtime.process import Inbox, Process
 
 _IDLE_SECONDS = 300
-# Together, waiting processes may hold this share of the memory, and at most this many bytes.
-_IDLE_SHARE, _IDLE_BYTES = 0.1, 1e9
+# Waiting processes may hold this share of the memory together, and one may hold this many bytes.
+_IDLE_SHARE, _LARGEST = 0.1, 1e9
+_limits: list[float] = []
 _READ_AT_START = ("PYTHON", "PRIMETIME_", "CUDA_", "TF_", "KERAS_", "HF_", "POLARS_", "TMP", "HOME")
 _idle: dict[Process, tuple[object, int, threading.Timer]] = {}
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
+
+
+def keep_at_most(size: float) -> None:
+    """Limit the bytes that waiting processes hold, as suits a program that runs one command."""
+    _limits.append(size)
 
 
 def setting(threads: Mapping[str, str], library: str) -> object:
@@ -49,14 +55,14 @@ def give_back(process: Process) -> None:
     process.send("primetime.runtime.worker:reset", [])
     _, kind, is_clean = process.inbox.get()
     size = psutil.Process(process.pid).memory_info().rss if kind == "result" else 0
-    if kind != "result" or not is_clean or size > _IDLE_BYTES:
+    if kind != "result" or not is_clean or size > _LARGEST:
         return process.close()
     timer = threading.Timer(_IDLE_SECONDS, _retire, [process])
     timer.daemon = True
     with _lock:
         _idle[process] = (process.setting, size, timer)
         timer.start()
-        room = min(_IDLE_SHARE * machine.memory(), _IDLE_BYTES)
+        room = min([_IDLE_SHARE * machine.memory(), *_limits])
         while sum(held for _, held, _ in _idle.values()) > room:
             _retire(next(iter(_idle)))
     return None

@@ -9,7 +9,7 @@ import sys
 
 from primetime.cli import inspecting, predicting, runs, snapshots
 from primetime.cli.commands import app
-from primetime.runtime import progress
+from primetime.runtime import pool, progress
 from primetime.runtime.encodings import NEAREST
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.interrupts import interrupt, outside_polars
@@ -31,6 +31,7 @@ def _keep_freed_memory() -> None:
 def main() -> None:
     """Run the command line, and turn errors into messages and an exit status."""
     _keep_freed_memory()
+    pool.keep_at_most(0.5e9)
     # Imports create many objects and no garbage, so collecting during them wastes time.
     gc.set_threshold(50_000)
     signal.signal(signal.SIGTERM, interrupt)

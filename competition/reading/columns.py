@@ -56,20 +56,23 @@ def typed_column(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Se
         return _times(table, at, rows, spec)
     if column.dtype.is_float() and not _are_times(table.header[at], column):
         return cells.numbers(column, None)
-    column = (
-        cells.as_text(column).to_frame().select(cells.trim(cells.composed(pl.first()))).to_series()
-    )
+    # Each distinct cell is cleaned once, since most columns repeat a few values.
     first = column.arg_unique()
-    distinct = pl.DataFrame({ROW: rows[ROW].gather(first), "cell": column.gather(first)})
+    spelled = column.gather(first)
+    cleaned = cells.as_text(spelled).to_frame().select(cells.trim(cells.composed(pl.first())))
+    texts = cleaned.to_series()
+    distinct = pl.DataFrame({ROW: rows[ROW].gather(first), "cell": texts})
+    distinct = distinct.unique("cell", keep="first", maintain_order=True)
     distinct = distinct.filter(
         ~cells.is_missing(distinct["cell"]), ~pl.col("cell").str.contains(_NO_NUMBER)
     )
     # Most text gives itself away in its first cells.
-    if _values(table, at, distinct.head(50), spec, trial=True) is None:
-        return column
-    if (values := _values(table, at, distinct, spec)) is None:
-        return column
-    return column.replace_strict(distinct["cell"], values, default=None, return_dtype=values.dtype)
+    is_typed = _values(table, at, distinct.head(50), spec, trial=True) is not None
+    if is_typed and (values := _values(table, at, distinct, spec)) is not None:
+        texts = texts.replace_strict(
+            distinct["cell"], values, default=None, return_dtype=values.dtype
+        )
+    return column.replace_strict(spelled, texts, return_dtype=texts.dtype)
 
 
 def _values(

@@ -11,6 +11,9 @@ from primetime.models.base import FIT_ROWS, Array, Features, Params, Space
 from primetime.models.parts.linear_start import LinearStart
 from primetime.models.parts.tabular import EARLIER, FINAL, Tabular
 
+# The edges of a feature's bins are found on about this many rows.
+BINNED_ROWS = 40_000
+
 
 class Boosted(Tabular):
     """The base of the gradient-boosted tree models."""
@@ -21,9 +24,9 @@ class Boosted(Tabular):
         "fit_rows": FIT_ROWS,
         "linear_rows": 20_000,
         "negatives": 2.5,
-        "rounds": 120,
-        "patience": 10,
-        "learning_rate": 0.12,
+        "rounds": 100,
+        "patience": 15,
+        "learning_rate": 0.14,
         "max_depth": 4,
         "min_child_weight": 10.0,
         "subsample": 0.7,
@@ -77,6 +80,10 @@ class Boosted(Tabular):
         if linear := self.metadata.get("linear"):
             for name, part in LinearStart(linear).parts(self.pretrained_columns(features)).items():
                 found |= {name: found[name] + part} if name in found else {}
+        # The marks of selection bias are 0 in every row that is predicted.
+        found = {
+            name: values for name, values in found.items() if "hindsight" not in name or "." in name
+        }
         if (base := self.objective.relative_to or "") in found:
             found[base] += features.columns[base][:, None] - self.metadata["offset"]
         texts = self.texts.parts(features) if self.texts else {}

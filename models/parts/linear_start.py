@@ -35,7 +35,9 @@ class LinearStart:
         scaler = fit_skewed(features)
         cells, added = sampled_cells(targets, negatives, seed)
         row, slot = np.nonzero(cells)
-        own = Features(row, {n: values[cells] for n, values in features.with_axes(2).items()})
+        own = Features(
+            row.astype(np.int32), {n: values[cells] for n, values in features.with_axes(2).items()}
+        )
         per_output = scaled(own, _only(scaler, own))
         slots = np.eye(outputs, dtype=np.float32)[slot]
         matrix = np.hstack([scaled(features, scaler)[row], per_output, slots])

@@ -1,5 +1,6 @@
 """Every conversion between UTC and a clock goes by one table of time zones."""
 
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -55,6 +56,12 @@ def test_a_name_that_only_the_system_knows_is_refused():
 
 def test_no_module_converts_by_the_table_of_polars():
     files = ROOT.glob("[!.]*/**/*.py")
-    sources = [file for file in files if file.relative_to(ROOT).parts[0] not in ("tests", "build")]
+    sources = [
+        file
+        for file in files
+        if file.relative_to(ROOT).parts[0] not in ("tests", "build", "benchmarks")
+    ]
     assert sources
-    assert [file for file in sources if "_time_zone(" in file.read_text("utf-8")] == []
+    # Marking times as UTC, or dropping the mark, needs no table.
+    converts = re.compile(r'_time_zone\((?!None\)|"UTC"\))')
+    assert [file for file in sources if converts.search(file.read_text("utf-8"))] == []

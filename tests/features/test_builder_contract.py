@@ -1,5 +1,7 @@
 """What every registered builder must do."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,16 +9,45 @@ import pytest
 from primetime.competition import store
 from primetime.features.glossary import meaning
 from primetime.features.store import FeatureSet, joined
-from primetime.kinds import load_task
+from primetime.kinds import kind_named, load_task
 from primetime.kinds.slots import Slots
 from primetime.models.layout import long_names
 from support import CUTOFF, END, WEEK, random_events, write_log
 
-every_builder = pytest.mark.parametrize("name", Slots.builders)
+# The builders of the other kinds get the same events, under a spec of their own kind.
+OTHER_KINDS = {"activity": "binary", "past_target": "regression", "candidates": "titles"}
+OF_THEIR_OWN_COLUMNS = ("columns", "user_table", "title_table")
+every_builder = pytest.mark.parametrize("name", [*Slots.builders, *OTHER_KINDS])
 
 
-def task_of(factory, events):
-    return load_task(write_log(factory.mktemp("log"), events, f"cutoff = {CUTOFF.isoformat()}"))
+def test_no_builder_of_a_log_is_left_out():
+    found = {name for kind in OTHER_KINDS.values() for name in kind_named(kind).builders}
+    assert found == {*Slots.builders, *OTHER_KINDS}
+
+
+class Tasks(dict):
+    """One log, with a task for each builder."""
+
+    def __init__(self, factory, events):
+        events = events.with_columns(
+            price=pl.col("played_duration") % 50, via=pl.format("v{}", "platform")
+        )
+        tasks = {}
+        for kind in ("slots", *OTHER_KINDS.values()):
+            keys = f'kind = "{kind}"\ncutoff = {CUTOFF.isoformat()}\n'
+            keys += 'horizon = "1w"\ntarget = "count(*) > 5"\n' * (kind in ("binary", "regression"))
+            keys += '[tables]\nusers = "users.csv"\ntitles = "titles.csv"'
+            folder = write_log(factory.mktemp("log"), events, keys)
+            ids = pl.DataFrame({"id": range(70)}).with_columns(size=pl.col("id") % 7)
+            ids.rename({"id": "user_id"}).write_csv(folder / "users.csv")
+            ids.rename({"id": "title_id"}).write_csv(folder / "titles.csv")
+            tasks[kind] = load_task(folder)
+        builders = dict.fromkeys(Slots.builders, "slots") | OTHER_KINDS
+        super().__init__({name: tasks[kind] for name, kind in builders.items()})
+
+
+def built(tasks, name, week=0, fitted=None):
+    return FeatureSet(tasks[name], name).at(week, week if fitted is None else fitted)
 
 
 def with_another_future(factory, week):
@@ -27,12 +58,12 @@ def with_another_future(factory, week):
         .filter(later)
         .with_columns(pl.col("title_id", "platform") + 5)
     )
-    return task_of(factory, pl.concat([random_events().filter(~later), future]))
+    return Tasks(factory, pl.concat([random_events().filter(~later), future]))
 
 
 @pytest.fixture(scope="module")
 def task(tmp_path_factory):
-    return task_of(tmp_path_factory, random_events())
+    return Tasks(tmp_path_factory, random_events())
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +73,9 @@ def futures(tmp_path_factory):
 
 def assert_same(one, other, exact=True):
     assert list(one.columns) == list(other.columns) != []
-    for name, values in one.columns.items():
+    # The codes of titles depend on which other titles the log has.
+    for name, values in joined({"": one}).columns.items():
+        name = name[1:]
         np.testing.assert_allclose(
             values,
             other.columns[name],
@@ -55,55 +88,55 @@ def assert_same(one, other, exact=True):
 @every_builder
 @pytest.mark.parametrize("week", [0, -3])
 def test_events_after_a_cutoff_change_no_feature(task, futures, name, week):
-    users = task.known(week).rows
-    ours, theirs = FeatureSet(task, name), FeatureSet(futures[week], name)
+    both = task[name], futures[week][name]
+    ours, theirs = (FeatureSet(each, name) for each in both)
+    users = task[name].known(week).rows
     assert_same(ours.at(week, week).of(users), theirs.at(week, week).of(users))
     if week:
-        assert_same(ours.earlier([task.known(week)]), theirs.earlier([futures[week].known(week)]))
+        assert_same(*(FeatureSet(t, name).earlier([t.known(week)], week) for t in both))
 
 
 @every_builder
 def test_events_before_it_do(task, futures, name):
-    ours, theirs = (
-        FeatureSet(t, name).at(0, 0).of(task.known(-3).rows) for t in (task, futures[-3])
-    )
-    with pytest.raises(AssertionError):
+    ours, theirs = (built(t, name).of(task[name].known(-3).rows) for t in (task, futures[-3]))
+    with nullcontext() if name == "user_table" else pytest.raises(AssertionError):
         assert_same(ours, theirs)
 
 
 @pytest.fixture(scope="module")
 def shuffled(tmp_path_factory):
-    return task_of(tmp_path_factory, random_events().sample(fraction=1, shuffle=True, seed=1))
+    return Tasks(tmp_path_factory, random_events().sample(fraction=1, shuffle=True, seed=1))
 
 
 @every_builder
 def test_the_order_of_rows_changes_nothing(task, shuffled, name):
-    assert_same(FeatureSet(task, name).at(0, 0), FeatureSet(shuffled, name).at(0, 0))
+    assert_same(built(task, name), built(shuffled, name))
 
 
 @pytest.fixture(scope="module")
 def in_blocks(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, "BLOCK_EVENTS", 500)
-        return task_of(tmp_path_factory, random_events())
+        tasks = Tasks(tmp_path_factory, random_events())
+        assert tasks["columns"].store.kinds
+        return tasks
 
 
 @every_builder
 def test_blocks_of_users_change_nothing(task, in_blocks, name):
-    assert len(list(in_blocks.history(in_blocks.everyone(0)).blocks())) > 3
-    assert_same(FeatureSet(task, name).at(0, 0), FeatureSet(in_blocks, name).at(0, 0), exact=False)
+    assert len(list(in_blocks[name].history(in_blocks[name].everyone(0)).blocks())) > 3
+    assert_same(built(task, name), built(in_blocks, name), exact=False)
 
 
 @every_builder
 def test_new_users_and_titles_fit_an_earlier_state(futures, name):
-    found = FeatureSet(futures[-3], name)
-    before, after = found.at(-3, -3), found.at(0, -3)
+    before, after = built(futures[-3], name, -3), built(futures[-3], name, 0, -3)
     assert {n: v.shape for n, v in before.columns.items()} == {
         n: v.shape for n, v in after.columns.items()
     }
 
 
-@every_builder
+@pytest.mark.parametrize("name", sorted({*Slots.builders, *OTHER_KINDS} - {*OF_THEIR_OWN_COLUMNS}))
 def test_every_column_has_words_of_its_own(task, name):
-    for column in long_names(joined({name: FeatureSet(task, name).at(0, 0)})):
+    for column in long_names(joined({name: built(task, name)})):
         assert not meaning(column).endswith(f"({name.replace('_', ' ')})"), column

@@ -7,6 +7,7 @@ import pytest
 
 from primetime import api
 from primetime.competition.metrics import logit, sigmoid
+from primetime.competition.objectives import BINARY
 from primetime.kinds import load_task
 from primetime.models.parts.pretraining import Calibration, trust
 from primetime.models.training.config import RunConfig
@@ -177,8 +178,8 @@ def test_a_correction_is_trusted_only_if_it_surely_helps():
     random = np.random.default_rng(0)
     margin, real, noise = random.normal(0, 1, (3, 500, 28))
     targets = random.random(margin.shape) < sigmoid(margin + real / 2)
-    assert trust(margin, real / 2, targets) > 0.95
-    assert trust(margin, noise / 2, targets) == 0
+    assert trust(BINARY, margin, real / 2, targets) > 0.95
+    assert trust(BINARY, margin, noise / 2, targets) == 0
 
 
 def test_seeds_are_averaged(folder):

@@ -81,9 +81,7 @@ def test_clean_data_raises_nothing(tmp_path, events, layout):
     assert [line.split()[0] for line in lines] == [
         "ok",
         "skipped" if layout == "log" else "ok",
-        "ok",
-        "ok",
-        "ok",
+        *["ok"] * (3 if layout == "log" else 4),
         "Nothing",
     ]
 

@@ -8,8 +8,7 @@ import polars as pl
 from kaggle_stand_in import NAME
 
 from primetime import api
-from support import END, PRIMETIME, ROOT, random_events
-from support import WEEK
+from support import END, PRIMETIME, ROOT, WEEK, random_events
 
 
 def follow(page, folder):
