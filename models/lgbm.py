@@ -22,8 +22,9 @@ class Lgbm(Boosted):
         "max_depth": 5,
         "min_child_weight": 40.0,
         "colsample": 0.3,
-        "rounds": 150,
-        "learning_rate": 0.09,
+        "rounds": 250,
+        "learning_rate": 0.07,
+        "negatives": 4.0,
     }
     native = native.LIGHTGBM
     library = "lightgbm"

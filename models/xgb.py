@@ -97,7 +97,7 @@ class Xgb(Boosted):
 
     features = (*Boosted.features, "sessions", "simulcast", "platform", "connection")
     native = native.XGBOOST
-    defaults = {**Boosted.defaults, "max_depth": 6, "min_child_weight": 60.0, "subsample": 0.85}
+    defaults = {**Boosted.defaults, "max_depth": 6, "min_child_weight": 40.0, "subsample": 0.85}
     library = "xgboost"
     suffix = ".ubj"
 

@@ -31,11 +31,11 @@ class Network(Adapter):
     """The base of the compact networks. Sequences feed the body, and other features the head."""
 
     defaults: ClassVar[Params] = {
-        "pretrain_rows": 150_000,
+        "pretrain_rows": 120_000,
         "fit_rows": FIT_ROWS,
-        "pretrain_steps": 800,
-        "epochs": 1,
-        "learning_rate": 0.007,
+        "pretrain_steps": 1100,
+        "epochs": 2,
+        "learning_rate": 0.006,
         "weight_decay": 0.1,
         "units": 48,
     }
@@ -46,7 +46,7 @@ class Network(Adapter):
         "learning_rate": (0.001, 0.02, "log"),
         "weight_decay": (0.003, 1.0, "log"),
         "units": (16, 96, 16),
-        "pretrain_steps": (200, 3000, 200),
+        "pretrain_steps": (200, 3000, 100),
         "epochs": (1, 8),
     }
 
@@ -86,7 +86,7 @@ class Network(Adapter):
             offset += self.calibrate(margin, data) - margin
             self._train(self.weights, inputs, data, offset, steps, rate / 20, 0.15)
         else:
-            steps = self.params.get("steps") or max(6 * self.params["epochs"] * epoch, 200)
+            steps = self.params.get("steps") or max(4 * self.params["epochs"] * epoch, 200)
             self._train(trainer.initial, inputs, data, offset, steps, rate, 0.15)
         if data.targets.shape[1] == inputs[0].shape[2]:  # The outputs are the slots.
             self.calibrate(self._margins(inputs), data)

@@ -13,6 +13,8 @@ _PRIOR_CELLS = 20
 _STIFFNESS = 20
 # Past this, idle cells are thinned further, down to one for each active cell.
 _MOST_CELLS = 1_500_000
+# This many idle cells cost little, so fewer are never thinned.
+_FEWEST_IDLE = 150_000
 
 
 def week_effects(data: Batch) -> Array:
@@ -61,7 +63,7 @@ def sampled_cells(
     drawn by how likely they looked, since those that were never in doubt teach little.
     """
     active = int(np.count_nonzero(targets))
-    others = min(max(negatives * active, 1000), max(_MOST_CELLS - active, active))
+    others = min(max(negatives * active, _FEWEST_IDLE), max(_MOST_CELLS - active, active))
     share = np.ones(targets.shape, np.float32)
     if others < targets.size - active:
         share = share if margin is None else sigmoid(margin.astype(np.float32)) ** np.float32(0.8)
