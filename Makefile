@@ -22,10 +22,10 @@ FIRST := $(if $(wildcard data/*),say-data,say-demo)
 endif
 DIR = $(call quoted,$(DATA))
 
-.PHONY: help demo download check report features oof tune ensemble leaderboard submit run clean test lint bench lock say-data say-demo
+.PHONY: help demo download check report features oof tune ensemble leaderboard submit run clean test test-slow lint bench lock say-data say-demo
 
 help:
-	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-18s%s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-18s%s\n", $$1, $$2}'
 
 demo: $(READY) ## Simulate a competition, run it and score the submission
 	@$(PRIMETIME) simulate demo
@@ -67,7 +67,10 @@ clean: $(READY) $(FIRST) ## Free the cache, and keep runs, studies and submissio
 	@$(PRIMETIME) clean $(DIR)
 
 test: $(READY) ## Run the tests
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow' $(ARGS)
+
+test-slow: $(READY) ## Run the tests that start, kill or install whole programs
+	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
 
 # The type checker and the import checker need the installed shape on disk.
 lint: $(READY) ## Check style, types and the order of imports between folders

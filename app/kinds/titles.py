@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 _CANDIDATES = "candidates"
 _SETS = (_CANDIDATES, "totals", *OWN_DATA)
 _TREES = {
-    **{"rounds": 300, "patience": 15, "learning_rate": 0.1, "max_depth": 5, "negatives": 8.0},
-    **{"min_child_weight": 5.0, "subsample": 0.7, "colsample": 0.5, "l2": 20.0},
+    **{"rounds": 200, "patience": 20, "learning_rate": 0.08, "max_depth": 4, "negatives": 3.0},
+    **{"min_child_weight": 10.0, "subsample": 0.8, "colsample": 0.5, "l2": 50.0},
 }
 _NETWORK = {"steps": 400, "learning_rate": 0.006, "weight_decay": 0.1, "units": 32}
 
@@ -59,7 +59,7 @@ class Titles(HorizonKind):
     builders = {**builders_in("features", candidates="Candidates"), **HorizonKind.builders}
     models = {
         "lgbm": _set_up(Lgbm, _TREES),
-        "xgb": _set_up(Xgb, _TREES),
+        "xgb": _set_up(Xgb, _TREES | {"max_depth": 6}),
         "cnn": _set_up(Cnn, _NETWORK, "slot_counts"),
         "cnn_lstm": _set_up(CnnLstm, _NETWORK, "slot_counts"),
         "baseline": RepeatOrPopular,

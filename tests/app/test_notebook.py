@@ -2,12 +2,14 @@
 
 import nbformat
 import polars as pl
+import pytest
 from nbclient import NotebookClient
 
 from primetime import api
 from support import FEW_TREES, ROOT
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs_and_its_ideas_outlive_the_kernel(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "competition.ipynb", as_version=4)
     sizes = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))

@@ -264,6 +264,7 @@ def test_rates_are_learned_from_the_bursts_at_hand():
     assert np.unravel_index(rates.argmax(), rates.shape) == (0, 0, 4, 8)
 
 
+@pytest.mark.slow
 def test_the_command_writes_its_files_and_advises_its_own_flags(tmp_path, reference):
     rows = with_burst("=cmd|x", 5, 3, 1.0)[0].rename({"views": "Hits"}).head(9)
     rows.write_csv(file := tmp_path / "in.csv", separator=";", datetime_format="%d/%m/%Y %H:%M")

@@ -153,6 +153,7 @@ def test_a_video_run_outlives_a_new_seed(tmp_path):
     assert api.predict(folder, title="New", channel="3").equals(before)
 
 
+@pytest.mark.slow
 def test_a_gpu_that_is_asked_for_and_missing_is_said_to_the_end(folder, monkeypatch, capsys):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     monkeypatch.setattr(Slots, "plan", [s for s in Slots.plan if s.model in ("xgb", "logistic")])

@@ -167,6 +167,7 @@ def test_another_file_of_the_same_name_does_not_overwrite_a_run(folder, own_file
     assert "Since shrunk was made, the parameters and" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_docs_notebook_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "commands.md").read_text()

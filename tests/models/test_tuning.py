@@ -65,6 +65,7 @@ def test_the_search_starts_at_the_defaults_and_never_sees_the_label_week(folder)
     assert finished(old)[:2] == finished(new)[:2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_study_resumes_as_if_unbroken(folder, tmp_path, stop):
     unbroken = shutil.copytree(folder, tmp_path / "unbroken")

@@ -48,6 +48,7 @@ def test_it_learns_and_its_saved_form_predicts_the_same(tasks, kind, model, pres
     type(loaded).search_space(optuna.trial.FixedTrial(loaded.params))
 
 
+@pytest.mark.slow
 def test_the_articles_lstm_layer_for_layer(tasks):
     _, loaded, _ = final(tasks["dislikes"], "lstm", "article", epochs=1, length=4, batch_size=400)
     layers = [(type(layer).__name__, layer.get_config()) for layer in loaded.network.layers]
@@ -79,6 +80,7 @@ def test_effects_add_up_to_the_log_count(tasks, kind, model):
     assert np.ptp(logs - sum(loaded.contributions(rows).values())) < 1e-3 < np.ptp(logs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", VIDEO_KINDS)
 def test_from_a_file_to_a_score_and_forecasts(tmp_path, kind):
     folder = api.simulate(tmp_path, users=900, kind=kind)

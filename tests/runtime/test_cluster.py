@@ -54,6 +54,7 @@ def hung(folder, command):
     return psutil.Process(int(flag.name.removeprefix("hung-")))
 
 
+@pytest.mark.slow
 def test_the_submission_equals_the_local_one_though_a_worker_is_killed(folder, tmp_path, address):
     local, model = shutil.copytree(folder, tmp_path / "local"), write_spy(tmp_path)
     (tmp_path / "hang").write_text("2")
@@ -114,6 +115,7 @@ def test_an_unreachable_scheduler_is_refused_before_any_work(folder):
     assert done.stderr.startswith(f"Error: No Dask scheduler answers at {nowhere}.")
 
 
+@pytest.mark.slow
 def test_a_scheduler_without_workers_or_one_that_dies(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_FIRST_WORKER_SECONDS", 0)
     with dask(tmp_path, 0) as (empty, _), pytest.raises(api.PrimetimeError, match="no workers"):

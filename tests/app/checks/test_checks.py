@@ -70,6 +70,7 @@ def said(check):
     return " ".join(finding.what for finding in check.findings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["ntu", "17.11", "log"])
 def test_clean_data_raises_nothing(tmp_path, events, layout):
     folder = (

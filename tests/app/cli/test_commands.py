@@ -3,18 +3,23 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
 import polars as pl
 import pytest
 
-from primetime.api import pipeline
+from primetime import api
+from primetime.api import improving, pipeline
+from primetime.kinds.base import Step
+from primetime.kinds.slots import Slots
 from support import PRIMETIME, ROOT, edit, primetime
 
 SHARED = ROOT.parent / "shared"
 
 
+@pytest.mark.slow
 def test_from_a_download_to_a_score(tmp_path):
     folder = tmp_path / "my data [1]"
     primetime("simulate", folder, "--users", 120, "--layout", "17.11")
@@ -76,6 +81,7 @@ def test_help_and_version_need_no_heavy_library():
     assert "polars" not in helped.stderr
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_costs_the_others_nothing(folder, tmp_path, monkeypatch, capsys):
     (tmp_path / "tensorflow.py").write_text("raise ModuleNotFoundError(name='tensorflow')")
     (tmp_path / "lightgbm.py").write_text("import os; os.kill(os.getpid(), 9)")
@@ -98,6 +104,7 @@ def test_any_budget_leaves_a_valid_submission(folder):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SHARED.exists(), reason="the public logs in ../shared are absent")
 def test_a_real_log_beats_the_naive_model(tmp_path):
     cut = [SHARED / "tools/cut_competition.py", SHARED / "data/logs/movietweetings.parquet"]
@@ -113,3 +120,15 @@ def test_a_real_log_beats_the_naive_model(tmp_path):
             ).stdout.split()[-1]
         )
     assert scores["lgbm"] > scores["decay"] + 0.1
+
+
+def test_a_long_budget_tries_more_and_ends_when_nothing_helps(folder, monkeypatch, capsys):
+    monkeypatch.setattr(Slots, "plan", (Step("lgbm", 1, 0, 0), Step("decay", 1, 0, 0)))
+    monkeypatch.setattr(improving, "_TRIALS", 2)
+    edit(folder / "competition.toml", "cutoff", "folds = 2\ncutoff")
+    plain = api.run(folder).score
+    assert api.run(folder, budget="1h").score >= plain - 1e-4
+    said = capsys.readouterr().err
+    for idea in ("longer training of lgbm", "3 seeds of", "a search of lgbm", "the stack"):
+        assert re.search(f"Tried {idea}.* better", said)
+    assert "of the budget go unused" in said

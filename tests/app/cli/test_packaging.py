@@ -9,6 +9,7 @@ import pytest
 from support import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_install_works_outside_the_checkout(tmp_path, folder, source):
     if source == "git" and not shutil.which("git"):

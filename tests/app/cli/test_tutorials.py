@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import polars as pl
+import pytest
 from kaggle_stand_in import NAME
 
 from primetime import api
@@ -26,6 +27,7 @@ def follow(page, folder):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_from_a_download_to_a_submission(kaggle, tmp_path):
     made = api.simulate(tmp_path / "made", users=60)
     kaggle.files = {f.name: f.read_bytes() for f in made.glob("*.csv") if f.name != "answers.csv"}
@@ -34,6 +36,7 @@ def test_from_a_download_to_a_submission(kaggle, tmp_path):
     assert "0.8123" in (tmp_path / "kktv" / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_from_a_companys_log_to_a_schedule(tmp_path):
     stopped = pl.from_epoch(pl.col("event_time").cast(pl.Int64)).dt.to_string("%F %T")
     log = random_events().select(
@@ -51,6 +54,7 @@ def test_from_a_companys_log_to_a_schedule(tmp_path):
     assert pl.read_csv(tmp_path / "next.csv").shape == (60, 29)
 
 
+@pytest.mark.slow
 def test_from_a_log_to_a_churn_list(tmp_path):
     user, time = pl.col("user_id"), pl.col("event_time")
     log = random_events(weeks=8).filter(time < END - (user % 10 - 4).clip(0) * WEEK)

@@ -74,6 +74,7 @@ def flip_a_byte(file):
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+@pytest.mark.slow
 def test_every_cached_file_may_be_damaged(folder, monkeypatch):
     monkeypatch.setattr("primetime.runtime.cache._ALWAYS_READ", 5000)
     monkeypatch.setattr("primetime.runtime.digests._SETTLED_SECONDS", 0)

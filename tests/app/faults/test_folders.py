@@ -26,6 +26,7 @@ def scores(folder):
     return {entry.name: entry.score for entry in api.leaderboard(folder)}
 
 
+@pytest.mark.slow
 def test_commands_side_by_side_end_as_they_do_alone(folder, tmp_path):
     alone, model = shutil.copytree(folder, tmp_path / "alone"), write_spy(tmp_path)
     lines = [["tune", "decay", "--trials", "2"], ["oof", model], ["oof", model]]
@@ -38,6 +39,7 @@ def test_commands_side_by_side_end_as_they_do_alone(folder, tmp_path):
     assert scores(folder) == scores(alone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
 def test_a_folder_keeps_its_results_elsewhere(folder, tmp_path, carry, capsys):
     api.oof(folder, str(write_spy(folder)))

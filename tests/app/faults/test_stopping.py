@@ -12,6 +12,7 @@ import pytest
 from support import has_ended, primetime, spied, start, wait_for, write_spy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stop_leaves_no_process_and_keeps_the_finished_folds(folder, tmp_path, stop):
     model = write_spy(tmp_path)
@@ -28,6 +29,7 @@ def test_a_stop_leaves_no_process_and_keeps_the_finished_folds(folder, tmp_path,
     assert len(spied(tmp_path)) == 4 + 2
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_change_no_submission(folder, tmp_path):
     model, chance = write_spy(tmp_path), random.Random(0)
     unbroken, kills = shutil.copytree(folder, tmp_path / "unbroken"), 0
