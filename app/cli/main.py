@@ -31,7 +31,7 @@ def _keep_freed_memory() -> None:
 def main() -> None:
     """Run the command line, and turn errors into messages and an exit status."""
     _keep_freed_memory()
-    pool.keep_at_most(0.5e9)
+    pool.keep_at_most(0.3e9)
     # Imports create many objects and no garbage, so collecting during them wastes time.
     gc.set_threshold(50_000)
     signal.signal(signal.SIGTERM, interrupt)

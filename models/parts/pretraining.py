@@ -12,7 +12,7 @@ from primetime.models.base import Array, Batch, Features
 _PRIOR_CELLS = 20
 _STIFFNESS = 20
 # Past this, idle cells are thinned further, down to one for each active cell.
-_MOST_CELLS = 1_500_000
+_MOST_CELLS = 1_200_000
 # This many idle cells cost little, so fewer are never thinned.
 _FEWEST_IDLE = 150_000
 

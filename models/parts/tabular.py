@@ -126,7 +126,8 @@ class Tabular(Adapter):
             margin = np.full(data.targets.shape, self.metadata["level"])
         else:
             margin = self.calibrate(margin, data)
-            params = {**params, "max_depth": params["correction_depth"]}
+            # The margins already say which idle cells are in doubt, so fewer of them are needed.
+            params = {**params, "max_depth": params["correction_depth"], "negatives": 1}
         if data.features.columns:
             self.stages[FINAL] = self._trained(data, margin, params, _HELD_OUT, weight)
         if is_correction:
@@ -230,7 +231,7 @@ class Tabular(Adapter):
         self, data: Batch, offset: Array, params: Params, share: float, weight: Array | None = None
     ) -> Any:
         cells = np.ones(data.targets.shape, bool)
-        if "negatives" in params:
+        if "negatives" in params and self.objective.loss == "binary":
             cells, added = sampled_cells(data.targets, params["negatives"], self.seed, offset)
             offset = offset + added
 
