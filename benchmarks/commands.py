@@ -50,7 +50,15 @@ def _folder(kind: str, name: str) -> Path:
         return Cut(cut.log, cut.day, _KINDS[kind]).folder("commands")
     if kind == "slots":
         return scale.simulated(1)
-    return api.simulate(WORK / f"ntu-{kind}", users=scale.NTU_USERS, kind=kind)
+    folder = WORK / f"ntu-{kind}"
+    is_new = not folder.exists()
+    api.simulate(folder, users=scale.NTU_USERS, kind=kind)
+    if is_new and kind == "titles":
+        # Each simulated drama becomes 100 episodes, one a day, which makes over 100,000 titles.
+        episode = (pl.col("event_time") // 86400 + pl.col("user_id")).cast(pl.Int64) % 100
+        events = pl.read_csv(folder / "events.csv")
+        events.with_columns(pl.col("title_id") * 100 + episode).write_csv(folder / "events.csv")
+    return folder
 
 
 def _cells(found: Figures) -> list[str]:
