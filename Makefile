@@ -69,7 +69,7 @@ clean: $(READY) $(FIRST) ## Free the cache, and keep runs, studies and submissio
 test: $(READY) ## Run the tests
 	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow' $(ARGS)
 
-test-slow: $(READY) ## Run the tests that start, kill or install whole programs
+test-slow: $(READY) ## Run the slow tests, which take whole commands from end to end
 	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
 
 # The type checker and the import checker need the installed shape on disk.

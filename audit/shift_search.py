@@ -30,7 +30,7 @@ _GRID = np.linspace(-3, 3, 61)
 # The log odds that a shift needs against nothing at all, and against a campaign.
 _OVER_NOTHING, _OVER_CAMPAIGN = 10, 2
 # More videos than this on a date add time, but hardly any precision.
-_MOST_VIDEOS = 200
+_MOST_VIDEOS, _JUDGED_VIDEOS = 200, 1000
 _VIEWS, _PER_VIEW = 0, 1
 
 
@@ -55,9 +55,10 @@ def find_shifts(
         tried.add((measure, day))
         needed = fewest(day)
         fit = _best_fit(departures, measure, day, needed) if np.isfinite(needed) else None
-        if not fit or not _is_shared(departures, measure, fit):
+        if not fit or not _is_shared(some := _some_across(departures, fit.shift), measure, fit):
             continue
-        shift = _with_sizes(departures, fit, measure)
+        shift = _with_sizes(some, fit)
+        shift = replace(shift, videos=videos_across(departures, shift, measure))
         if max(abs(shift.views), abs(shift.likes)) >= smallest:
             found.append(shift)
             departures = departures.without([shift])
@@ -76,6 +77,13 @@ def contradicts(departures: Departures, shift: Shift) -> bool:
     """Return whether these videos' views are far likelier without the shift than with it."""
     odds = _log_odds(departures, _VIEWS, shift, np.array([shift.views]))
     return bool(odds.sum() < -_OVER_NOTHING)
+
+
+def _some_across(departures: Departures, shift: Shift) -> Departures:
+    """Return the steps of the videos that the shift touches, or of enough of them to judge it."""
+    before, after = departures.shares(shift)
+    videos = np.unique(departures.video[before != after])
+    return departures.only(np.isin(departures.video, videos[:: len(videos) // _JUDGED_VIDEOS + 1]))
 
 
 def _smallest(departures: Departures) -> float:
@@ -166,7 +174,7 @@ def _with_end_moved(shift: Shift, offsets: Array) -> Sequence[Shift]:
     return [replace(shift, end=at) for at in ends if at > shift.start]
 
 
-def _with_sizes(departures: Departures, fit: _Fit, measure: int) -> Shift:
+def _with_sizes(departures: Departures, fit: _Fit) -> Shift:
     """Return the fitted shift with its sizes. Views or likes that hardly moved are left alone."""
     shift, fine = fit.shift, np.linspace(-3.5, 3.5, 701)
     views = _fit(departures, _VIEWS, shift, fine).size
@@ -178,8 +186,7 @@ def _with_sizes(departures: Departures, fit: _Fit, measure: int) -> Shift:
         views, likes = views - likes / 2, 0.0
     elif abs(views) < _SMALLEST * 2 / 3:
         views, likes = 0.0, likes - views
-    videos = videos_across(departures, shift, measure)
-    return replace(shift, views=views, likes=likes, videos=videos)
+    return replace(shift, views=views, likes=likes)
 
 
 def _is_shared(departures: Departures, measure: int, fit: _Fit) -> bool:

@@ -74,6 +74,7 @@ def test_a_class_documents_attributes_that_it_has(documented):
     assert public <= section(documented, "Attributes") <= fields | set(dir(documented))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "documented", [each for each in FUNCTIONS + CLASSES if name_of(each) != "download"], ids=name_of
 )
@@ -91,6 +92,7 @@ def test_the_example_runs(documented, shared_folder, monkeypatch, request):
     assert not results.failed, "".join(report)
 
 
+@pytest.mark.slow
 def test_the_download_example_runs(kaggle, tmp_path):
     """Kaggle's package finds the stand-in only in a new interpreter."""
     kaggle.files = {"train_labels.csv": "user_id"}

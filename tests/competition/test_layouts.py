@@ -26,6 +26,7 @@ def downloads(tmp_path_factory):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edition", EDITIONS)
 def test_events_and_light_data_tell_the_same_story(downloads, tmp_path, edition):
     cutoff, weeks, raw_files = EDITIONS[edition]

@@ -22,6 +22,7 @@ def same_group_share(folder):
     return (groups[pairs["item"]] == groups[pairs["neighbour"]]).mean(), chance
 
 
+@pytest.mark.slow
 def test_taste_groups_are_recovered_but_not_from_shuffled_titles(tmp_path):
     real = api.simulate(tmp_path / "real", users=500)
     shuffled = shutil.copytree(real, tmp_path / "shuffled")

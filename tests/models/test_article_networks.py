@@ -49,6 +49,7 @@ def test_layer_for_layer(model, block, neck, weights):
     assert network.count_params() == weights + 4 * 960 + 513 * 256 + 257 * 28
 
 
+@pytest.mark.slow
 def test_it_gives_an_estimate_fits_and_loads(tmp_path, capsys):
     data = Batch(features(4, 3), np.eye(4, 28), np.zeros(4))
     model, loaded = (ArticleCnn({**ArticleCnn.defaults, "epochs": 1}, seed) for seed in (0, 1))

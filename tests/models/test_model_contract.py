@@ -92,6 +92,7 @@ def test_its_defaults_lie_in_its_search_space(task, model, preset):
     assert bool(trial.params) == bool(config.params)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["xgb", "logistic", "cnn"])
 @pytest.mark.parametrize("more", [{}, {"pretrain_rows": 0}])
 def test_any_mix_of_features_with_or_without_pretraining(task, model, more):
@@ -100,6 +101,7 @@ def test_any_mix_of_features_with_or_without_pretraining(task, model, more):
     assert pooled_auc(task.targets(scored), fold(task, config).predictions["oof"].values) > 0.6
 
 
+@pytest.mark.slow
 def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path):
     from primetime.models.parts import network_trainer
 

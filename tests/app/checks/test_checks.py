@@ -200,6 +200,7 @@ def test_a_model_that_sees_the_scored_fold(folder):
     assert said(found).startswith("remembers scores 0.9")
 
 
+@pytest.mark.slow
 def test_the_builders_and_models_of_runs_are_checked_without_being_named(folder, tmp_path):
     (folder / "own.py").write_text(BUILDER.format("data.users"))
     (folder / "remembers.py").write_text(REMEMBERS)

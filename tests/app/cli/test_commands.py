@@ -122,6 +122,7 @@ def test_a_real_log_beats_the_naive_model(tmp_path):
     assert scores["lgbm"] > scores["decay"] + 0.1
 
 
+@pytest.mark.slow
 def test_a_long_budget_tries_more_and_ends_when_nothing_helps(folder, monkeypatch, capsys):
     monkeypatch.setattr(Slots, "plan", (Step("lgbm", 1, 0, 0), Step("decay", 1, 0, 0)))
     monkeypatch.setattr(improving, "_TRIALS", 2)

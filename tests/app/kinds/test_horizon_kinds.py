@@ -19,6 +19,7 @@ def events():
     return rows.select(USER, TIME, "played_duration", title_id=pl.format("drama {}", TITLE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "chance", "method"),
     [("binary", 0.6, "stack_features"), ("regression", 1.8, "stack"), ("titles", 0.3, "greedy")],
