@@ -235,6 +235,11 @@ class Tabular(Adapter):
             cells, added = sampled_cells(data.targets, params["negatives"], self.seed, offset)
             offset = offset + added
 
+        if "min_child_weight" in params and "calibration" not in self.metadata:
+            # On a small table, the usual weight would allow no split at all.
+            targets = data.targets[cells]
+            whole = len(targets) * (targets.var() if self.objective.loss == "binary" else 1)
+            params = {**params, "min_child_weight": min(params["min_child_weight"], whole / 12)}
         categories = [at for at, n in enumerate(self.names(data.features)) if n.endswith(CATEGORY)]
 
         def rows(mask: Array) -> Rows:
