@@ -46,11 +46,13 @@ def side_files(file: Path, competition: Path) -> list[Path]:
 def digest_side_files(file: Path, competition: Path, memo: Path) -> list[str]:
     """Return a fingerprint of each side file. One that the code writes counts as it was before."""
     files = side_files(file, competition)
-    digests = [remembered_digest(path, memo) for path in files if not _note(memo, path).exists()]
-    # An output counts by its name, since the code may have renamed or removed it.
+    digests = {p: remembered_digest(p, memo) for p in files if not _note(memo, p).exists()}
+    # An output counts by its name, since the code may have renamed or removed it. Notes are read
+    # last and only once, since another command may write one, and then its file, at any moment.
     notes = {_note(memo, path) for path in [*files, *map(Path, _names_in(file))]}
-    digests += [note.read_text("ascii") for note in notes if note.exists()]
-    return sorted(filter(None, digests))
+    noted = {note: note.read_text("ascii") for note in notes if note.exists()}
+    inputs = [found for path, found in digests.items() if _note(memo, path) not in noted]
+    return sorted(filter(None, [*inputs, *noted.values()]))
 
 
 def _names_in(file: Path) -> set[str]:
