@@ -91,6 +91,9 @@ class Lgbm(Boosted):
     def margin(self, fitted: Any, matrix: Array) -> Array:
         return np.asarray(fitted.predict(matrix, raw_score=True))
 
+    def gains(self, fitted: Any) -> Array:
+        return np.asarray(fitted.feature_importance("gain"))
+
     def shap(self, fitted: Any, matrix: Array) -> Array:
         return np.asarray(fitted.predict(matrix, pred_contrib=True))
 

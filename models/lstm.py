@@ -7,8 +7,8 @@ import numpy as np
 
 from primetime.models.base import Array, Batch, Features, Model, Params, Space
 from primetime.models.parts import curves
-from primetime.models.parts.keras_setup import libraries, start_afresh
 from primetime.models.parts.scaling import Scaler
+from primetime.models.parts.tensorflow_setup import libraries, start_afresh
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from primetime.models.base import Array, Params, Space
 from primetime.models.parts import curves
-from primetime.models.parts.keras_setup import libraries, start_afresh
 from primetime.models.parts.scaling import Scaler
 from primetime.models.parts.tabular import Rows, Tabular
+from primetime.models.parts.tensorflow_setup import libraries, start_afresh
 
 
 class Mlp(Tabular):

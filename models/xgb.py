@@ -18,6 +18,7 @@ _OBJECTIVES = {
     "poisson": {"objective": "count:poisson", "eval_metric": "poisson-nloglik", "base_score": 1},
     "absolute": {"objective": "reg:absoluteerror", "eval_metric": "mae", "base_score": 0},
 }
+_WORTH_FILLING, _ABOVE_ALL = 100_000, np.float32(1e30)
 
 
 def boost(
@@ -92,6 +93,15 @@ def _sampled(rows: Rows) -> Array:
     return np.asarray(rows.matrix[np.unique(np.concatenate([spaced, *firsts]))])
 
 
+def _fill(matrix: Array) -> Array:
+    """Put a value above all others in the matrix's gaps, in place, and return it."""
+    return np.asarray(np.fmin(matrix, _ABOVE_ALL, out=matrix))
+
+
+def _as_trained(trees: Any, matrix: Array) -> Array:
+    return _fill(matrix) if trees.attr("gaps") else matrix
+
+
 class Xgb(Boosted):
     """An XGBoost model. Trees have `max_depth` levels, or else enough to hold `leaves`."""
 
@@ -107,6 +117,11 @@ class Xgb(Boosted):
         bins = params.get("max_bin", 64)
         types = ["c" if at in rows.categories else "q" for at in range(rows.matrix.shape[1])]
         typed: Any = {"feature_types": types, "enable_categorical": True} if "c" in types else {}
+        # XGBoost is a third faster on a matrix without gaps, and with this many rows a tree can
+        # afford one more split to set them apart.
+        if fills := len(rows.matrix) > _WORTH_FILLING and not typed:
+            for each in filter(None, (rows, valid)):
+                _fill(each.matrix)
         # Finding the bins' edges on every row would take as long as the training does.
         edges = xgboost.QuantileDMatrix(_sampled(rows), max_bin=bins, **typed)
         given = {"weight": rows.weight, "base_margin": rows.offset, "max_bin": bins, **typed}
@@ -136,13 +151,21 @@ class Xgb(Boosted):
 
         own = watched if valid and self.objective.stopping else None
         patience = params["patience"] if valid else 0
-        return boost(settings, learn, watch, params["rounds"], patience, metric=own)
+        trees = boost(settings, learn, watch, params["rounds"], patience, metric=own)
+        trees.set_attr(gaps="filled" if fills else None)
+        return trees
 
     def margin(self, fitted: Any, matrix: Array) -> Array:
-        return np.asarray(fitted.inplace_predict(matrix, predict_type="margin"))
+        return np.asarray(
+            fitted.inplace_predict(_as_trained(fitted, matrix), predict_type="margin")
+        )
+
+    def gains(self, fitted: Any) -> Array:
+        gains = fitted.get_score(importance_type="total_gain")
+        return np.array([gains.get(f"f{at}", 0) for at in range(fitted.num_features())])
 
     def shap(self, fitted: Any, matrix: Array) -> Array:
-        return shap_values(fitted, matrix)
+        return shap_values(fitted, _as_trained(fitted, matrix))
 
     def write(self, fitted: Any, path: Path) -> None:
         save_booster(fitted, path)

@@ -16,6 +16,8 @@ from primetime.runtime.errors import FatalError, JobError, OutOfTimeError, Prime
 Job = Sequence[Any]
 # A job's place among those given, how it ended, and its result or message. See worker.py.
 Ending = tuple[int, str, Any]
+# A library whose name holds this is fastest on one thread, however many cores are free.
+ON_ONE_THREAD = "on one thread"
 # What a worker calls before it serves another command, whose files may differ.
 AFTER_A_COMMAND: list[Callable[[], None]] = []
 

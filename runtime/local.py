@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from primetime.runtime import machine, pool, progress
-from primetime.runtime.executor import Ending, Executor, Job
+from primetime.runtime.executor import ON_ONE_THREAD, Ending, Executor, Job
 from primetime.runtime.process import Inbox, Process, thread_settings
 
 
@@ -69,11 +69,8 @@ class Local(Executor):
             pool.give_back(self._kept.pop())
 
     def _threads(self, library: str) -> int | None:
-        """Return a fit's share of the cores, or None for all.
-
-        TensorFlow has threads of its own, and takes long to start, so its processes all look alike.
-        """
-        if library.startswith("tensorflow"):
+        """Return a fit's share of the cores, or None for all."""
+        if ON_ONE_THREAD in library:
             return 1
         return max(machine.cores() // self._fits, 1) if self._fits > 1 else None
 

@@ -33,6 +33,7 @@ class Boosted(Tabular):
         "colsample": 0.4,
         "l2": 100.0,
         "correction_depth": 3,
+        "correction_columns": 16,
     }
     space: ClassVar[Space] = {
         "learning_rate": (0.04, 0.3, "log"),
@@ -63,9 +64,12 @@ class Boosted(Tabular):
         Calibration is not included.
         """
         cells, numbers = np.ones((len(features), self.outputs), bool), self.numbers(features)
-        found = {name: np.zeros(cells.shape) for name in self.names(numbers)}
+        seen = {FINAL: numbers}
+        if EARLIER in self.stages:
+            seen = {EARLIER: self.pretrained_columns(features), **seen}
+        found = {name: np.zeros(cells.shape) for rows in seen.values() for name in self.names(rows)}
         for stage, fitted in self.stages.items():
-            rows = self.pretrained_columns(features) if stage == EARLIER else numbers
+            rows = seen[stage]
             values = self.shap(
                 fitted,
                 np.ascontiguousarray(
@@ -75,11 +79,10 @@ class Boosted(Tabular):
             share = self.metadata.get("trust", 1) if stage == FINAL else 1
             share *= 1 if self.objective.loss == "poisson" else self.unit
             for name, column in zip(self.names(rows), values.T, strict=False):
-                if name in found:
-                    found[name] += share * column.reshape(cells.shape)
+                found[name] += share * column.reshape(cells.shape)
         if linear := self.metadata.get("linear"):
-            for name, part in LinearStart(linear).parts(self.pretrained_columns(features)).items():
-                found |= {name: found[name] + part} if name in found else {}
+            for name, part in LinearStart(linear).parts(seen[EARLIER]).items():
+                found[name] += part
         # The marks of selection bias are 0 in every row that is predicted.
         found = {
             name: values for name, values in found.items() if "hindsight" not in name or "." in name

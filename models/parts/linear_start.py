@@ -12,7 +12,7 @@ import numpy as np
 from primetime.models import layout
 from primetime.models.base import Array, Batch, Features
 from primetime.models.parts.pretraining import sampled_cells
-from primetime.models.parts.scaling import fit_skewed, scaled, scaled_names, squeezed
+from primetime.models.parts.scaling import fit_skewed, scaled, scaled_cells, scaled_names, squeezed
 
 _CHUNK_USERS = 2048
 
@@ -35,18 +35,17 @@ class LinearStart:
         scaler = fit_skewed(features)
         cells, added = sampled_cells(targets, negatives, seed)
         row, slot = np.nonzero(cells)
-        own = Features(
-            row.astype(np.int32), {n: values[cells] for n, values in features.with_axes(2).items()}
-        )
-        per_output = scaled(own, _only(scaler, own))
         slots = np.eye(outputs, dtype=np.float32)[slot]
-        matrix = np.hstack([scaled(features, scaler)[row], per_output, slots])
+        matrix = np.hstack(
+            [scaled(features, scaler)[row], scaled_cells(features, scaler, cells), slots]
+        )
         weights, intercept = np.zeros(matrix.shape[1]), 0.0
         if 0 < targets.mean() < 1:
             solver = LogisticRegression(C=c, solver="newton-cholesky", tol=1e-3)
             solver.fit(matrix, targets[cells])
             weights, intercept = solver.coef_[0], solver.intercept_[0]
-        fitted = {"weights": weights.tolist(), "intercept": float(intercept - np.mean(added))}
+        # Without a margin, the sampling adds the same to every cell.
+        fitted = {"weights": weights.tolist(), "intercept": float(intercept - added.flat[0])}
         return cls({"scaler": scaler, "slots": outputs, **fitted})
 
     @classmethod
@@ -74,8 +73,3 @@ class LinearStart:
                 term = np.isnan(values) if is_gap else squeezed(values, *scaler["moments"][name])
                 parts[name] = parts.get(name, 0) + np.float32(next(weights)) * term
         return parts | {"slot": np.array([list(weights)], np.float32)}
-
-
-def _only(scaler: dict[str, Any], features: Features) -> dict[str, Any]:
-    moments = {n: found for n, found in scaler["moments"].items() if n in features.columns}
-    return {**scaler, "moments": moments}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,19 +10,22 @@ import numpy as np
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Batch, Features, Params, Space
 from primetime.models.parts.adapter import Adapter
+from primetime.models.parts.network_inputs import Inputs, UserInputs, at_least_one, summarised
+from primetime.models.parts.network_weights import HALF_LIVES, Shape, initial_weights
 from primetime.models.parts.pretraining import (
+    sampled_cells,
     week_effects,
     with_selection_bias,
     without_selection_bias,
 )
 from primetime.models.parts.scaling import fit_skewed, scaled
+from primetime.runtime.executor import ON_ONE_THREAD
 
 if TYPE_CHECKING:
     from primetime.models.parts.network_trainer import Trainer
 
-WEEKS = 32
 BATCH = 256
-_CHUNK_USERS = 1024
+_CHUNK_CELLS = 120_000
 _NO_COLUMNS: dict[str, Any] = {"moments": {}, "gappy": []}
 
 
@@ -34,13 +36,14 @@ class Network(Adapter):
         "pretrain_rows": 120_000,
         "fit_rows": FIT_ROWS,
         "pretrain_steps": 1100,
+        "negatives": 4.0,
         "epochs": 2,
         "learning_rate": 0.006,
         "weight_decay": 0.1,
         "units": 48,
     }
-    library = "tensorflow"
-    memory = (1e9, 1.7)
+    library = f"tensorflow {ON_ONE_THREAD}"
+    memory = (0.7e9, 1.6)
     recurrent: ClassVar[bool]
     space: ClassVar[Space] = {
         "learning_rate": (0.001, 0.02, "log"),
@@ -54,7 +57,7 @@ class Network(Adapter):
 
     @classmethod
     def longer(cls, params: Params) -> Params:
-        doubled = ("steps", "pretrain_steps", "pretrain_rows", "epochs")
+        doubled = ("steps", "pretrain_steps", "pretrain_rows", "negatives", "epochs")
         return {name: 2 * params[name] for name in doubled if name in params}
 
     def pretrain(self, data: Batch) -> None:
@@ -63,8 +66,8 @@ class Network(Adapter):
         inputs = self._inputs(data.features)
         steps = min(self.params["pretrain_steps"], max(6 * len(data) // BATCH, 100))
         offset = self.metadata["level"] + week_effects(data)
-        start = self._trainer(inputs).initial
-        self._train(start, inputs, data, offset, steps, self.params["learning_rate"], 0.03)
+        self.weights = initial_weights(self._shape(inputs), self.seed)
+        self._train(inputs, data, offset, steps, self.params["learning_rate"], 0.03)
 
     def fit(self, data: Batch) -> None:
         pretrained = bool(self.weights)
@@ -77,18 +80,23 @@ class Network(Adapter):
         self.metadata["late"] = fit_skewed(_flat(layout.only(data.features, late)))
         self.metadata["late_columns"] = late
         inputs = self._inputs(data.features)
-        trainer, rate = self._trainer(inputs), self.params["learning_rate"]
+        initial, rate = (
+            initial_weights(self._shape(inputs), self.seed),
+            self.params["learning_rate"],
+        )
         epoch = max(len(data) // BATCH, 4)
         offset = np.full(data.targets.shape, self.metadata["level"])
         if pretrained:
-            self.weights = trainer.adopt(self.weights)
+            # The last weights are those of the columns that pretraining lacked.
+            self.weights = [*self.weights[:-1], initial[-1]]
             margin, steps = self._margins(inputs), self.params["epochs"] * epoch
             offset += self.calibrate(margin, data) - margin
-            self._train(self.weights, inputs, data, offset, steps, rate / 20, 0.15)
-        else:
-            steps = self.params.get("steps") or max(4 * self.params["epochs"] * epoch, 200)
-            self._train(trainer.initial, inputs, data, offset, steps, rate, 0.15)
-        if data.targets.shape[1] == inputs[0].shape[2]:  # The outputs are the slots.
+            self._train(inputs, data, offset, steps, rate / 20, 0.15)
+            return
+        self.weights = initial
+        steps = self.params.get("steps") or max(4 * self.params["epochs"] * epoch, 200)
+        self._train(inputs, data, offset, steps, rate, 0.15)
+        if self._shape(inputs).predicts_slots:
             self.calibrate(self._margins(inputs), data)
 
     def predict(self, features: Features) -> Array:
@@ -116,64 +124,63 @@ class Network(Adapter):
             "unit": unit,
         }
 
-    def _inputs(self, features: Features) -> list[Array]:
-        """Return the network's inputs as 16-bit floats, which halves the memory of pretraining."""
-        sequences = layout.only(features, self.metadata["columns"]).with_axes(3).values()
-        slots = layout.first_sequence(features).shape[2]
-        counts = np.zeros((len(features), WEEKS, slots, len(sequences)), np.float16)
-        for at, values in enumerate(sequences):
-            for first in range(0, len(values), _CHUNK_USERS):
-                latest = values[(rows := slice(first, first + _CHUNK_USERS)), -WEEKS:]
-                counts[rows, -latest.shape[1] :, :, at] = np.fmin(
-                    np.fmax(latest, 0), 60_000, dtype=np.float32
-                )
+    def _inputs(self, features: Features) -> Inputs:
+        sequences = [*layout.only(features, self.metadata["columns"]).with_axes(3).values()]
+        # Runs in format 1 learned their half-lives, so those are kept with the weights.
+        half_lives = np.exp(self.weights[0]) if self.weights else np.array(HALF_LIVES)
         scaler, late_scaler = self.metadata["scaler"], self.metadata.get("late", _NO_COLUMNS)
         late = _flat(layout.only(features, self.metadata.get("late_columns", [])))
-        plain = _plain(features, outputs := int(self.metadata.get("outputs") or slots))
-        return [
-            counts,
-            _at_least_one(scaled(plain, scaler, (outputs,), np.float16)),
-            _at_least_one(scaled(plain, scaler, (), np.float16)),
-            _at_least_one(scaled(late, late_scaler, (), np.float16)),
-        ]
+        outputs = int(self.metadata.get("outputs") or layout.first_sequence(features).shape[2])
+        plain = _plain(features, outputs)
+        users = UserInputs(
+            *summarised(sequences, half_lives, self.recurrent),
+            at_least_one(scaled(plain, scaler)),
+            at_least_one(scaled(late, late_scaler)),
+        )
+        return Inputs(users, plain, scaler, outputs, sequences[0].shape[2])
 
-    def _trainer(self, inputs: list[Array]) -> "Trainer":
-        from primetime.models.parts.network_layers import Shape
+    def _shape(self, inputs: Inputs) -> Shape:
+        users, per_output = inputs.users, inputs.rows(slice(1)).cells().columns.shape[1]
+        widths = users.weeks.shape[2] // 2, per_output, users.plain.shape[1], users.late.shape[1]
+        head = self.objective.loss, inputs.outputs, self.params["units"]
+        return Shape(self.recurrent, *head, inputs.slots, *widths)
+
+    def _trainer(self, inputs: Inputs) -> "Trainer":
         from primetime.models.parts.network_trainer import trainer
 
-        weeks, slots = inputs[0].shape[1:3]
-        widths = (values.shape[-1] for values in inputs)
-        head = self.objective.loss, inputs[1].shape[1], self.params["units"]
-        return trainer(Shape(self.recurrent, *head, weeks, slots, *widths), self.seed)
+        return trainer(self._shape(inputs))
 
-    def _margins(self, inputs: list[Array]) -> Array:
-        margins: Array = (
-            self._trainer(inputs).margins(self.weights, inputs) + self.metadata["level"]
-        )
-        return margins
+    def _margins(self, inputs: Inputs) -> Array:
+        trainer, size = self._trainer(inputs), max(_CHUNK_CELLS // inputs.outputs, 1)
+        chunks = (inputs.rows(slice(at, at + size)) for at in range(0, len(inputs), size))
+        parts = [trainer.margins(self.weights, chunk.cells()) for chunk in chunks]
+        return np.asarray(np.concatenate(parts) + self.metadata["level"])
 
     def _train(
-        self,
-        start: Sequence[Array],
-        inputs: list[Array],
-        data: Batch,
-        offset: Array,
-        steps: int,
-        rate: float,
-        share: float,
+        self, inputs: Inputs, data: Batch, offset: Array, steps: int, rate: float, share: float
     ) -> None:
-        held, decay = data.held_out(share, self.seed), self.params["weight_decay"]
-        self.weights = self._trainer(inputs).train(
-            start,
-            inputs,
-            data.targets,
-            offset,
-            held,
-            partial(self.objective.watched, unit=self.unit),
+        """Train the weights further, and stop early by the loss on a held-out `share` of users."""
+        held, trainer = data.held_out(share, self.seed), self._trainer(inputs)
+        watched = inputs.rows(held).cells()
+
+        def loss(weights: Sequence[Array]) -> float:
+            margin = trainer.margins(weights, watched) + offset[held]
+            return self.objective.watched(data.targets[held], margin, self.unit)
+
+        cells, added = np.ones(offset.shape, bool), np.zeros(offset.shape)
+        if negatives := self.params.get("negatives"):
+            cells, added = sampled_cells(data.targets, negatives, self.seed, inputs.rough_margin())
+        cells[held] = False
+        self.weights = trainer.train(
+            self.weights,
+            inputs.cells(cells),
+            data.targets[cells],
+            offset[cells] + added[cells],
+            loss,
             steps=steps,
             batch=BATCH,
             rate=rate,
-            decay=decay,
+            decay=self.params["weight_decay"],
             seed=self.seed,
         )
 
@@ -186,8 +193,3 @@ def _plain(features: Features, outputs: int) -> Features:
 
 def _flat(features: Features) -> Features:
     return Features(features.users, features.flat())
-
-
-def _at_least_one(values: Array) -> Array:
-    """Return the values with at least one column, since Keras refuses an input without any."""
-    return values if values.shape[-1] else np.zeros((*values.shape[:-1], 1), np.float16)

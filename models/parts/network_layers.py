@@ -1,135 +1,103 @@
-"""The compact networks' layers. Importing this imports TensorFlow."""
+"""The compact networks' layers. Importing this imports TensorFlow.
 
-from dataclasses import dataclass
+The body reads a user's history once. The head then runs on single cells, which are pairs of a user
+and an output, so training can skip most of the idle ones. The layers are TensorFlow's own
+operations, since Keras' take seconds to import and trace, which is as long as a fold trains.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from primetime.models.parts.keras_setup import libraries
+from primetime.models.base import Array
+from primetime.models.parts.network_inputs import UserInputs
+from primetime.models.parts.network_weights import LSTM_UNITS, WEEKS, Shape
+from primetime.models.parts.tensorflow_setup import tensorflow
 
-keras, tf = libraries()
-layers, ops = keras.layers, keras.ops
-
-LATE_LAYER = "late"
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The settings that decide a network's graph. The last four are counts of input columns."""
-
-    recurrent: bool
-    loss: str
-    outputs: int
-    units: int
-    weeks: int
-    slots: int
-    sequences: int
-    per_slot: int
-    per_user: int
-    late: int
+tf = tensorflow(small_steps=True)
+Weights = Mapping[str, Any]
 
 
-class DecayPooling(layers.Layer):  # type: ignore[misc, name-defined]
-    """A layer that pools (users, weeks, slots, channels) to (users, slots, channels * decays).
+def margins(
+    shape: Shape, weights: Weights, users: UserInputs, user: Any, output: Any, columns: Any
+) -> Any:
+    """Return the margin of each cell, given its user's row, its output and its own columns."""
+    history = _recurrent(weights, users) if shape.recurrent else _convolved(weights, users)
+    vector = tf.concat([history, users.rates[:, -1], users.plain], axis=1)
+    vector = tf.nn.silu(_dense(weights, "user", vector))
+    from_user = _dense(weights, "user_to_cell", vector) + weights["cell_bias"]
 
-    Means over the weeks since the user's first, under decays whose half-lives are learned.
-    """
-
-    def build(self, shape: Any) -> None:
-        start = keras.initializers.Constant(np.log([1.0, 3.0, 8.0, 30.0]))
-        self.log_half_lives = self.add_weight(shape=(4,), initializer=start)
-
-    def call(self, grid: Any) -> Any:
-        _, weeks, slots, channels = grid.shape
-        age = np.arange(weeks, dtype=np.float32)[::-1, None]
-        weights = ops.exp(-np.log(2) * age * ops.exp(-self.log_half_lives))
-        line = ops.reshape(grid, (-1, weeks, slots * channels))
-        begun = ops.sign(ops.cumsum(ops.sum(line, axis=2), axis=1))
-        exposure = ops.maximum(ops.matmul(begun, weights), 1)
-        pooled = tf.matmul(line, weights[None], transpose_a=True) / exposure[:, None]
-        return ops.reshape(pooled, (-1, slots, channels * 4))
-
-
-def build(shape: Shape) -> Any:
-    """Return a network from [sequences, per output, per user, late] to (users, outputs) margins."""
-    slots, units = shape.slots, shape.units
-    counts = keras.Input((shape.weeks, slots, shape.sequences))
-    per_slot = keras.Input((shape.outputs, shape.per_slot))
-    per_user = keras.Input((shape.per_user,))
-    late = keras.Input((shape.late,))
-
-    grid = ops.concatenate([ops.minimum(counts, 1), ops.log1p(counts) / 2], axis=3)
-    rates = DecayPooling()(grid)
-    from_habits = _by_slot(rates, shape) if shape.outputs == slots else None
-
-    history = _recurrent(grid, shape) if shape.recurrent else _convolved(grid, shape)
-    user = ops.concatenate([history, _spread(ops.mean(rates, axis=1)), per_user], axis=1)
-    user = layers.Dense(units, activation="silu")(user)
-
-    # A dense layer on the identity is an embedding of each output.
-    identity = ops.ones_like(user[:, :1, None]) * np.eye(shape.outputs, dtype=np.float32)
-    if from_habits:
-        circular, by_day = from_habits
-        hidden = (
-            layers.Conv1D(units, 3)(circular)
-            + layers.Dense(units)(ops.concatenate([per_slot, identity], axis=2))
-            + ops.reshape(by_day, (-1, slots, units))
-        )
+    if shape.predicts_slots:
+        layers = ("neighbours", "part_of_day", "weekday")
+        places = user[:, None] * users.rates.shape[1] + tf.gather(_related(shape.slots), output)
+        rates = tf.gather(tf.reshape(users.rates, (-1, shape.rates)), places)
+        columns = tf.concat([tf.reshape(rates, (-1, 5 * shape.rates)), columns], axis=1)
+        own, of_slots = tf.split(weights["cell"], [shape.per_output, shape.slots])
+        kernel = tf.concat([*(tf.reshape(weights[n], (-1, shape.units)) for n in layers), own], 0)
+        of_slots += tf.add_n([weights[f"{name}_bias"] for name in layers])
+        hidden = tf.add_n([columns @ kernel, _rows(of_slots, output), _rows(from_user, user)])
     else:
-        hidden = layers.Dense(units)(per_slot)
-    hidden += layers.Dense(units)(user)[:, None]
-    hidden = layers.Dense(units // 2, activation="silu")(ops.silu(hidden))
-    margin = layers.Dense(1, kernel_initializer="zeros")(hidden)[..., 0]
-    margin += layers.Dense(1, kernel_initializer="zeros")(user)
-    margin += layers.Dense(shape.outputs, kernel_initializer="zeros")(user) * 0.3
-    margin += layers.Dense(
-        shape.outputs, kernel_initializer="zeros", use_bias=False, name=LATE_LAYER
-    )(late)
-    return keras.Model([counts, per_slot, per_user, late], margin)
+        hidden = columns @ weights["cell"] + _rows(from_user, user)
+    hidden = tf.nn.silu(_dense(weights, "hidden", tf.nn.silu(hidden)))
+
+    direct = _dense(weights, "output_margins", vector) * 0.3 + users.late @ weights["late"]
+    direct += _dense(weights, "user_margin", vector)
+    direct = _rows(tf.reshape(direct, (-1,)), user * shape.outputs + output)
+    return tf.reshape(_dense(weights, "cell_margin", hidden), (-1,)) + direct
 
 
-def _by_slot(rates: Any, shape: Shape) -> tuple[Any, Any]:
-    """Return each slot's rates with the week wrapped round, and those of its day and its hours."""
-    by_day = ops.reshape(rates, (-1, 7, shape.slots // 7, rates.shape[2]))
-    own = _spread(rates)
-    circular = ops.concatenate([own[:, -1:], own, own[:, :1]], axis=1)
-    part, weekday = (
-        layers.Dense(shape.units)(_spread(ops.mean(by_day, axis, keepdims=True))) for axis in (1, 2)
-    )
-    return circular, part + weekday
-
-
-def _spread(rates: Any) -> Any:
-    """Put rates on a log scale, since they span orders of magnitude and log odds follow their
-    log.
+def _related(slots: int) -> Array:
+    """Return each slot's rows of the rates: the slot before, its own, the next, its part of the
+    day and its weekday.
     """
-    return ops.log(rates + 0.004) / 2 + 1.5
+    slot, parts = np.arange(slots, dtype=np.int32), slots // 7
+    near = [(slot + step) % slots for step in (-1, 0, 1)]
+    return np.stack([*near, slots + slot % parts, slots + parts + slot // parts], axis=1)
 
 
-def _days(grid: Any, shape: Shape) -> Any:
-    """Return the grid of slots by day, as (users, weeks, 7, channels)."""
-    days = ops.reshape(grid, (-1, shape.weeks, 7, shape.slots // 7, grid.shape[3]))
-    return ops.sum(days, axis=3)
+def _dense(weights: Weights, name: str, values: Any) -> Any:
+    kernel = tf.reshape(weights[name], (-1, weights[name].shape[-1]))
+    return tf.nn.bias_add(values @ kernel, weights[f"{name}_bias"])
 
 
-def _convolved(grid: Any, shape: Shape) -> Any:
-    days = _days(grid, shape)
-    recent = ops.reshape(days[:, -4:], (-1, 28, grid.shape[3]))
-    weeks = ops.log1p(ops.sum(days, axis=2))
+def _rows(values: Any, places: Any) -> Any:
+    """Return the values' rows at these places, with a dense gradient where `tf.gather`'s is not."""
+
+    def gathered(table: Any) -> Any:
+        rows = tf.shape(table)[0]
+        return tf.gather(table, places), lambda s: tf.math.unsorted_segment_sum(s, places, rows)
+
+    return tf.custom_gradient(gathered)(values)
+
+
+def _convolved(weights: Weights, users: UserInputs) -> Any:
+    """Return the CNN's summary: two convolutions over the latest days, and two over the weeks."""
+    _, weeks, _, channels = users.days.shape
+    lines = {"days": tf.reshape(users.days, (-1, 7 * weeks, channels)), "weeks": users.weeks}
     vectors = []
-    for line in (recent, weeks):
-        for filters in (8, 8):
-            line = layers.Conv1D(filters, 4, strides=2, padding="same", activation="silu")(line)
-        vectors.append(layers.Flatten()(line))
-    return ops.concatenate(vectors, axis=1)
+    for name, line in lines.items():
+        for layer in (f"{name}_0", f"{name}_1"):
+            line = tf.nn.conv1d(line, weights[layer], stride=2, padding="SAME")
+            line = tf.nn.silu(tf.nn.bias_add(line, weights[f"{layer}_bias"]))
+        vectors.append(tf.reshape(line, (-1, line.shape[1] * line.shape[2])))
+    return tf.concat(vectors, axis=1)
 
 
-def _recurrent(grid: Any, shape: Shape) -> Any:
-    days = _days(grid, shape)
-    line = ops.reshape(days, (-1, shape.weeks * 7, grid.shape[3]))
-    weeks = layers.Conv1D(12, 7, strides=7, activation="silu")(line)
-    weeks = ops.concatenate([weeks, ops.log1p(ops.sum(days, axis=2))], axis=2)
+def _recurrent(weights: Weights, users: UserInputs) -> Any:
+    """Return the CNN-LSTM's summary: a convolution over each week's days, and an LSTM on those."""
+    # With a stride as long as its kernel, a convolution is a dense layer on each week.
+    week = _dense(weights, "week", tf.reshape(users.days, (-1, 7 * users.days.shape[3])))
+    weeks = tf.concat([tf.reshape(tf.nn.silu(week), (-1, WEEKS, week.shape[1])), users.weeks], 2)
     # Two weeks a step halves the sequential work.
-    return layers.LSTM(24, unroll=True)(
-        ops.reshape(weeks, (-1, shape.weeks // 2, 2 * weeks.shape[2]))
-    )
+    steps = tf.transpose(tf.reshape(weeks, (-1, WEEKS // 2, 2 * weeks.shape[2])), (1, 0, 2))
+    start = tf.zeros((tf.shape(steps)[1], LSTM_UNITS))
+    return tf.raw_ops.BlockLSTMV2(
+        seq_len_max=tf.constant(WEEKS // 2, tf.int64),
+        x=steps,
+        cs_prev=start,
+        h_prev=start,
+        w=tf.concat([weights["lstm_input"], weights["lstm"]], axis=0),
+        b=weights["lstm_bias"],
+        **dict.fromkeys(("wci", "wcf", "wco"), tf.zeros(LSTM_UNITS)),  # It has no peepholes.
+    ).h[-1]

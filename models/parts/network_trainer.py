@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from primetime.models.base import Array
 from primetime.models.parts import curves
-from primetime.models.parts.keras_setup import libraries, start_afresh
-from primetime.models.parts.network_layers import LATE_LAYER, Shape, build
+from primetime.models.parts.network_inputs import Cells, UserInputs
+from primetime.models.parts.network_layers import margins, tf
+from primetime.models.parts.network_weights import Shape, weight_shapes
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 
-keras, tf = libraries()
-
-_PREDICT_BATCH = 1024
+_PREDICT_CELLS = 30_000
 _PATIENCE = 3
 _LOSSES = {
     "binary": tf.nn.sigmoid_cross_entropy_with_logits,
@@ -26,45 +26,35 @@ _LOSSES = {
 
 
 class Trainer:
-    """A reusable training loop, since tracing the graph takes longer than fitting a fold.
+    """A reusable training loop, since tracing the graph takes about as long as fitting a fold.
 
-    Each call sets every weight and resets the optimiser, so no fit affects another.
+    All weights lie in one vector, so that the optimiser is one operation. Each call sets them and
+    resets the optimiser, so no fit affects another.
     """
 
-    def __init__(self, shape: Shape, seed: int) -> None:
-        start_afresh(seed)
-        self.network, self._loss = build(shape), _LOSSES[shape.loss]
-        self.initial: list[Array] = self.network.get_weights()
-        late = self.network.get_layer(LATE_LAYER).kernel
-        self._late = [weight is late for weight in self.network.weights].index(True)
-        self._variables = [variable.value for variable in self.network.trainable_variables]
-        self._moments = [[tf.Variable(tf.zeros_like(v)) for _ in range(2)] for v in self._variables]
-        inputs = [tf.TensorSpec(given.shape) for given in self.network.inputs]
-        cells, number = tf.TensorSpec((None, shape.outputs)), tf.TensorSpec(())
-        self._forward = tf.function(self.network, input_signature=[inputs], autograph=False)
-        signature = [inputs, cells, cells, number, number, number]
-        self._step = tf.function(self._one_step, input_signature=signature, autograph=False)
+    def __init__(self, shape: Shape) -> None:
+        self._shape, self._shapes = shape, weight_shapes(shape)
+        self._sizes = [prod(size) for size in self._shapes.values()]
+        self._vector, *self._moments = (tf.Variable(tf.zeros(sum(self._sizes))) for _ in range(3))
+        self._is_kernel = np.repeat([len(s) > 1 for s in self._shapes.values()], self._sizes)
+        self._forward = _traced_once(self._margins)
+        self._step = _traced_once(self._one_step)
 
-    def adopt(self, weights: Sequence[Array]) -> list[Array]:
-        """Return the pretrained weights, with a new layer for the columns that pretraining
-        lacked.
-        """
-        return [self.initial[at] if at == self._late else kept for at, kept in enumerate(weights)]
-
-    def margins(self, weights: Sequence[Array], inputs: Sequence[Array]) -> Array:
-        self.network.set_weights(weights)
-        starts = range(0, len(inputs[0]), _PREDICT_BATCH)
-        parts = (self._forward(_batch(inputs, slice(at, at + _PREDICT_BATCH))) for at in starts)
-        return np.concatenate([part.numpy() for part in parts])
+    def margins(self, weights: Sequence[Array], cells: Cells) -> Array:
+        """Return the (users, outputs) margins of a whole grid's cells."""
+        users, vector = np.arange(len(cells.bounds) - 1), _joined(weights)
+        size = max(_PREDICT_CELLS // max(self._shape.outputs, 16), 1)
+        batches = (cells.batch(users[at : at + size])[0] for at in range(0, len(users), size))
+        parts = [self._forward(vector, *batch).numpy() for batch in batches]
+        return np.concatenate(parts).reshape(len(users), -1)
 
     def train(
         self,
         weights: Sequence[Array],
-        inputs: Sequence[Array],
+        cells: Cells,
         targets: Array,
         offset: Array,
-        held: Array,
-        watch: Callable[[Array, Array], float],
+        loss: Callable[[Sequence[Array]], float],
         *,
         steps: int,
         batch: int,
@@ -72,35 +62,26 @@ class Trainer:
         decay: float,
         seed: int,
     ) -> list[Array]:
-        """Train, and return the weights with the lowest `watch` on the `held` rows.
+        """Train on the cells, each with its target and offset, `batch` users at a time.
 
-        Those may be the initial ones.
+        Return the weights that had the lowest `loss`, which may be the initial ones.
         """
-        for moment in (moment for both in self._moments for moment in both):
+        self._vector.assign(_joined(weights))
+        for moment in self._moments:
             moment.assign(tf.zeros_like(moment))
-        watched = [values[held] for values in inputs]
-
-        def loss(candidate: Sequence[Array]) -> float:
-            return watch(targets[held], self.margins(candidate, watched) + offset[held])
-
         best, lowest, misses = list(weights), loss(weights), 0
         curves.record(0, lowest)
         checks = set(np.linspace(0, steps, min(steps // 50, 5) + 2).round()[1:])
-        batches = _shuffled(np.flatnonzero(~held), batch, seed)
+        batches = _shuffled(np.flatnonzero(np.diff(cells.bounds)), batch, seed)
+        answers = np.column_stack([targets, offset]).astype(np.float32)
         for step in range(1, steps + 1):
-            rows = next(batches)
+            inputs, places = cells.batch(next(batches))
             # The learning rate warms up briefly, and then falls linearly to zero.
             now = rate * min(step / (steps / 20), 1.02 - step / steps)
-            self._step(
-                _batch(inputs, rows),
-                *_batch([targets, offset], rows),
-                np.float32(now),
-                np.float32(decay),
-                np.float32(step),
-            )
+            self._step(np.array([now, decay, step], np.float32), answers.take(places, 0), *inputs)
             if step in checks:
                 progress.advance(1 / len(checks))
-                current = self.network.get_weights()
+                current = [part.numpy() for part in self._split(self._vector).values()]
                 if not np.isfinite(found := loss(current)):
                     raise PrimetimeError("The network diverged. Try a lower learning_rate.")
                 curves.record(step, found)
@@ -111,34 +92,55 @@ class Trainer:
                     break
         return best
 
-    def _one_step(
-        self, inputs: Any, targets: Any, offset: Any, rate: Any, decay: Any, step: Any
-    ) -> None:
-        """Take a step of AdamW. Keras' optimiser takes twenty operations a weight, and this two."""
+    def _split(self, vector: Any) -> dict[str, Any]:
+        parts = zip(self._shapes.items(), tf.split(vector, self._sizes), strict=True)
+        return {name: tf.reshape(part, size) for (name, size), part in parts}
+
+    def _margins(self, vector: Any, *inputs: Any) -> Any:
+        *users, user, output, columns = inputs
+        return margins(self._shape, self._split(vector), UserInputs(*users), user, output, columns)
+
+    def _one_step(self, schedule: Any, answers: Any, *inputs: Any) -> None:
+        """Take a step of AdamW, at the `schedule`'s learning rate, weight decay and step number."""
+        (rate, decay, step), (targets, offset) = (
+            tf.unstack(schedule, 3),
+            tf.unstack(answers, axis=1),
+        )
         with tf.GradientTape() as tape:
-            loss = tf.reduce_mean(self._loss(targets, self.network(inputs) + offset))
-        slopes, shrink = tape.gradient(loss, self._variables), 1 - rate * decay
+            margin = self._margins(self._vector, *inputs) + offset
+            loss = tf.reduce_mean(_LOSSES[self._shape.loss](targets, margin))
+        slope = tape.gradient(loss, self._vector)
+        self._vector.assign(self._vector * (1 - rate * decay * self._is_kernel.astype(np.float32)))
         settings = {"beta1": 0.9, "beta2": 0.99, "epsilon": 1e-7, "lr": rate}
         settings = {name: tf.convert_to_tensor(value) for name, value in settings.items()}
         settings |= {f"{beta}_power": settings[beta] ** step for beta in ("beta1", "beta2")}
-        for weight, slope, (mean, square) in zip(
-            self._variables, slopes, self._moments, strict=True
-        ):
-            if len(weight.shape) > 1:
-                weight.assign(weight * shrink)
-            tf.raw_ops.ResourceApplyAdam(
-                var=weight.handle, m=mean.handle, v=square.handle, grad=slope, **settings
-            )
+        mean, square = (moment.handle for moment in self._moments)
+        tf.raw_ops.ResourceApplyAdam(
+            var=self._vector.handle, m=mean, v=square, grad=slope, **settings
+        )
 
 
 @lru_cache(maxsize=2)
-def trainer(shape: Shape, seed: int) -> Trainer:
+def trainer(shape: Shape) -> Trainer:
     """Return a trainer for networks of this shape."""
-    return Trainer(shape, seed)
+    return Trainer(shape)
 
 
-def _batch(arrays: Sequence[Array], rows: Array | slice) -> list[Array]:
-    return [values[rows].astype(np.float32) for values in arrays]
+def _traced_once(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the function as a graph, traced at its first call for arrays of any length."""
+    graphs: list[Any] = []
+
+    def call(*arrays: Array) -> Any:
+        if not graphs:
+            specs = [tf.TensorSpec((None, *array.shape[1:]), array.dtype) for array in arrays]
+            graphs.append(tf.function(function, autograph=False).get_concrete_function(*specs))
+        return graphs[0](*map(tf.constant, arrays))
+
+    return call
+
+
+def _joined(weights: Sequence[Array]) -> Array:
+    return np.concatenate([values.ravel() for values in weights])
 
 
 def _shuffled(rows: Array, batch: int, seed: int) -> Iterator[Array]:

@@ -62,16 +62,17 @@ def sampled_cells(
     Also return the log odds that this sampling adds to each cell. With a `margin`, idle cells are
     drawn by how likely they looked, since those that were never in doubt teach little.
     """
-    active = int(np.count_nonzero(targets))
+    idle = targets == 0
+    active = targets.size - int(np.count_nonzero(idle))
     others = min(max(negatives * active, _FEWEST_IDLE), max(_MOST_CELLS - active, active))
     share = np.ones(targets.shape, np.float32)
     if others < targets.size - active:
         share = share if margin is None else sigmoid(margin.astype(np.float32)) ** np.float32(0.8)
         # Shares are capped at 1, so it takes a few steps to reach the wanted number.
         for _ in range(3):
-            share = np.minimum(share * np.float32(others / share[targets == 0].sum()), 1)
+            share = np.minimum(share * np.float32(others / (share * idle).sum()), 1)
     drawn = np.random.default_rng(seed).random(targets.shape, np.float32) < share
-    return drawn | (targets > 0), -np.log(share)
+    return drawn | ~idle, -np.log(share)
 
 
 def trust(objective: Objective, margin: Array, added: Array, targets: Array) -> float:
@@ -97,21 +98,19 @@ class Calibration:
 
     @classmethod
     def fit(cls, margin: Array, targets: Array) -> "Calibration":
-        terms, slots = _terms(margin), margin.shape[1]
-        own = terms.shape[2]
+        terms, slots = _terms(margin.astype(np.float32)), margin.shape[1]
+        own, flat = len(terms), terms.reshape(len(terms), -1)
         weights = np.zeros(own + slots)
         penalty = np.r_[1e-3, np.full(own - 1, _STIFFNESS / 4), np.full(slots, _STIFFNESS)]
         for _ in range(25):
-            chance = sigmoid(margin + terms @ weights[:own] + weights[own:])
-            error, spread = chance - targets, chance * (1 - chance)
-            weighted = terms * spread[..., None]
-            mixed = weighted.sum(axis=0)
-            slope = np.r_[np.tensordot(error, terms, 2), error.sum(axis=0)] + penalty * weights
+            slopes, shifts = np.split(weights.astype(np.float32), [own])
+            chance = sigmoid(np.add(margin, np.tensordot(slopes, terms, 1), dtype="f4") + shifts)
+            error, spread = chance - targets.astype(np.float32), chance * (1 - chance)
+            weighted = terms * spread
+            mixed = weighted.sum(axis=1)
+            slope = np.r_[flat @ error.ravel(), error.sum(axis=0)] + penalty * weights
             curve = np.block(
-                [
-                    [np.tensordot(weighted, terms, ([0, 1], [0, 1])), mixed.T],
-                    [mixed, np.diag(spread.sum(axis=0))],
-                ]
+                [[weighted.reshape(own, -1) @ flat.T, mixed], [mixed.T, np.diag(mixed[0])]]
             )
             step = np.linalg.solve(curve + np.diag(penalty), slope)
             weights -= step / max(np.abs(step).max(), 1)
@@ -122,16 +121,16 @@ class Calibration:
     def __call__(self, margin: Array, same_week: bool = True) -> Array:
         """Return calibrated log odds. The slots' shifts apply only to the label week itself."""
         terms = _terms(margin)
-        own, shifts = np.split(self.weights, [terms.shape[2]])
-        calibrated: Array = margin + terms @ own + shifts * same_week
+        own, shifts = np.split(self.weights, [len(terms)])
+        calibrated: Array = margin + np.tensordot(own, terms, 1) + shifts * same_week
         return calibrated
 
 
 def _terms(margin: Array) -> Array:
-    """Return the regression's inputs, as (users, slots, terms)."""
+    """Return the regression's inputs, as (terms, users, slots)."""
     chance = sigmoid(margin)
     level = logit(chance.mean(axis=1, keepdims=True))
     # Selecting only active users divides each probability by that of being active at all.
     at_all = np.log(-np.expm1(-chance.sum(axis=1, keepdims=True) - 1e-6))
-    terms = np.broadcast_arrays(1.0, margin - level, level + 3, at_all)
-    return np.stack(terms, axis=2)
+    terms = np.broadcast_arrays(np.ones_like(level), margin - level, level + 3, at_all)
+    return np.stack(terms)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from primetime.models.base import Array, Features
+from primetime.runtime.prefetch import map_in_threads
 
 _SAMPLE_USERS = 4000
-_CHUNK_USERS = 512
+_CHUNK_ROWS = 8192
 
 
 class Scaler(NamedTuple):
@@ -90,17 +91,35 @@ def scaled_names(
     return [(n, False) for n in names] + [(n, True) for n in names if n in fitted["gappy"]]
 
 
-def scaled(
-    features: Features, fitted: dict[str, Any], shape: tuple[int, ...] = (), kind: Any = np.float32
+def scaled(features: Features, fitted: dict[str, Any]) -> Array:
+    """Return the features that have one value a user, scaled as by `fit_skewed`, as a matrix."""
+    names = scaled_names(features, fitted, ())
+    return _matrix(features, fitted, names, np.arange(len(features)))
+
+
+def scaled_cells(features: Features, fitted: dict[str, Any], cells: Array) -> Array:
+    """Return the features that have a value for each output, scaled as by `fit_skewed`.
+
+    The matrix has a row for each cell that is True in the (users, outputs) mask.
+    """
+    names = scaled_names(features, fitted, cells.shape[1:])
+    return _matrix(features, fitted, names, np.flatnonzero(cells))
+
+
+def _matrix(
+    features: Features, fitted: dict[str, Any], names: list[tuple[str, bool]], places: Array
 ) -> Array:
-    """Return the features of the shape (users, *shape), scaled as by `fit_skewed` and stacked."""
-    names = scaled_names(features, fitted, shape)
-    stacked = np.empty((len(features), *shape, len(names)), kind)
-    for at in range(0, len(features) if names else 0, _CHUNK_USERS):
-        some = features.rows(slice(at, at + _CHUNK_USERS)).columns
-        columns = [
-            np.isnan(some[name]) if is_gap else squeezed(some[name], *fitted["moments"][name])
-            for name, is_gap in names
-        ]
-        stacked[at : at + _CHUNK_USERS] = np.moveaxis(np.array(columns, np.float32), 0, -1)
-    return stacked
+    matrix = np.empty((len(places), len(names)), np.float32)
+    lines = [features.columns[name].reshape(-1) for name, _ in names]
+    moments = np.array([fitted["moments"][name] for name, _ in names], np.float32).T[..., None]
+    is_gap = np.array([flag for _, flag in names])
+
+    def fill(first: int) -> None:
+        rows = slice(first, first + _CHUNK_ROWS)
+        values = np.array([line.take(places[rows]) for line in lines], np.float32)
+        found = squeezed(values, *moments)
+        found[is_gap] = np.isnan(values[is_gap])
+        matrix[rows] = found.T
+
+    list(map_in_threads(fill, range(0, len(places) if names else 0, _CHUNK_ROWS)))
+    return matrix

@@ -5,6 +5,7 @@ A subclass supplies its library's calls. The parameters that a model has decide 
 - `pretrain_rows`: it learns on earlier weeks first, and the label week only corrects that.
 - `linear_rows`: pretraining starts from a logistic regression on about this many rows.
 - `negatives`: idle cells are sampled.
+- `correction_columns`: the correction sees only this many of the pretrained features.
 - `patience`: it stops early, on held-out users.
 - `half_life`: later rows weigh more.
 - `text_alpha`: a Ridge regression on the texts fits what is left.
@@ -89,6 +90,10 @@ class Tabular(Adapter):
         """
         return self._added(fitted, features)
 
+    def gains(self, fitted: Any) -> Array:
+        """Return how much each of the matrix's columns lowered the loss."""
+        raise NotImplementedError
+
     def write(self, fitted: Any, path: Path) -> None:
         np.savez_compressed(path, allow_pickle=False, **fitted)
 
@@ -111,10 +116,10 @@ class Tabular(Adapter):
         features, params, margin = data.features, self.params, self.start(data.features)
         is_correction = margin is not None
         numbers = features.with_axes(1) if "text_alpha" in params else features.columns
-        factor, shift = self.scale(features)
+        unused, (factor, shift) = {PRIOR, *self._least_useful(features)}, self.scale(features)
         self.metadata |= {
             "slots": data.targets.shape[1],
-            "columns": [name for name in numbers if name != PRIOR],
+            "columns": [name for name in numbers if name not in unused],
             "offset": float(np.mean(shift)),
             "unit": self.objective.unit(data.targets),
         }
@@ -215,6 +220,23 @@ class Tabular(Adapter):
         self.stages = {EARLIER if f.stem == EARLIER else FINAL: self.read(f) for f in files}
         if (folder / _TEXTS).exists():
             self.texts = TextRidge.load(folder / _TEXTS)
+
+    def _least_useful(self, features: Features) -> list[str]:
+        """Return the pretrained features that the correction leaves out.
+
+        One week can confirm only a few effects, and a fit's time grows with its columns.
+        """
+        if EARLIER not in self.stages or not (kept := self.params.get("correction_columns")):
+            return []
+        rows = self.pretrained_columns(features.rows(slice(1)))
+        gains = dict(zip(self.names(rows), self.gains(self.stages[EARLIER]), strict=True))
+
+        def gain(name: str) -> float:  # A sequence makes several of the matrix's columns.
+            return float(
+                sum(gains[n] for n in self.names(layout.only(rows, [name])) if n != "slot")
+            )
+
+        return sorted(self.metadata["pretrained"], key=gain, reverse=True)[kept:]
 
     def _weights(self, rows: int, factor: Any) -> Array | None:
         """Return weights that favour later rows, which must be in order of time.

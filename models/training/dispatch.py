@@ -18,6 +18,8 @@ from primetime.runtime.progress import count
 
 # With fewer rows than this, a fit is done before a second process has started.
 _WORTH_ANOTHER_PROCESS = 10_000
+# A fit that only corrects a pretrained model is about this many times quicker.
+_CORRECTING = 5
 
 
 def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
@@ -148,6 +150,7 @@ def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> int:
     if announce is not Model.announce:
         runner.model(seed).announce(runner.batch(train, split), fits)
     rows = len(train.rows) + sum(len(sample.rows) for sample in split.pooled)
+    rows //= _CORRECTING if runner.earlier else 1
     # A user's model may not expect a second copy of itself.
     if rows < _WORTH_ANOTHER_PROCESS or plugins.is_file(runner.config.model):
         return 1
