@@ -24,6 +24,7 @@ from primetime.competition.task import HOME
 from primetime.features import link_prediction, registry
 from primetime.features.coviewing import coviewing, watched_titles
 from primetime.features.deepwalk import DeepWalk
+from primetime.features.node2vec import Node2Vec
 from primetime.kinds import load_task
 from primetime.kinds.slots import Slots
 
@@ -121,7 +122,7 @@ def _vectors(folder: Callable[[], Path], peers: Sequence[str]) -> Figures:
         DeepWalk.dimensions,
         DeepWalk().walks_from_each(graph.shape[0]),
         DeepWalk.walk_length,
-        DeepWalk.window,
+        Node2Vec.window,  # Without our smoothing, a narrower one would cost the peers accuracy.
     )
     out = {name: WORK / f"vectors-{name}.npy" for name in ("deepwalk", *peers)}
     pythons = {name: python_with(name) if name == "pecanpy" else sys.executable for name in out}

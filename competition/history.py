@@ -201,6 +201,14 @@ class History:
         """Return this history with only the events of its last `weeks` weeks."""
         return replace(self, _last_weeks=weeks)
 
+    def thinned(self, events: int = 1_000_000) -> "History":
+        """Return this history for evenly spaced users, who have at least about this many events.
+
+        That is enough to learn what is usual among all users, in a time that stops growing.
+        """
+        visible = sum(int((high - low).sum()) for _, low, high in self._ranges)
+        return replace(self, users=self.users[:: max(visible // events, 1)])
+
     def events(self, *columns: str, last_weeks: int | None = None) -> pl.DataFrame:
         """Return these columns of all events, or of the last weeks, sorted by user and time.
 
@@ -326,7 +334,7 @@ class History:
             return to_clocks(series.cast(pl.Int64), self.calendar.timezone)
         if kind == "session":
             return series.replace(0, None) - 1
-        unit = getattr(self.spec, "duration_unit", None) if kind == "duration" else None
+        unit = self.spec.duration_unit if kind == "duration" else None
         if unit in (None, "s"):
             return series.cast(pl.Float64)
         # Rounding undoes the error of the way through seconds, so `ms_played = 30001` can hold.

@@ -13,7 +13,7 @@ from primetime.runtime.errors import PrimetimeError
 Array = NDArray[Any]
 
 RESAMPLES = 400
-_BINS, _DRAWN_CELLS = 2048, 20_000
+_BINS, _DRAWN_CELLS, _DRAWS_AT_ONCE = 2048, 20_000, 16
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
@@ -41,22 +41,25 @@ def resampled_auc(truth: Array, predicted: Array) -> Array:
     steps = np.unique(np.quantile(predicted, np.linspace(0, 1, _BINS), method="lower"))
     place = (np.searchsorted(steps, predicted.ravel()), np.repeat(np.arange(users), truth.shape[1]))
     ones, zeros = (
-        csr_array((cells.astype(np.float64), place), (len(steps), users))
+        csr_array((np.ones(cells.sum()), (place[0][cells], place[1][cells])), (len(steps), users))
         for cells in (positive, ~positive)
     )
 
-    def auc(times: Array) -> float:
+    def aucs(times: Array) -> Array:
+        """Return the AUC for each column of the (users, draws) times that users were drawn."""
         hits, misses = ones @ times, zeros @ times
-        pairs = hits.sum() * misses.sum()
-        return float(hits @ (misses.cumsum() - misses / 2) / pairs) if pairs else 0.5
+        pairs = hits.sum(axis=0) * misses.sum(axis=0)
+        won = (hits * (misses.cumsum(axis=0) - misses / 2)).sum(axis=0)
+        return np.asarray(np.divide(won, pairs, out=np.full(len(won), 0.5), where=pairs > 0))
 
     # RandomState's stream never changes, so stored results still pair after an upgrade.
-    random = np.random.RandomState(0)
-    draws = (
-        np.bincount(random.randint(users, size=users), minlength=users) for _ in range(RESAMPLES)
-    )
-    error = auc(np.ones(users)) - pooled_auc(truth, predicted)
-    return np.array([auc(draw.astype(np.float64)) - error for draw in draws])
+    random, found = np.random.RandomState(0), []
+    for _ in range(RESAMPLES // _DRAWS_AT_ONCE):
+        draws = random.randint(users, size=(_DRAWS_AT_ONCE, users))
+        times = np.column_stack([np.bincount(draw, minlength=users) for draw in draws])
+        found.append(aucs(times.astype(np.float64)))
+    error = aucs(np.ones((users, 1))) - pooled_auc(truth, predicted)
+    return np.asarray(np.concatenate(found) - error)
 
 
 def log_loss(truth: Array, predicted: Array) -> float:

@@ -260,8 +260,9 @@ def _sorted(
     key += events["time"] - edges[0]
     order = key.argsort(kind="stable" if (key[1:] < key[:-1]).sum() < len(key) / 100 else None)
     key = key[order]
-    same = np.flatnonzero(key[1:] == key[:-1])
-    tied = np.union1d(same, same + 1)
+    same = np.zeros(len(key) + 1, bool)
+    same[1:-1] = key[1:] == key[:-1]
+    tied = np.flatnonzero(same[1:] | same[:-1])
     rows = order[tied]
     order[tied] = rows[np.lexsort([*(v[rows] for v in reversed(events.values())), key[tied]])]
     if only is not None:

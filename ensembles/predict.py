@@ -1,5 +1,6 @@
 """Predictions for a new history from any stored run, an ensemble too. Nothing is trained."""
 
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from primetime.models.training.runs import Run, named_run
 from primetime.models.training.saved import Saved, SavedFeatures, library_of, require_same
 from primetime.runtime import progress
 from primetime.runtime.executor import Job
-from primetime.runtime.jobs import in_process
+from primetime.runtime.local import Local
 
 
 def outside_members(task: Task, run: Run) -> list[str]:
@@ -33,18 +34,26 @@ def apply(task: Task, run: Run, folder: Path) -> Array:
     `folder`.
     """
     if not (file := folder / f"{run.name}.npy").exists():
-        for member in run.origin.members:
-            apply(task, named_run(task, member), folder)
-        with progress.step(f"Applying {run.name}", 1):
-            job = (task.address, run.name, str(folder.resolve()))
-            in_process(
-                _apply_here,
-                *job,
-                log=task.home / "logs" / f"{run.name}.log",
-                library=library_of(task, run),
-            )
+        members = [named_run(task, name) for name in run.origin.members]
+        _apply_side_by_side(
+            task, [member for member in members if not member.origin.members], folder
+        )
+        for member in members:
+            apply(task, member, folder)
+        _apply_side_by_side(task, [run], folder)
     values: Array = np.load(file)
     return values
+
+
+def _apply_side_by_side(task: Task, runs: list[Run], folder: Path) -> None:
+    if not (runs := [run for run in runs if not (folder / f"{run.name}.npy").exists()]):
+        return
+    with (
+        closing(Local(task.home / "logs" / "predict.log")) as processes,
+        progress.step(f"Applying {', '.join(run.name for run in runs)}", len(runs)),
+    ):
+        processes.share_cores(len(runs), [library_of(task, run) for run in runs])
+        processes.map(_apply_here, [(task.address, r.name, str(folder.resolve())) for r in runs])
 
 
 def _apply_here(address: Job, name: str, place: str) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 
 from primetime.competition.folds import Sample
 from primetime.competition.loading import reopened
+from primetime.competition.task import Task
 from primetime.features.base import Builder
-from primetime.features.store import Entry, FeatureSet
+from primetime.features.store import Entry, FeatureSet, earlier_features
 from primetime.runtime import progress
 from primetime.runtime.executor import Executor, Job
 
@@ -74,36 +75,36 @@ def build(
     )
     # The slowest states come first, so that no core is left waiting for one at the end.
     states.sort(key=lambda job: _slowness(FeatureSet(task, job[0]).builder), reverse=True)
-    stages: list[tuple[Callable[..., Any], Sequence[Job]]] = [
-        (_state_here, states),
-        (_block_here, blocks),
-        (_earlier_here, drawn),
-    ]
+    first: list[Job] = [("state", *job) for job in states]
+    then: list[Job] = [("block", *job) for job in blocks]
+    # Pretraining's samples fit their own states, so they need not wait for the others.
+    (then if pooled else first).extend(("earlier", *job) for job in drawn)
     light = task.events > _WORTH_SHARING
     label = f"Features: {progress.count(len(names), 'set')}"
     with progress.step(label, len(states) + len(blocks) + len(drawn)):
-        for function, jobs in stages:
-            executor.map(function, [(task.address, *job) for job in jobs], light)
+        for jobs in (first, then):
+            executor.map(_part_here, [(task.address, *job) for job in jobs], light)
 
 
 def _slowness(builder: Builder[Any]) -> tuple[bool, bool]:
     return builder.seeded, "item" in builder.needs
 
 
-def _state_here(address: Job, reference: str, period: int) -> None:
-    FeatureSet(reopened(*address), reference).state_folder(period)
+def _part_here(address: Job, part: str, *arguments: Any) -> None:
+    builds: dict[str, Callable[..., None]] = {"state": _state, "block": _block, "earlier": _earlier}
+    builds[part](reopened(*address), *arguments)
 
 
-def _block_here(address: Job, references: list[str], period: int, fitted: int, number: int) -> None:
-    task = reopened(*address)
+def _state(task: Task, reference: str, period: int) -> None:
+    FeatureSet(task, reference).state_folder(period)
+
+
+def _block(task: Task, references: list[str], period: int, fitted: int, number: int) -> None:
     block = next(islice(task.history(task.everyone(period)).blocks(), number, None))
     for reference in references:
         FeatureSet(task, reference).block(block, fitted)
 
 
-def _earlier_here(
-    address: Job, references: list[str], period: int, users: list[int], fitted: int
-) -> None:
-    task, sample = reopened(*address), Sample(period, np.array(users, np.int32))
-    for reference in references:
-        FeatureSet(task, reference).earlier([sample], fitted)
+def _earlier(task: Task, references: list[str], period: int, users: list[int], fitted: int) -> None:
+    sample = Sample(period, np.array(users, np.int32))
+    earlier_features([FeatureSet(task, reference) for reference in references], sample, fitted)

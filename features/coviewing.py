@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from primetime.features.base import Array, History
+from primetime.runtime.prefetch import map_in_threads
 
 NEIGHBOURS = 50
 # Counting takes a step for each pair of titles of each user.
@@ -87,9 +88,11 @@ def strongest(by_user: Any, scale: Array, fewest: float) -> Array:
 
     A neighbour needs the `fewest` shared users, and its strength is their number times its `scale`.
     """
-    by_title, edges = by_user.T.tocsr(), [np.empty((3, 0), np.int32)]
+    by_title = by_user.T.tocsr()
     bounds = np.flatnonzero(np.diff(_work(by_title, by_user).cumsum() // _BLOCK_PAIRS)) + 1
-    for start, end in pairwise([0, *bounds, len(scale)]):
+
+    def edges(span: tuple[int, int]) -> Array:
+        start, end = span
         pairs = by_title[start:end] @ by_user
         enough = np.flatnonzero(pairs.data >= fewest)
         one = np.repeat(
@@ -103,8 +106,9 @@ def strongest(by_user: Any, scale: Array, fewest: float) -> Array:
             kept[low:high] = False
             kept[low + weakness[low:high].argpartition(NEIGHBOURS)[:NEIGHBOURS]] = True
         kept &= one != other
-        edges.append(np.array([one[kept], other[kept], shared[kept]], np.int32))
-    return np.concatenate(edges, axis=1)
+        return np.array([one[kept], other[kept], shared[kept]], np.int32)
+
+    return np.concatenate([*map_in_threads(edges, pairwise([0, *bounds, len(scale)]))], axis=1)
 
 
 def _work(by_title: Any, by_user: Any) -> Array:

@@ -10,7 +10,7 @@ import polars as pl
 from primetime.features import link_prediction, walks
 from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.coviewing import coviewing, watched_titles
-from primetime.features.embedding import skip_gram
+from primetime.features.embedding import skip_gram, smoothed
 from primetime.features.rates import user_means
 
 # A large graph gets fewer walks from each title, down to two.
@@ -29,7 +29,8 @@ class DeepWalk(Builder):
     dimensions: ClassVar[int] = 16
     walks_per_title: ClassVar[int] = 20
     walk_length: ClassVar[int] = 20
-    window: ClassVar[int] = 5
+    window: ClassVar[int] = 3
+    smoothing: ClassVar[int] = 2
 
     def walk(self, graph: Any, count: int) -> walks.Walks:
         return walks.first_order(graph, count, self.walk_length, self.seed)
@@ -68,7 +69,8 @@ class DeepWalk(Builder):
             return np.zeros((nodes, self.dimensions), np.float32)
         count = self.walks_from_each(nodes)
         settings = {"dimensions": self.dimensions, "window": self.window, "seed": self.seed}
-        return skip_gram(self.walk(graph, count), nodes, count=count, **settings)
+        vectors = skip_gram(self.walk(graph, count), nodes, count=count, **settings)
+        return smoothed(vectors, graph, self.smoothing)
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         watched, table = data.titles, state["vectors"]

@@ -34,7 +34,27 @@ def skip_gram(
         workers=1,  # More would race, and the vectors would not repeat.
     )
     vectors = np.zeros((nodes, dimensions), np.float32)
-    centred = model.wv.vectors - model.wv.vectors.mean(axis=0)
     met = list(map(int, model.wv.index_to_key))
-    vectors[met] = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+    vectors[met] = _centred(model.wv.vectors)
     return vectors
+
+
+def smoothed(vectors: NDArray[Any], graph: Any, passes: int) -> NDArray[Any]:
+    """Return the unit vectors after moving each halfway to its neighbours' mean, `passes` times.
+
+    A rare title's few walks leave it noisy. This helps it more than as many walks again would.
+    """
+    strength, vectors = graph.sum(axis=1), vectors.copy()
+    linked = strength > 0
+    for _ in range(passes):
+        vectors[linked] = _centred(
+            vectors[linked] + (graph @ vectors)[linked] / strength[linked, None]
+        )
+    return vectors
+
+
+def _centred(vectors: NDArray[Any]) -> NDArray[Any]:
+    """Return the vectors less their mean, at length 1."""
+    vectors = vectors - vectors.mean(axis=0)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12))

@@ -24,7 +24,7 @@ class Habits(Builder):
 
     def fit(self, data: History, cutoff: datetime) -> State:
         active = np.zeros(data.weeks * data.slots)
-        for block in data.blocks():
+        for block in data.thinned().blocks():
             slot = block.column("slot")
             visited = slot[changes(slot) | changes(block.column("row"))]
             active += np.bincount(visited, minlength=len(active))

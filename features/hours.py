@@ -27,8 +27,8 @@ class Hours(Builder):
 
     def fit(self, data: History, cutoff: datetime) -> State:
         total = np.ones(168)
-        for block in data.blocks():
-            _, hour, weight = _visits(block, POPULATION_WEEKS)
+        for block in data.latest(POPULATION_WEEKS).thinned().blocks():
+            _, hour, weight = _visits(block)
             total += np.bincount(hour % 168, weight, 168)
         return {"profile": pl.DataFrame({"share": total / total.sum()})}
 
@@ -55,11 +55,11 @@ class Hours(Builder):
         return Features(data.users, columns | _days(data, row, hour))
 
 
-def _visits(data: History, last_weeks: int | None = None) -> tuple[Array, Array, Array]:
+def _visits(data: History) -> tuple[Array, Array, Array]:
     """Return each visit's row, its hour counted from the history's start, and its decayed
     weight.
     """
-    data, hours = data.latest(last_weeks) if last_weeks else data, data.weeks * 168
+    hours = data.weeks * 168
     row, week = data.column("row"), data.column("slot") // data.slots
     at = week * 168 + np.minimum(data.column("hour").astype(np.int32), 167)
     first = np.flatnonzero(changes(at) | changes(row))
@@ -90,7 +90,6 @@ def _days(data: History, row: Array, hour: Array) -> dict[str, Array]:
     latest[row[last]] = days * 24 - hour[last]
     first = np.flatnonzero(changes(row) | changes(day := hour // 24))
     row, day = row.take(first), day.take(first)
-    # ago[:, n] is how many days before the cutoff the nth latest active day lies.
     # ago[:, n] is how many days before the cutoff the nth latest active day lies.
     ago, active_days = (
         np.full((len(data.users), GAPS + 1), np.nan),

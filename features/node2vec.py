@@ -33,6 +33,7 @@ class Node2Vec(DeepWalk):
 
     p: ClassVar[float] = 1.0
     q: ClassVar[float] = 1.0
+    window, smoothing = 5, 0
 
     def walk(self, graph: Any, count: int) -> walks.Walks:
         return walks.biased(graph, count, self.walk_length, self.seed, self.p, self.q)

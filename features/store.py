@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +104,7 @@ class FeatureSet:
         """Return the features of one block of users, from the state of week `fitted`."""
         entry = self.block_entry(block, fitted)
         fitted = block.period if self.builder.refits else fitted
-        return self._features(entry, block.users, [block], fitted)
+        return self.cached(entry, block.users, lambda: self.transform(block, fitted))
 
     def of(self, sample: Sample, fitted: int, names: Sequence[str] = ()) -> Features:
         """Return a sample's features from the state of week `fitted`, holding only its own rows."""
@@ -131,30 +131,23 @@ class FeatureSet:
 
         A builder that does not pretrain has one state for them all: that of week `fitted`.
         """
-        parts = (
-            self._features(
-                self.earlier_entry(sample, fitted),
-                sample.rows,
-                self.task.history(sample).blocks(),
-                self.state_period(sample.period, fitted),
-            )
-            for sample in samples
-        )
+        parts = (earlier_features([self], sample, fitted)[0] for sample in samples)
         return stacked(parts, np.concatenate([sample.rows for sample in samples]))
+
+    def transform(self, block: Data, fitted: int) -> Features:
+        """Build one block's features from the state of week `fitted`, without the cache."""
+        state = self.state(fitted)
+        with plugins.blamed(self.reference), self.task.cache.watching(self.reference):
+            return transformed(self.builder, state, block, self.name)
+
+    def cached(self, entry: Entry, users: Array, make: Callable[[], Features]) -> Features:
+        """Return the features in a cache entry, which `make` fills if it is missing."""
+        folder = self._built(entry, lambda out: save_arrays(out / _FILE, make().columns))
+        return Features(users, load_arrays(folder / _FILE))
 
     @cached_property
     def _states(self) -> dict[int, State]:
         return {}
-
-    def _features(
-        self, entry: Entry, users: Array, blocks: Iterable[Data], fitted: int
-    ) -> Features:
-        def build(out: Path) -> None:
-            state = self.state(fitted)
-            parts = (transformed(self.builder, state, block, self.name) for block in blocks)
-            save_arrays(out / _FILE, stacked(parts, users).columns)
-
-        return Features(users, load_arrays(self._built(entry, build) / _FILE))
 
     def _entry(self, part: str, users: str = "") -> Entry:
         inputs = {
@@ -170,6 +163,25 @@ class FeatureSet:
     def _built(self, entry: Entry, build: Callable[[Path], None]) -> Path:
         with plugins.blamed(self.reference), self.task.cache.watching(self.reference):
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
+
+
+def earlier_features(sets: Sequence[FeatureSet], sample: Sample, fitted: int) -> list[Features]:
+    """Return each set's features of an earlier sample. The sets share each block that they read."""
+
+    @cache
+    def by_block() -> list[list[Features]]:
+        return [
+            [each.transform(block, each.state_period(sample.period, fitted)) for each in sets]
+            for block in sets[0].task.history(sample).blocks()
+        ]
+
+    def own(at: int) -> Features:
+        return stacked((parts[at] for parts in by_block()), sample.rows)
+
+    return [
+        each.cached(each.earlier_entry(sample, fitted), sample.rows, partial(own, at))
+        for at, each in enumerate(sets)
+    ]
 
 
 def read_state(folder: Path) -> State:

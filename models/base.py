@@ -158,6 +158,9 @@ class Model(ABC):
         """Return the changes to `params` that train longer, which `run --budget` may try."""
         return {}
 
+    def import_library(self) -> None:
+        """Import what a fit needs, in a process that would otherwise only wait for its turn."""
+
     def announce(self, data: Batch, fits: int) -> None:
         """Tell the user anything worth knowing before `fits` fits on data like this begin."""
 

@@ -48,6 +48,7 @@ def digest_package() -> str:
     return digest(sorted(map(digest_file, files)))
 
 
+@cache
 def is_ours(file: Path) -> bool:
     """Return whether the file is part of Primetime."""
     return file.is_relative_to(_ROOT) and file.relative_to(_ROOT).parts[0] in _FOLDERS

@@ -1,7 +1,6 @@
 """Jobs in processes on this machine: the default executor."""
 
-from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -31,14 +30,14 @@ class Local(Executor):
     def endings(
         self, function: str, jobs: Sequence[Job], light: bool
     ) -> Generator[Ending, None, None]:
-        waiting, width = deque(enumerate(jobs)), machine.lanes() if light else self._fits
+        waiting, width = dict(enumerate(jobs)), machine.lanes() if light else self._fits
         busy: dict[Process, int] = {}
         reported = [0.0] * len(jobs)
         try:
             while waiting or busy:
                 while waiting and len(busy) < width:
-                    at, job = waiting.popleft()
-                    library = self._libraries[at] if self._libraries else self._library
+                    at = self._next(waiting, busy.values())
+                    job, library = waiting.pop(at), self._library_of(at)
                     process = self._process(
                         "" if light else library, 1 if light else self._threads(library)
                     )
@@ -67,6 +66,23 @@ class Local(Executor):
     def close(self) -> None:
         while self._kept:
             pool.give_back(self._kept.pop())
+
+    def _library_of(self, job: int) -> str:
+        return self._libraries[job] if self._libraries else self._library
+
+    def _next(self, waiting: Collection[int], running: Collection[int]) -> int:
+        """Return the job to start. Jobs of one library keep to one process, to import it once."""
+        if not self._libraries:
+            return next(iter(waiting))
+        idle = [process.setting for process in self._kept]
+        in_use = set(map(self._library_of, running))
+
+        def imports(job: int) -> tuple[bool, bool]:
+            library = self._library_of(job)
+            wanted = pool.setting(thread_settings(self._threads(library)), library)
+            return wanted not in idle, library in in_use
+
+        return min(waiting, key=imports)
 
     def _threads(self, library: str) -> int | None:
         """Return a fit's share of the cores, or None for all."""

@@ -1,7 +1,7 @@
 """Spend what is left of a budget on whatever validation says helps."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,8 +11,8 @@ from primetime.ensembles.crossfit import combine
 from primetime.models.training import parameters
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runs import Run, all_runs
-from primetime.models.training.train import train
-from primetime.runtime import progress
+from primetime.models.training.train import fit_side_by_side, train
+from primetime.runtime import machine, progress
 from primetime.runtime.errors import FatalError, OutOfTimeError, PrimetimeError
 
 _SEEDS, _TRIALS, _LONGER_AT_MOST = 3, 20, 3
@@ -24,6 +24,11 @@ class _Attempts:
 
     task: Task
     deadline: float
+    models: dict[str, RunConfig]
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
 
     def best(self) -> float:
         """Return the best score, signed so that higher is better."""
@@ -31,7 +36,7 @@ class _Attempts:
 
     def helps(self, words: str, seconds: float, make: Callable[[], object]) -> bool:
         """Try one idea, if there are about that many seconds left for it."""
-        if time.monotonic() + seconds > self.deadline:
+        if seconds > self.seconds_left:
             return False
         before = self.best()
         try:
@@ -50,30 +55,46 @@ class _Attempts:
     def run(self, config: RunConfig) -> Run:
         return train(self.task, config, deadline=self.deadline)
 
+    def change_helps(self, words: str, cost: float, changed: Mapping[str, RunConfig]) -> bool:
+        """Try a change of several models side by side, the best first, as far as the time goes.
+
+        It takes `cost` times as long as the models did. If it helps, they keep it.
+        """
+        runs = {model: self.run(self.models[model]) for model in changed}
+        left, chosen = self.seconds_left * min(machine.lanes(), len(runs)), []
+        for model in sorted(runs, key=lambda model: -self.task.metric.sign * runs[model].score):
+            if (seconds := cost * runs[model].origin.seconds) < min(left, self.seconds_left):
+                left -= seconds
+                chosen.append(changed[model])
+
+        def fit() -> None:
+            fit_side_by_side(self.task, chosen, self.deadline)
+            for config in chosen:
+                self.run(config)
+
+        names = ", ".join(config.model for config in chosen)
+        if helped := bool(chosen) and self.helps(f"{words} of {names}", 0, fit):
+            self.models |= {config.model: config for config in chosen}
+        return helped
+
 
 def improve(task: Task, configs: Sequence[RunConfig], deadline: float) -> None:
     """Try longer training, more seeds, a search and the stack. Stop when none of them helps."""
-    attempts, models = _Attempts(task, deadline), {config.model: config for config in configs}
+    attempts = _Attempts(task, deadline, {config.model: config for config in configs})
     try:
-        if len(models) > 1:
+        if len(configs) > 1:
             combine(task, deadline=deadline)
-        for model in models:
-            models[model] = _trained_longer(attempts, models[model])
-        for config in sorted(
-            models.values(), key=lambda c: -task.metric.sign * attempts.run(c).score
-        ):
-            seconds = (_SEEDS - 1) * attempts.run(config).origin.seconds
-            more = replace(config, seeds=_SEEDS)
-            if not attempts.helps(
-                f"{_SEEDS} seeds of {config.model}", seconds, partial(attempts.run, more)
-            ):
+        for _ in range(_LONGER_AT_MOST):
+            if not attempts.change_helps("longer training", 3, _trained_longer(attempts.models)):
                 break
+        seeded = {model: replace(c, seeds=_SEEDS) for model, c in attempts.models.items()}
+        attempts.change_helps(f"{_SEEDS} seeds", _SEEDS - 1, seeded)
         seconds = _TRIALS * attempts.run(configs[0]).origin.seconds / 2
         attempts.helps(
             f"a search of {configs[0].model}", seconds, partial(_search, attempts, configs[0])
         )
         attempts.helps("the stack", 10, partial(combine, task, "stack", deadline=deadline))
-        if (left := deadline - time.monotonic()) > 60:
+        if (left := attempts.seconds_left) > 60:
             progress.say(
                 f"Nothing more helps, so {progress.duration(left)} of the budget go unused."
             )
@@ -81,25 +102,17 @@ def improve(task: Task, configs: Sequence[RunConfig], deadline: float) -> None:
         progress.say("The budget is used up. The same command goes on from here.")
 
 
-def _trained_longer(attempts: _Attempts, config: RunConfig) -> RunConfig:
-    """Train a model longer for as long as that helps, and return the last config that did."""
-    for _ in range(_LONGER_AT_MOST):
-        if not (more := config.model_class.longer(config.params)):
-            break
-        longer = replace(
-            config, changes=parameters.changes(config.model_class, {**config.changes, **more})
-        )
-        seconds = 3 * attempts.run(config).origin.seconds
-        if not attempts.helps(
-            f"longer training of {config.model}", seconds, partial(attempts.run, longer)
-        ):
-            break
-        config = longer
-    return config
+def _trained_longer(models: Mapping[str, RunConfig]) -> dict[str, RunConfig]:
+    """Return the configs that train these models longer, for those that can be."""
+    return {
+        model: replace(c, changes=parameters.changes(c.model_class, {**c.changes, **more}))
+        for model, c in models.items()
+        if (more := c.model_class.longer(c.params))
+    }
 
 
 def _search(attempts: _Attempts, config: RunConfig) -> None:
     from primetime.models.training.tuning import search
 
-    seconds = (attempts.deadline - time.monotonic()) / 2
+    seconds = attempts.seconds_left / 2
     attempts.run(search(attempts.task, config, [], _TRIALS, seconds).best)

@@ -33,8 +33,9 @@ def _shuffled(plain: Task) -> Task:
             return dealt.take(np.searchsorted(rows.rows, sample.rows), axis=0)
         return plain.targets(sample)
 
-    splits = [split for split in plain.splits if OOF in split.predicts]
-    if not fixed:
+    if fixed:
+        splits = [split for split in plain.splits if OOF in split.predicts]
+    else:
         splits = fold_splits(train, assign_folds(len(train.rows), _FOLDS, 0), {})
     changes = {"__module__": __name__, "targets": targets, "train": train, "splits": splits}
     changes["objective"] = plain.objective

@@ -36,11 +36,11 @@ class Slots(LogKind):
         "decay": "primetime.models.decay:Decay",
     }
     plan = (
-        Step("lgbm", 6, 2, 30),
-        Step("cnn_lstm", 28, 1, 30),
-        Step("xgb", 7, 3, 40),
-        Step("cnn", 22, 2, 30),
-        Step("logistic", 4, 2, 15),
+        Step("lgbm", 8, 2, 8),
+        Step("cnn_lstm", 13, 1, 10),
+        Step("xgb", 7, 2.5, 10),
+        Step("cnn", 10, 1.5, 10),
+        Step("logistic", 4, 2, 5),
     )
     baseline = "decay"
     stacked_features = ("habits", "hours")

@@ -14,7 +14,7 @@ from primetime.models.training.shap import attribute
 from primetime.reports.drawing import COLOURS, GREY, bars, drawn
 from primetime.reports.parts import Section
 
-_SHAP_CELLS, _FEATURES, _RUNS, _STUDIES = 4000, 12, 6, 6
+_SHAP_CELLS, _FEATURES, _RUNS, _STUDIES = 2000, 12, 6, 6
 
 
 def importance(task: Task, run: Run) -> Section:

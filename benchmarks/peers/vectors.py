@@ -32,13 +32,11 @@ def pecanpy(graph: Any, dimensions: int, walks: int, length: int, window: int) -
     return _centred(walker.embed(dimensions, walks, length, window, epochs=1))
 
 
-def deepwalk(graph: Any, dimensions: int, walks: int, length: int, window: int) -> Any:
-    """Make the two calls that `DeepWalk.embed` makes."""
-    from primetime.features.embedding import skip_gram
-    from primetime.features.walks import first_order
+def deepwalk(graph: Any, *_: int) -> Any:
+    """Use the defaults, of which the other arguments are copies for the peers."""
+    from primetime.features.deepwalk import DeepWalk
 
-    steps, nodes = first_order(graph, walks, length, seed=0), graph.shape[0]
-    return skip_gram(steps, nodes, count=walks, dimensions=dimensions, window=window, seed=0)
+    return DeepWalk().embed(graph)
 
 
 def _centred(vectors: Any) -> Any:

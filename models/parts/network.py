@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -33,7 +34,7 @@ class Network(Adapter):
     """The base of the compact networks. Sequences feed the body, and other features the head."""
 
     defaults: ClassVar[Params] = {
-        "pretrain_rows": 120_000,
+        "pretrain_rows": 150_000,
         "fit_rows": FIT_ROWS,
         "pretrain_steps": 1100,
         "negatives": 4.0,
@@ -59,6 +60,9 @@ class Network(Adapter):
     def longer(cls, params: Params) -> Params:
         doubled = ("steps", "pretrain_steps", "pretrain_rows", "negatives", "epochs")
         return {name: 2 * params[name] for name in doubled if name in params}
+
+    def import_library(self) -> None:
+        import_module("primetime.models.parts.network_trainer")
 
     def pretrain(self, data: Batch) -> None:
         data = with_selection_bias(data)
@@ -132,11 +136,8 @@ class Network(Adapter):
         late = _flat(layout.only(features, self.metadata.get("late_columns", [])))
         outputs = int(self.metadata.get("outputs") or layout.first_sequence(features).shape[2])
         plain = _plain(features, outputs)
-        users = UserInputs(
-            *summarised(sequences, half_lives, self.recurrent),
-            at_least_one(scaled(plain, scaler)),
-            at_least_one(scaled(late, late_scaler)),
-        )
+        columns = at_least_one(scaled(plain, scaler)), at_least_one(scaled(late, late_scaler))
+        users = UserInputs(*summarised(sequences, half_lives, self.recurrent), *columns)
         return Inputs(users, plain, scaler, outputs, sequences[0].shape[2])
 
     def _shape(self, inputs: Inputs) -> Shape:

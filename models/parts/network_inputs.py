@@ -84,7 +84,9 @@ class Inputs:
         return np.asarray(np.log((rates[:, :slots] + parts + rates[:, -1:]) / 3))
 
 
-def summarised(sequences: Sequence[Array], half_lives: Array, every_day: bool) -> list[Array]:
+def summarised(
+    sequences: Sequence[Array], half_lives: Array, every_day: bool
+) -> tuple[Array, Array, Array]:
     """Return the `rates`, `days` and `weeks` of (users, weeks, slots) sequences.
 
     Without `every_day`, only the days of the latest weeks are kept.
@@ -121,7 +123,7 @@ def summarised(sequences: Sequence[Array], half_lives: Array, every_day: bool) -
             values[rows] = part
 
     list(map_in_threads(fill, range(0, users, _CHUNK_USERS)))
-    return whole
+    return whole[0], whole[1], whole[2]
 
 
 def _grid(sequences: Sequence[Array]) -> Array:

@@ -12,7 +12,7 @@ from primetime.models.base import Model
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import CHUNK_ROWS, Runner
 from primetime.runtime import machine, plugins, progress
-from primetime.runtime.executor import Executor, Job
+from primetime.runtime.executor import ON_ONE_THREAD, Executor, Job
 from primetime.runtime.jobs import in_process
 from primetime.runtime.progress import count
 
@@ -32,13 +32,19 @@ def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> Non
     [at_once] = executor.map(
         _plan_here, [(_address(runner), splits[0].name, len(fits), bool(seeds))]
     )
+    at_once = min(at_once, len(fits))
     if seeds:
+        jobs: list[Job] = [(_address(runner), seed) for seed in seeds]
+        if _leaves_cores_idle(runner) and len(seeds) == 1 and min(at_once, machine.lanes()) > 1:
+            # Meanwhile a second process imports the library, to be ready for the folds.
+            executor.share_cores(2)
+            jobs.append((_address(runner), None))
         periods = count(len(runner.earlier), "week")
-        with progress.step(f"{runner.label}: pretraining on {periods}", len(seeds)):
-            executor.map(_pretrain_here, [(_address(runner), seed) for seed in seeds])
+        with progress.step(f"{runner.label}: pretraining on {periods}", len(jobs)):
+            executor.map(_pretrain_here, jobs)
     if kept := len(runner.seeds) * len(splits) - len(fits):
         progress.say(f"{runner.label}: {count(kept, 'finished fit')} kept.")
-    executor.share_cores(min(at_once, len(fits)))
+    executor.share_cores(at_once)
     with progress.step(f"{runner.label}: {count(len(fits), 'fit')}", len(fits)):
         executor.map(_fit_here, [(_address(runner), seed, split.name) for seed, split in fits])
 
@@ -74,6 +80,10 @@ def build_features(runner: Runner, splits: Sequence[Split], executor: Executor) 
 def attempt_split(runners: Sequence[Runner], split: Split, executor: Executor) -> list[Any]:
     """Fit one split for several runners side by side. Return each one's error, or None."""
     return executor.attempt(_split_here, [(_address(runner), split.name) for runner in runners])
+
+
+def _leaves_cores_idle(runner: Runner) -> bool:
+    return ON_ONE_THREAD in runner.config.model_class.library
 
 
 def _lacks(runner: Runner, entry: Entry) -> bool:
@@ -150,7 +160,7 @@ def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> int:
     if announce is not Model.announce:
         runner.model(seed).announce(runner.batch(train, split), fits)
     rows = len(train.rows) + sum(len(sample.rows) for sample in split.pooled)
-    rows //= _CORRECTING if runner.earlier else 1
+    rows //= _CORRECTING if runner.earlier and not _leaves_cores_idle(runner) else 1
     # A user's model may not expect a second copy of itself.
     if rows < _WORTH_ANOTHER_PROCESS or plugins.is_file(runner.config.model):
         return 1
@@ -167,8 +177,13 @@ def _all_here(address: Job) -> None:
         progress.advance(1 / (len(splits) * len(runner.seeds)))
 
 
-def _pretrain_here(address: Job, seed: int) -> None:
-    _runner(address).pretrained(seed)
+def _pretrain_here(address: Job, seed: int | None) -> None:
+    """Pretrain with this seed, or without one only import the model's library."""
+    runner = _runner(address)
+    if seed is None:
+        runner.model(0).import_library()
+    else:
+        runner.pretrained(seed)
 
 
 def _fit_here(address: Job, seed: int, name: str) -> None:
