@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import Log, Part
-from primetime.competition.reading.tables import column_key
 from primetime.runtime.arrays import narrowed
 
 

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from primetime.competition.calendar import DAY, SECOND
+from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells, durations
 from primetime.competition.reading.columns import further_columns
-from primetime.competition.reading.tables import ROW, Table, column_key
+from primetime.competition.reading.tables import ROW, Table
 from primetime.competition.reading.times import TimeReader
 from primetime.competition.spec import Columns, Common, VideoColumns
 from primetime.competition.videos import headers

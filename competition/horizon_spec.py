@@ -1,12 +1,12 @@
 """The keys of the kinds that ask about the days after the cutoff: binary, regression and titles."""
 
 import re
-from datetime import date, time
+from datetime import time
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from primetime.competition.spec import Spec, parse_duration
+from primetime.competition.spec import Spec, cutoff_is_a_date, parse_duration
 
 MOST_LISTED = 500
 _FEWEST_CANDIDATES = 100
@@ -38,9 +38,8 @@ class HorizonSpec(Spec):
     @model_validator(mode="before")
     @classmethod
     def _date_means_midnight(cls, keys: Any) -> Any:
-        day = keys.get("cutoff") if isinstance(keys, dict) else None
-        is_date = isinstance(day, date | str) and len(str(day).strip()) == len("2022-09-17")
-        return {"slot_starts": [time(0)], **keys} if is_date and "events" in keys else keys
+        begins_a_day = cutoff_is_a_date(keys) and "events" in keys
+        return {"slot_starts": [time(0)], **keys} if begins_a_day else keys
 
     @model_validator(mode="after")
     def _days_begin_at_the_cutoff(self) -> Self:

@@ -9,11 +9,12 @@ from typing import Any
 
 import tomli_w
 
+from primetime.competition.column_names import column_key
 from primetime.competition.guessing import Guess, Proposal, Sample
 from primetime.competition.reading.finding import TABLE, is_hidden, without_unpacked_archives
 from primetime.competition.reading.opening import open_table
 from primetime.competition.reading.parts import partitions
-from primetime.competition.reading.tables import EmptyError, column_key
+from primetime.competition.reading.tables import EmptyError
 from primetime.competition.spec import SPEC_FILE, Columns, Common, VideoColumns
 from primetime.competition.videos import headers
 from primetime.runtime.errors import PrimetimeError

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from primetime.competition import prepare, store
 from primetime.competition.calendar import Calendar
+from primetime.competition.column_names import column_key
 from primetime.competition.extra_columns import is_extra, kinds_of
 from primetime.competition.folds import (
     BACKTEST,
@@ -35,7 +36,6 @@ from primetime.competition.reading.cells import plain_integers, typed_ids
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.logs import CODED
 from primetime.competition.reading.parquet import id_types
-from primetime.competition.reading.tables import column_key
 from primetime.competition.side_tables import side_tables
 from primetime.competition.sources import Sources, input_files
 from primetime.competition.spec import SPEC_FILE, Spec, read_spec

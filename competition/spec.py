@@ -23,6 +23,7 @@ from pydantic import (
 
 from primetime.competition import limits
 from primetime.competition.calendar import zone
+from primetime.competition.column_names import column_key
 from primetime.runtime.errors import PrimetimeError, unknown
 
 SPEC_FILE = "competition.toml"
@@ -142,6 +143,12 @@ class Common(BaseModel):
         raise NotImplementedError
 
 
+def cutoff_is_a_date(keys: Any) -> bool:
+    """Return whether the keys, as they were typed, have a cutoff without a time of day."""
+    day = keys.get("cutoff") if isinstance(keys, dict) else None
+    return isinstance(day, date | str) and len(str(day).strip()) == len("2022-09-17")
+
+
 class Spec(Common):
     """The keys for slots; docs/data.md explains each."""
 
@@ -188,8 +195,8 @@ class Spec(Common):
     @model_validator(mode="wrap")
     @classmethod
     def _date_means_first_slot(cls, keys: Any, validate: Callable[[Any], Self]) -> Self:
-        spec, day = validate(keys), keys.get("cutoff") if isinstance(keys, dict) else None
-        if spec.cutoff and (type(day) is date or (isinstance(day, str) and len(day.strip()) == 10)):
+        spec = validate(keys)
+        if spec.cutoff and cutoff_is_a_date(keys):
             vars(spec)["cutoff"] = datetime.combine(spec.cutoff, spec.slot_starts[0])
         return spec
 
@@ -212,8 +219,7 @@ class Spec(Common):
 
     def is_used(self, column: str) -> bool:
         """Return whether `ignore` leaves a column in. Case and punctuation do not count."""
-        plain = [re.sub(r"[\W_]", "", name).casefold() for name in (column, *self.ignore)]
-        return plain[0] not in plain[1:]
+        return column_key(column) not in map(column_key, self.ignore)
 
     @property
     def local_cutoff(self) -> datetime | None:

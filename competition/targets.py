@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.calendar import Calendar, slot_of
+from primetime.competition.column_names import column_key
 from primetime.competition.history import History, changes
 from primetime.competition.horizon_spec import HorizonSpec
 from primetime.competition.metrics import Array
-from primetime.competition.reading.tables import column_key
 from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.errors import PrimetimeError, unknown
 

@@ -8,13 +8,13 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from primetime.runtime.code import own_modules
+from primetime.runtime.code import Source, own_modules
 from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.files import atomic_file
 
@@ -24,7 +24,11 @@ _watching: list[Path] = []
 
 def side_files(file: Path, competition: Path) -> list[Path]:
     """Return the files that the texts in a user's file, or in its own modules, may name."""
-    modules, texts = own_modules(file), _names_in(file)
+    return _found(file, own_modules(file), competition)
+
+
+def _found(file: Path, modules: Mapping[Path, Source], competition: Path) -> list[Path]:
+    texts = _names_in(modules)
     near = {module.parent for module in modules}
     places = near | {file.parent.parent, competition.resolve(), Path.cwd()}
     named = {path for path in _named(texts, places) if path.is_dir()}
@@ -45,20 +49,19 @@ def side_files(file: Path, competition: Path) -> list[Path]:
 
 def digest_side_files(file: Path, competition: Path, memo: Path) -> list[str]:
     """Return a fingerprint of each side file. One that the code writes counts as it was before."""
-    files = side_files(file, competition)
+    files = _found(file, modules := own_modules(file), competition)
     digests = {p: remembered_digest(p, memo) for p in files if not _note(memo, p).exists()}
     # An output counts by its name, since the code may have renamed or removed it. Notes are read
     # last and only once, since another command may write one, and then its file, at any moment.
-    notes = {_note(memo, path) for path in [*files, *map(Path, _names_in(file))]}
+    notes = {_note(memo, path) for path in [*files, *map(Path, _names_in(modules))]}
     noted = {note: note.read_text("ascii") for note in notes if note.exists()}
     inputs = [found for path, found in digests.items() if _note(memo, path) not in noted]
     return sorted(filter(None, [*inputs, *noted.values()]))
 
 
-def _names_in(file: Path) -> set[str]:
+def _names_in(modules: Mapping[Path, Source]) -> set[str]:
     """Return the texts in a user's code that could be the name of a file."""
-    sources = own_modules(file).values()
-    return {text for source in sources for text in source.texts if _may_be_a_name(text)}
+    return {text for source in modules.values() for text in source.texts if _may_be_a_name(text)}
 
 
 @contextmanager

@@ -8,8 +8,9 @@ import polars as pl
 
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.clocks import to_clocks
+from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells, durations, times
-from primetime.competition.reading.tables import ROW, Table, column_key
+from primetime.competition.reading.tables import ROW, Table
 from primetime.competition.spec import Spec
 
 _TRUTHS = {"true": 1.0, "false": 0.0}

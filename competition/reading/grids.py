@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells
 from primetime.competition.reading.frames import checked_ids
 from primetime.competition.reading.opening import open_table
-from primetime.competition.reading.tables import ROW, EmptyError, Table, column_key
+from primetime.competition.reading.tables import ROW, EmptyError, Table
 from primetime.competition.spec import Common
 from primetime.runtime.errors import PrimetimeError
 

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.logs import CODED, Log, Part, read_log
 from primetime.competition.reading.opening import each_with_rows
-from primetime.competition.reading.tables import column_key
 from primetime.competition.spec import Spec
 from primetime.runtime import progress
 from primetime.runtime.arrays import load_arrays, save_arrays

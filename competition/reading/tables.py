@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from primetime.competition.column_names import column_key
 from primetime.competition.reading.cells import trim, trimmed
 from primetime.competition.spec import SPEC_FILE, Common
 from primetime.runtime.errors import PrimetimeError
@@ -22,11 +23,6 @@ POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _BATCH_CELLS = 4_000_000
 
 Kinds = Mapping[str, pl.DataType]
-
-
-def column_key(name: str) -> str:
-    """Return a header without case, spaces and punctuation, so that "User ID" is "user_id"."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 class EmptyError(PrimetimeError):

@@ -1,6 +1,7 @@
 """The headers of the known video files."""
 
-from primetime.competition.reading.tables import Table, column_key
+from primetime.competition.column_names import column_key
+from primetime.competition.reading.tables import Table
 from primetime.competition.spec import SPEC_FILE, VideoColumns
 
 # For each role, its names in order of preference: one file has both comment_count and comments.

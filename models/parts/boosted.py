@@ -82,7 +82,8 @@ class Boosted(Tabular):
                 found[name] += share * column.reshape(cells.shape)
         if linear := self.metadata.get("linear"):
             for name, part in LinearStart(linear).parts(seen[EARLIER]).items():
-                found[name] += part
+                if name in found:  # One output has no column of slots.
+                    found[name] += part
         # The marks of selection bias are 0 in every row that is predicted.
         found = {
             name: values for name, values in found.items() if "hindsight" not in name or "." in name
