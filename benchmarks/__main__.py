@@ -12,6 +12,7 @@ from benchmarks import (
     audit,
     commands,
     formats,
+    release,
     scale,
     side_tables,
     speed,
@@ -88,6 +89,7 @@ PARTS = [
     *CASES,
     "targets",
     "side_tables",
+    "release",
     "commands",
     "schedule",
     "article",
@@ -182,8 +184,10 @@ def main() -> None:
         tables.append(markdown(targets.target_rows()))
     if "side_tables" in parts:
         tables.append(markdown(side_tables.table_rows()))
+    if "release" in parts:
+        tables.append(markdown(release.release_rows()))
     if "commands" in parts:
-        tables.append(markdown(commands.command_rows()))
+        tables += [markdown(commands.command_rows(way)) for way in commands.WAYS]
     if "schedule" in parts:
         tables.append(markdown(schedule_rows()))
     if "article" in parts:

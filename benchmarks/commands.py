@@ -1,53 +1,101 @@
-"""Time the commands of each kind on a log: a small one, one with many titles, and NTU size."""
+"""Time every command of every kind, on small real data, on many titles and at NTU size."""
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from benchmarks import scale
-from benchmarks.cuts import FROZEN, WORK, Cut
+from benchmarks import scale, videos
+from benchmarks.cuts import UNSEEN, WORK, Cut
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
 from primetime import api
 from primetime.competition.task import HOME
 
-_KINDS = {"slots": "", "binary": "churn", "regression": "active_days", "titles": "titles"}
-# The film ratings are a small log, and the purchases have over 50,000 titles.
-_INPUTS = {"MT": FROZEN[5], "CJ": FROZEN[2], "NTU": None}
-_COMMANDS = ("run", "leaderboard", "submit", "report", "check", "explain", "predict")
+WAYS = ("command line", "API")
+_TARGETS = {"slots": "", "binary": "churn", "regression": "active_days", "titles": "titles"}
+# No default was chosen on these cuts. MT is a small log, and CJ has over 50,000 titles.
+_LOGS = {"MT": UNSEEN[1], "CJ": Cut("completejourney", "2017-11-20"), "NTU": None}
+_VIDEOS = {"views": "Bilibili", "velocity": "KR", "dislikes": "Dislikes"}
+_CASES = [*((kind, log) for log in _LOGS for kind in _TARGETS), *_VIDEOS.items()]
+# These get a column each. The others only look up what is stored, and share one.
+_SHOWN = ("run", "report", "check", "explain", "predict", "features", "oof", "tune")
 Figures = dict[str, Any]
+# A command's arguments after the folder, and its options.
+Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
-def command_rows() -> Iterator[list[str]]:
-    """Yield the seconds of each command. They run in this order in one folder, from cold."""
-    yield ["Seconds", *(f"`{c}`" for c in _COMMANDS), "An idea, by the API", "Peak GB"]
-    for kind in _KINDS:
-        for name in _INPUTS:
-            found = measured("commands", f"{kind}-{name}", partial(measure, kind, name))
-            yield [f"`{kind}`, {name}", *_cells(found), f"{found['idea']:.1f}", _peak(found)]
+def command_rows(way: str) -> Iterator[list[str]]:
+    """Yield the seconds of each command, by the command line or by the API."""
+    cases = {case: measured("commands", " ".join(case), partial(measure, *case)) for case in _CASES}
+    shown = [c for c in _SHOWN if any(c in found[way] for found in cases.values())]
+    more = ["Peak GB"] * (way == WAYS[0])
+    yield [f"Seconds, by the {way}", *(f"`{c}`" for c in shown), "Slowest other", *more]
+    for (kind, data), found in cases.items():
+        seconds = {command: figures["seconds"] for command, figures in found[way].items()}
+        other = max(seconds.keys() - shown, key=seconds.__getitem__)
+        yield [
+            f"`{kind}`, {data}",
+            *(f"{seconds[command]:.1f}" if command in seconds else "" for command in shown),
+            f"{seconds[other]:.1f} `{other}`",
+            *(f"{max(each['gigabytes'] for each in found[way].values()):.1f}" for _ in more),
+        ]
 
 
-def measure(kind: str, name: str) -> Figures:
-    """Time each command on one input, and then one added expression's verdict from `lgbm`."""
-    folder = _folder(kind, name)
+def measure(kind: str, data: str) -> Figures:
+    """Time the commands in one folder, from cold, and then the same again as calls of the API.
+
+    The API's calls find the cache warm, as a notebook's do. Its `oof` is that of a new idea.
+    """
+    folder = videos.folder_of(data) if kind in _VIDEOS else _folder(kind, data)
     shutil.rmtree(folder / HOME, ignore_errors=True)
-    [events] = [*folder.glob("test_source_events.csv"), *folder.glob("events.csv")]
-    user = pl.read_csv(events, n_rows=1)[0, "user_id"]
-    more = {"explain": [user], "predict": [events, "--out", WORK / "predicted.csv"]}
-    found: Figures = {c: timed(PRIMETIME, c, folder, *more.get(c, ())) for c in _COMMANDS}
-    began, idea = time.monotonic(), (pl.col("days_ago") < 3).mean().alias("lately")
-    api.oof(folder, "lgbm", add=idea)
-    return found | {"idea": time.monotonic() - began}
+    typed = {"run": _typed("run", folder, ((), {}))}
+    calls = _calls(kind, data, folder)
+    typed |= {command: _typed(command, folder, call) for command, call in calls.items()}
+    if kind not in _VIDEOS:
+        calls["oof"] = ("lgbm",), {"add": (pl.col("days_ago") < 3).mean().alias("lately")}
+    functions: Mapping[str, Callable[..., Any]] = vars(api)
+    called = {}
+    for command, (arguments, options) in {**calls, "run": ((), {}), "clean": ((), {})}.items():
+        began = time.monotonic()
+        functions[command](folder, *arguments, **options)
+        called[command] = {"seconds": time.monotonic() - began}
+    return dict(zip(WAYS, (typed, called), strict=True))
+
+
+def _calls(kind: str, data: str, folder: Path) -> dict[str, Call]:
+    logs = [*folder.glob("test_source_events.csv"), *folder.glob("events.csv")]
+    newer = videos.TESTS[data][1] if kind in _VIDEOS else logs[0]
+    which = pl.read_csv(folder / "submission.csv", n_rows=1, infer_schema=False)[0, 0]
+    out = {"out": WORK / "table.csv"}
+    calls: dict[str, Call] = {
+        **dict.fromkeys(("leaderboard", "submit", "report", "check"), ((), {})),
+        "show": (("lgbm",), {}),
+        "compare": (("lgbm", "xgb"), {}),
+        "explain": ((which,), {}),
+        "predict": ((newer,), out),
+        "export": (("oof:lgbm",), out),
+        **({"schedule": ((), out)} if kind == "slots" else {}),
+        "features": ((), {}),
+        "ensemble": ((), {}),
+        "tune": (("lgbm",), {"trials": 1}),
+    }
+    return calls
+
+
+def _typed(command: str, folder: Path, call: Call) -> Figures:
+    arguments, options = call
+    flags = (word for name, value in options.items() for word in (f"--{name}", value))
+    return timed(PRIMETIME, command, folder, *arguments, *flags)
 
 
 def _folder(kind: str, name: str) -> Path:
-    if cut := _INPUTS[name]:
-        return Cut(cut.log, cut.day, _KINDS[kind]).folder("commands")
+    if cut := _LOGS[name]:
+        return Cut(cut.log, cut.day, _TARGETS[kind]).folder("commands")
     if kind == "slots":
         return scale.simulated(1)
     folder = WORK / f"ntu-{kind}"
@@ -59,11 +107,3 @@ def _folder(kind: str, name: str) -> Path:
         events = pl.read_csv(folder / "events.csv")
         events.with_columns(pl.col("title_id") * 100 + episode).write_csv(folder / "events.csv")
     return folder
-
-
-def _cells(found: Figures) -> list[str]:
-    return [f"{found[command]['seconds']:.1f}" for command in _COMMANDS]
-
-
-def _peak(found: Figures) -> str:
-    return f"{max(found[command]['gigabytes'] for command in _COMMANDS):.2f}"

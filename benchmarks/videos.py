@@ -49,7 +49,7 @@ Figures = dict[str, float]
 
 def video_rows() -> Iterator[list[str]]:
     runs = {test: measured("videos", f"{test} run", partial(_run, test)) for test in TESTS}
-    yield ["Test error", *(f"{test}: {load_task(_folder(test)).metric.name}" for test in TESTS)]
+    yield ["Test error", *(f"{test}: {load_task(folder_of(test)).metric.name}" for test in TESTS)]
     yield ["**`run`**", *(f"**{found['test']:.3f}**" for found in runs.values())]
     for figure, (label, form) in _DETAILS.items():
         yield [label, *(format(f[figure], form) if figure in f else "" for f in runs.values())]
@@ -87,7 +87,7 @@ def _applies(test: str, model: str, sets: tuple[str, ...] | None) -> bool:
     return "keywords" not in (sets or ()) or test == "Bilibili"
 
 
-def _folder(test: str) -> Path:
+def folder_of(test: str) -> Path:
     folder, (kind, file, first) = WORK / "videos" / test.replace(" ", "-"), TESTS[test]
     if not (WORK / "with_text").exists():
         with tarfile.open(DATA / "dislikes" / "with_text.tar.xz") as archive:
@@ -99,8 +99,8 @@ def _folder(test: str) -> Path:
 
 
 def _run(test: str) -> Figures:
-    shutil.rmtree(_folder(test))
-    figures = timed(PRIMETIME, "run", folder := _folder(test))
+    shutil.rmtree(folder_of(test))
+    figures = timed(PRIMETIME, "run", folder := folder_of(test))
     answers = api.export(folder, "answers", out=folder / "answers.csv")
     scored = api.scores(folder / "submission.csv", folder / "answers.csv")
     files = sorted(Path(TESTS[test][1].anchor).glob(str(TESTS[test][1].resolve()).lstrip("/")))
@@ -113,7 +113,7 @@ def _run(test: str) -> Figures:
 
 def _model(test: str, model: str, preset: str | None, sets: tuple[str, ...] | None) -> Figures:
     """Only the final fit is needed."""
-    task = load_task(_folder(test))
+    task = load_task(folder_of(test))
     features = [name for name in sets if name in task.kind.builders] if sets else None
     params = SHORTENED if model == "lstm" and preset else {}
     config = RunConfig.of(task, model, preset=preset, features=features, params=params)

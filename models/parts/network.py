@@ -11,7 +11,13 @@ import numpy as np
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Batch, Features, Params, Space
 from primetime.models.parts.adapter import Adapter
-from primetime.models.parts.network_inputs import Inputs, UserInputs, at_least_one, summarised
+from primetime.models.parts.network_inputs import (
+    MOST_COUNTED,
+    Inputs,
+    UserInputs,
+    at_least_one,
+    summarised,
+)
 from primetime.models.parts.network_weights import HALF_LIVES, Shape, initial_weights
 from primetime.models.parts.pretraining import (
     sampled_cells,
@@ -26,6 +32,7 @@ if TYPE_CHECKING:
     from primetime.models.parts.network_trainer import Trainer
 
 BATCH = 256
+_COUNTS = "slot_counts.time_slot"
 _CHUNK_CELLS = 120_000
 _NO_COLUMNS: dict[str, Any] = {"moments": {}, "gappy": []}
 
@@ -44,7 +51,7 @@ class Network(Adapter):
         "units": 48,
     }
     library = f"tensorflow {ON_ONE_THREAD}"
-    memory = (0.7e9, 1.6)
+    memory = (0.7e9, 2.0)
     recurrent: ClassVar[bool]
     space: ClassVar[Space] = {
         "learning_rate": (0.001, 0.02, "log"),
@@ -61,6 +68,14 @@ class Network(Adapter):
         doubled = ("steps", "pretrain_steps", "pretrain_rows", "negatives", "epochs")
         return {name: 2 * params[name] for name in doubled if name in params}
 
+    @classmethod
+    def encoded(cls, features: Features) -> Features:
+        """Also hold the slot counts in two bytes, since they are half of pretraining's memory."""
+        columns = dict(super().encoded(features).columns)
+        if _COUNTS in columns:
+            columns[_COUNTS] = columns[_COUNTS].clip(0, MOST_COUNTED).astype(np.uint16)
+        return Features(features.users, columns)
+
     def import_library(self) -> None:
         import_module("primetime.models.parts.network_trainer")
 
@@ -68,6 +83,7 @@ class Network(Adapter):
         data = with_selection_bias(data)
         self._learn_scales(data)
         inputs = self._inputs(data.features)
+        data = data.with_features(inputs.per_output)  # The sequences can now be freed.
         steps = min(self.params["pretrain_steps"], max(6 * len(data) // BATCH, 100))
         offset = self.metadata["level"] + week_effects(data)
         self.weights = initial_weights(self._shape(inputs), self.seed)
@@ -168,7 +184,7 @@ class Network(Adapter):
             margin = trainer.margins(weights, watched) + offset[held]
             return self.objective.watched(data.targets[held], margin, self.unit)
 
-        cells, added = np.ones(offset.shape, bool), np.zeros(offset.shape)
+        cells, added = np.ones(offset.shape, bool), np.zeros(offset.shape, np.float32)
         if negatives := self.params.get("negatives"):
             cells, added = sampled_cells(data.targets, negatives, self.seed, inputs.rough_margin())
         cells[held] = False

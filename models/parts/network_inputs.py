@@ -11,6 +11,7 @@ from primetime.models.parts.network_weights import HALF_LIVES, RECENT_WEEKS, WEE
 from primetime.models.parts.scaling import scaled_cells
 from primetime.runtime.prefetch import map_in_threads
 
+MOST_COUNTED = 60_000
 _CHUNK_USERS = 256
 _EIGHT_WEEKS = HALF_LIVES.index(8)
 _LEAST_RATE = np.float32(0.004)
@@ -132,7 +133,7 @@ def _grid(sequences: Sequence[Array]) -> Array:
     grid = np.zeros((2, len(sequences), users, WEEKS, slots), np.float32)
     for counts, values in zip(grid[1], sequences, strict=True):
         counts[:, -values.shape[1] :] = values
-    np.fmin(np.fmax(grid[1], 0, out=grid[1]), 60_000, out=grid[1])
+    np.fmin(np.fmax(grid[1], 0, out=grid[1]), MOST_COUNTED, out=grid[1])
     np.minimum(grid[1], 1, out=grid[0])
     np.log1p(grid[1], out=grid[1])
     grid[1] /= 2

@@ -154,9 +154,12 @@ class Runner:
 
         def work(out: Path) -> None:
             model = self.model(seed)
-            rows = self._joined({s.name: s.earlier(samples) for s in self.pretraining_sets})
+            sets = self.pretraining_sets
+            weeks = (self._joined({s.name: s.earlier([week]) for s in sets}) for week in samples)
+            users = np.concatenate([week.rows for week in samples])
             with curves.recorded("earlier weeks", out / "model"):
-                model.pretrain(self._batch(rows, samples))
+                # No name is kept for the batch, so the model can free what it is done with.
+                model.pretrain(self._batch(stacked(weeks, users), samples))
             model.save(out / "model")
 
         return self._built(self.pretrained_entry(seed), work) if samples else None
