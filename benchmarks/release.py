@@ -20,7 +20,11 @@ from primetime.competition.task import HOME
 
 _COMMIT = "cd4b0f4"
 # What the commands print of their result: a validation score, a link AUC, or a search's best.
-_SCORE = re.compile(r"(?:cross-validated AUC|links: vectors|Best of \d+ trials? on .*:) (0\.\d+)")
+_SCORES = {
+    "oof": re.compile(r"cross-validated AUC (0\.\d+)"),
+    "features": re.compile(r"links: vectors (0\.\d+)"),
+    "tune": re.compile(r"Best of .*: (0\.\d+)"),
+}
 Figures = dict[str, Any]
 
 
@@ -45,7 +49,7 @@ _NTU = partial(scale.simulated, 1)
 JOBS = (
     _on_cut(FROZEN[2], *_AFTER_A_RUN),
     _on_cut(FROZEN[5], *_AFTER_A_RUN),
-    Job("NTU size", _NTU, ("oof xgb", "oof cnn", "oof cnn_lstm")),
+    Job("NTU size", _NTU, ("oof xgb", "oof cnn", "oof cnn_lstm", "tune xgb --trials 1")),
     Job("CJ 11-06, from cold", _on_cut(FROZEN[2]).source, ("features --features deepwalk",)),
     _on_cut(FROZEN[2], "oof lgbm", busy=True),
 )
@@ -78,7 +82,7 @@ def measure(job: Job, side: str) -> Figures:
         verb, *more = command.split()
         with _busy_core() if job.busy else nullcontext():
             found[command] = timed(*program, verb, folder, *more, log=(log := folder / "out.log"))
-        scores = _SCORE.findall(log.read_text("utf-8"))
+        scores = _SCORES[verb].findall(log.read_text("utf-8")) if verb in _SCORES else []
         if verb == "run" and job.answers:
             scores = [f"{api.score(folder / 'submission.csv', job.answers):.4f}"]
         found[command] |= {"score": "".join(scores[-1:])}

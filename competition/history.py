@@ -202,7 +202,7 @@ class History:
         return replace(self, _last_weeks=weeks)
 
     def thinned(self, events: int = 1_000_000) -> "History":
-        """Return this history for evenly spaced users, who have at least about this many events.
+        """Return this history for every nth user, which leaves about `events` to twice as many.
 
         That is enough to learn what is usual among all users, in a time that stops growing.
         """

@@ -16,7 +16,8 @@ from primetime.models.training import own_files
 from primetime.models.training.runner import CHUNK_ROWS
 from primetime.models.training.runs import Run, named_run
 from primetime.models.training.saved import Saved, SavedFeatures, library_of, require_same
-from primetime.runtime import progress
+from primetime.runtime import plugins, progress
+from primetime.runtime.errors import JobError
 from primetime.runtime.executor import Job
 from primetime.runtime.local import Local
 
@@ -52,8 +53,19 @@ def _apply_side_by_side(task: Task, runs: list[Run], folder: Path) -> None:
         closing(Local(task.home / "logs" / "predict.log")) as processes,
         progress.step(f"Applying {', '.join(run.name for run in runs)}", len(runs)),
     ):
-        processes.share_cores(len(runs), [library_of(task, run) for run in runs])
-        processes.map(_apply_here, [(task.address, r.name, str(folder.resolve())) for r in runs])
+        # A user's model may not expect a second copy of itself.
+        alone = any(
+            plugins.is_file(r.origin.details.get("recipe", {}).get("model", "")) for r in runs
+        )
+        processes.share_cores(1 if alone else len(runs), [library_of(task, run) for run in runs])
+        jobs = [(task.address, run.name, str(folder.resolve())) for run in runs]
+        for run, error in zip(runs, processes.attempt(_apply_here, jobs), strict=True):
+            if error:
+                raise (
+                    JobError(f"{run.name} failed. {error}")
+                    if isinstance(error, JobError)
+                    else error
+                )
 
 
 def _apply_here(address: Job, name: str, place: str) -> None:

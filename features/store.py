@@ -169,14 +169,17 @@ def earlier_features(sets: Sequence[FeatureSet], sample: Sample, fitted: int) ->
     """Return each set's features of an earlier sample. The sets share each block that they read."""
 
     @cache
-    def by_block() -> list[list[Features]]:
+    def by_block() -> list[dict[int, Features]]:
         return [
-            [each.transform(block, each.state_period(sample.period, fitted)) for each in sets]
+            {
+                at: each.transform(block, each.state_period(sample.period, fitted))
+                for at, each in enumerate(sets)
+            }
             for block in sets[0].task.history(sample).blocks()
         ]
 
     def own(at: int) -> Features:
-        return stacked((parts[at] for parts in by_block()), sample.rows)
+        return stacked((parts.pop(at) for parts in by_block()), sample.rows)
 
     return [
         each.cached(each.earlier_entry(sample, fitted), sample.rows, partial(own, at))

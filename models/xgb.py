@@ -98,6 +98,16 @@ def _fill(matrix: Array) -> Array:
     return np.asarray(np.fmin(matrix, _ABOVE_ALL, out=matrix))
 
 
+def _with_room_for_gaps(sample: Array, has_gaps: Array, bins: int) -> Array:
+    """Return the sample filled, and with rows that put a bin's edge just below the filled value.
+
+    Rare gaps would otherwise share the last bin with a column's largest values.
+    """
+    more = sample[:: max(bins // 2, 1)]
+    high = np.linspace(0.5, 1, len(more), dtype=np.float32)[:, None] * _ABOVE_ALL
+    return _fill(np.vstack([sample, np.where(has_gaps, high, more)]))
+
+
 def _as_trained(trees: Any, matrix: Array) -> Array:
     return _fill(matrix) if trees.attr("gaps") else matrix
 
@@ -117,13 +127,16 @@ class Xgb(Boosted):
         bins = params.get("max_bin", 64)
         types = ["c" if at in rows.categories else "q" for at in range(rows.matrix.shape[1])]
         typed: Any = {"feature_types": types, "enable_categorical": True} if "c" in types else {}
+        # Finding the bins' edges on every row would take as long as the training does.
+        sample = _sampled(rows)
         # XGBoost is a third faster on a matrix without gaps, and with this many rows a tree can
         # afford one more split to set them apart.
-        if fills := len(rows.matrix) > _WORTH_FILLING and not typed:
+        is_plain = not typed and "monotone_constraints" not in params
+        if fills := is_plain and len(rows.matrix) > _WORTH_FILLING:
+            sample = _with_room_for_gaps(sample, np.isnan(rows.matrix.sum(axis=0)), bins)
             for each in filter(None, (rows, valid)):
                 _fill(each.matrix)
-        # Finding the bins' edges on every row would take as long as the training does.
-        edges = xgboost.QuantileDMatrix(_sampled(rows), max_bin=bins, **typed)
+        edges = xgboost.QuantileDMatrix(sample, max_bin=bins, **typed)
         given = {"weight": rows.weight, "base_margin": rows.offset, "max_bin": bins, **typed}
         learn = xgboost.QuantileDMatrix(rows.matrix, rows.labels, ref=edges, **given)
         watch: Any = learn

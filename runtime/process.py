@@ -23,6 +23,7 @@ from primetime.runtime.executor import Job
 
 Inbox = SimpleQueue[tuple["Process", str, Any]]
 
+_WORKER = "primetime.runtime.worker"
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 _TUNING = {
     # OpenMP's threads spin a hundred times longer by default, which starves a second command.
@@ -31,6 +32,11 @@ _TUNING = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
 }
+
+
+def is_worker() -> bool:
+    """Return whether this is a worker process, and not a user's own, whose settings are theirs."""
+    return sys.orig_argv[-1:] == [_WORKER]
 
 
 def thread_settings(threads: int | None) -> dict[str, str]:
@@ -50,7 +56,7 @@ class Process:
         self.setting: object = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "primetime.runtime.worker"],
+            [sys.executable, "-P", "-m", _WORKER],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,

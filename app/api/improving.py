@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -61,20 +62,31 @@ class _Attempts:
         It takes `cost` times as long as the models did. If it helps, they keep it.
         """
         runs = {model: self.run(self.models[model]) for model in changed}
-        left, chosen = self.seconds_left * min(machine.lanes(), len(runs)), []
+        lanes, chosen = [0.0] * min(machine.lanes(), len(runs)), []
         for model in sorted(runs, key=lambda model: -self.task.metric.sign * runs[model].score):
-            if (seconds := cost * runs[model].origin.seconds) < min(left, self.seconds_left):
-                left -= seconds
+            if (ends := min(lanes) + cost * runs[model].origin.seconds) < self.seconds_left:
+                lanes[lanes.index(min(lanes))] = ends
                 chosen.append(changed[model])
+        kept: list[RunConfig] = []
 
         def fit() -> None:
-            fit_side_by_side(self.task, chosen, self.deadline)
+            # Whatever stops this, each model meets it again below, and the finished are stored.
+            with suppress(PrimetimeError):
+                fit_side_by_side(self.task, chosen, self.deadline)
+            errors = []
             for config in chosen:
-                self.run(config)
+                try:
+                    self.run(config)
+                    kept.append(config)
+                except PrimetimeError as error:
+                    errors.append(error)
+            for failure in errors:
+                if not kept or isinstance(failure, FatalError | OutOfTimeError):
+                    raise failure
 
         names = ", ".join(config.model for config in chosen)
         if helped := bool(chosen) and self.helps(f"{words} of {names}", 0, fit):
-            self.models |= {config.model: config for config in chosen}
+            self.models |= {config.model: config for config in kept}
         return helped
 
 

@@ -32,7 +32,7 @@ def pecanpy(graph: Any, dimensions: int, walks: int, length: int, window: int) -
     return _centred(walker.embed(dimensions, walks, length, window, epochs=1))
 
 
-def deepwalk(graph: Any, *_: int) -> Any:
+def deepwalk(graph: Any, dimensions: int, walks: int, length: int, window: int) -> Any:
     """Use the defaults, of which the other arguments are copies for the peers."""
     from primetime.features.deepwalk import DeepWalk
 

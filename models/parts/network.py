@@ -176,7 +176,10 @@ class Network(Adapter):
     def _train(
         self, inputs: Inputs, data: Batch, offset: Array, steps: int, rate: float, share: float
     ) -> None:
-        """Train the weights further, and stop early by the loss on a held-out `share` of users."""
+        """Train the weights further, and stop early by the loss on a held-out `share` of users.
+
+        The network learns what to add to the (users, outputs) margins in `offset`.
+        """
         held, trainer = data.held_out(share, self.seed), self._trainer(inputs)
         watched = inputs.rows(held).cells()
 
@@ -185,8 +188,9 @@ class Network(Adapter):
             return self.objective.watched(data.targets[held], margin, self.unit)
 
         cells, added = np.ones(offset.shape, bool), np.zeros(offset.shape, np.float32)
-        if negatives := self.params.get("negatives"):
-            cells, added = sampled_cells(data.targets, negatives, self.seed, inputs.rough_margin())
+        if "negatives" in self.params and self.objective.loss == "binary":
+            rough = inputs.rough_margin() if inputs.outputs == inputs.slots else None
+            cells, added = sampled_cells(data.targets, self.params["negatives"], self.seed, rough)
         cells[held] = False
         self.weights = trainer.train(
             self.weights,

@@ -5,7 +5,7 @@ A subclass supplies its library's calls. The parameters that a model has decide 
 - `pretrain_rows`: it learns on earlier weeks first, and the label week only corrects that.
 - `linear_rows`: pretraining starts from a logistic regression on about this many rows.
 - `negatives`: idle cells are sampled.
-- `correction_columns`: the correction sees only this many of the pretrained features.
+- `correction_columns`: the correction sees only this many of the default features.
 - `patience`: it stops early, on held-out users.
 - `half_life`: later rows weigh more.
 - `text_alpha`: a Ridge regression on the texts fits what is left.
@@ -22,6 +22,7 @@ import numpy as np
 
 from primetime.competition.objectives import BINARY, Objective
 from primetime.features.base import CATEGORY
+from primetime.features.registry import OWN_DATA
 from primetime.models import layout
 from primetime.models.base import PRIOR, Array, Batch, Features, Params
 from primetime.models.parts.adapter import Adapter
@@ -224,19 +225,21 @@ class Tabular(Adapter):
     def _least_useful(self, features: Features) -> list[str]:
         """Return the pretrained features that the correction leaves out.
 
-        One week can confirm only a few effects, and a fit's time grows with its columns.
+        One week can confirm only a few effects, and a fit's time grows with its columns. The
+        user's own columns and additions always stay, since they may be new in the label week.
         """
-        if EARLIER not in self.stages or not (kept := self.params.get("correction_columns")):
+        kept = self.params.get("correction_columns")
+        # A list among the library's own parameters, such as constraints, counts on every column.
+        by_column = any(isinstance(v, list | tuple | str) for v in self.native_params().values())
+        if EARLIER not in self.stages or not kept or by_column:
             return []
-        rows = self.pretrained_columns(features.rows(slice(1)))
-        gains = dict(zip(self.names(rows), self.gains(self.stages[EARLIER]), strict=True))
-
-        def gain(name: str) -> float:  # A sequence makes several of the matrix's columns.
-            return float(
-                sum(gains[n] for n in self.names(layout.only(rows, [name])) if n != "slot")
-            )
-
-        return sorted(self.metadata["pretrained"], key=gain, reverse=True)[kept:]
+        names = self.names(self.pretrained_columns(features.rows(slice(1))))
+        gains = dict(zip(names, self.gains(self.stages[EARLIER]), strict=True))
+        usual = set(self.features).difference(OWN_DATA)
+        ranked = sorted(
+            (name for name in names if name.partition(".")[0] in usual), key=gains.__getitem__
+        )
+        return ranked[:-kept]
 
     def _weights(self, rows: int, factor: Any) -> Array | None:
         """Return weights that favour later rows, which must be in order of time.

@@ -6,25 +6,25 @@ from typing import Any
 from unittest.mock import patch
 
 from primetime.models.parts import devices
+from primetime.runtime.process import is_worker
 
-# For small steps, threads and oneDNN's compiling of each new shape cost more than they gain.
-_FOR_SMALL_STEPS = {
-    "TF_NUM_INTRAOP_THREADS": "1",
-    "TF_NUM_INTEROP_THREADS": "1",
-    "TF_ENABLE_ONEDNN_OPTS": "0",
-}
+# The second keeps TensorFlow from importing Keras 3 at once, which takes two seconds.
+_WHILE_IMPORTING = {"TF_ENABLE_ONEDNN_OPTS": "0", "TF_USE_LEGACY_KERAS": "1"}
 
 
 def tensorflow(small_steps: bool = False) -> Any:
-    """Import and return the module tensorflow. The first call in a process sets it up."""
-    if "tensorflow" not in sys.modules and small_steps:
-        os.environ.update(_FOR_SMALL_STEPS)
+    """Import and return the module tensorflow. The first call in a worker process sets it up.
+
+    For `small_steps`, threads and oneDNN's compiling of each new shape cost more than they gain.
+    """
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-    # Otherwise it imports Keras 3 at once, which takes two seconds more.
-    with patch.dict(os.environ, TF_USE_LEGACY_KERAS="1"):
+    sets_up = small_steps and "tensorflow" not in sys.modules and is_worker()
+    with patch.dict(os.environ, _WHILE_IMPORTING if sets_up else {}):
         import tensorflow
-
+    if sets_up:
+        tensorflow.config.threading.set_intra_op_parallelism_threads(1)
+        tensorflow.config.threading.set_inter_op_parallelism_threads(1)
     tensorflow.config.experimental.enable_op_determinism()
     devices.require_if_chosen(bool(tensorflow.config.list_physical_devices("GPU")), "TensorFlow")
     return tensorflow

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from primetime import api
+from primetime.kinds import load_task
 from support import DAY, END, HOUR, WEEK, naive_slot, random_events, write_competition
 
 WEEKS = 6
@@ -111,3 +112,10 @@ def test_hours(case):
         assert table.select("active_days", "day_gap_1", "hours_since_event").row(user) == expected
     favourite = np.bincount([naive_slot(at) % 4 for who, at, _ in visible if who == 0]).argmax()
     assert np.argmax(table.select(f"hour_lift_1h_{slot}" for slot in range(4)).row(0)) == favourite
+
+
+def test_a_thinned_history_has_every_nth_user_and_a_small_one_has_all(tmp_path):
+    task = load_task(write_competition(tmp_path, random_events()))
+    data = task.history(task.known(0))
+    assert np.array_equal(data.thinned().users, data.users)
+    assert np.array_equal(data.thinned(int(data.counts.sum()) // 3).users, data.users[::3])

@@ -52,3 +52,10 @@ def test_a_process_is_used_again_only_for_the_same_library(tmp_path):
         in_process(os.getpid, log=tmp_path / "log", library=name) for name in ("one", "two", "one")
     )
     assert first == again != other
+
+
+def test_jobs_of_one_library_share_a_process_while_other_work_is_left(tmp_path):
+    with executor(tmp_path / "log") as work:
+        work.share_cores(1, ["one", "two", "one"])
+        first, other, again = work.map(os.getpid, [(), (), ()])
+    assert first == again != other
