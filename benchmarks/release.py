@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from benchmarks import scale
 from benchmarks.cuts import FROZEN, ROOT, WORK, Cut
 from benchmarks.processes import PRIMETIME, timed
@@ -44,7 +46,7 @@ def _on_cut(cut: Cut, *commands: str, busy: bool = False) -> Job:
     return Job(name, partial(cut.folder, "release"), commands, cut.answers, busy)
 
 
-_AFTER_A_RUN = ("run", "explain 7", "report", "check")
+_AFTER_A_RUN = ("run", "explain", "report", "check")
 _NTU = partial(scale.simulated, 1)
 JOBS = (
     _on_cut(FROZEN[2], *_AFTER_A_RUN),
@@ -80,6 +82,8 @@ def measure(job: Job, side: str) -> Figures:
     shutil.copytree(job.source(), folder, ignore=shutil.ignore_patterns(HOME))
     for command in job.commands:
         verb, *more = command.split()
+        if verb == "explain":
+            more = [pl.read_csv(folder / "sample.csv", infer_schema=False)[0, 0]]
         with _busy_core() if job.busy else nullcontext():
             found[command] = timed(*program, verb, folder, *more, log=(log := folder / "out.log"))
         scores = _SCORES[verb].findall(log.read_text("utf-8")) if verb in _SCORES else []

@@ -21,10 +21,11 @@ class Lgbm(Boosted):
         **Boosted.defaults,
         "max_depth": 5,
         "min_child_weight": 40.0,
-        "colsample": 0.3,
-        "rounds": 250,
-        "learning_rate": 0.07,
-        "negatives": 4.0,
+        "subsample": 1.0,
+        "colsample": 0.25,
+        "rounds": 160,
+        "learning_rate": 0.09,
+        "negatives": 2.5,
     }
     native = native.LIGHTGBM
     library = "lightgbm"
