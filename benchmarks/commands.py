@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,11 +58,10 @@ def measure(kind: str, data: str) -> Figures:
     typed |= {command: _typed(command, folder, call) for command, call in calls.items()}
     if kind not in _VIDEOS:
         calls["oof"] = ("lgbm",), {"add": (pl.col("days_ago") < 3).mean().alias("lately")}
-    functions: Mapping[str, Callable[..., Any]] = vars(api)
     called = {}
     for command, (arguments, options) in {**calls, "run": ((), {}), "clean": ((), {})}.items():
         began = time.monotonic()
-        functions[command](folder, *arguments, **options)
+        getattr(api, command)(folder, *arguments, **options)
         called[command] = {"seconds": time.monotonic() - began}
     return dict(zip(WAYS, (typed, called), strict=True))
 

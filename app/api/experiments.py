@@ -62,6 +62,8 @@ class Experiment:
             before = self._before_changes(task)
             usual = RunConfig.of(task, config.model, preset=config.preset)
         runs = sorted(all_runs(task), key=lambda run: (run.created, run.name), reverse=True)
+        # A search that found the defaults best has stored them again, under its own name.
+        runs.sort(key=lambda run: "study" in run.origin.details)
         nearest = (before, replace(before, changes={}, seeds=1, refit=False), usual)
         wanted = [other.settings for other in nearest if other.settings != config.settings]
         found = next(

@@ -1,7 +1,9 @@
 """Each kind of fault is planted and caught, and clean data raises nothing."""
 
 import shutil
+from itertools import permutations
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -10,6 +12,7 @@ from primetime.checks.drift import check_drift
 from primetime.checks.files import check_files
 from primetime.checks.labels import check_labels
 from primetime.checks.leaks import check_leaks
+from primetime.checks.ranking import within_slots
 from primetime.checks.shuffled import check_shuffled
 from primetime.kinds import load_task
 from primetime.models.training.config import RunConfig
@@ -223,3 +226,10 @@ def test_drift_names_its_feature(tmp_path, events):
     outage = TIME.is_between(END + 2 * DAY, END + 6 * DAY)
     task = load_task(write_log(tmp_path / "weeks", events.filter(~outage), 'silent_days = "real"'))
     assert "most: habits." in said(check_drift(task, ["habits"]))
+
+
+def test_the_spread_by_chance_is_that_over_every_way_to_deal_the_labels():
+    random = np.random.default_rng(0)
+    truth, predicted = random.random((6, 3)) < 0.4, random.integers(4, size=(6, 3))
+    dealt = [within_slots(truth[[*order]], predicted)[0] for order in permutations(range(6))]
+    assert within_slots(truth, predicted)[1] == pytest.approx(np.std(dealt))
