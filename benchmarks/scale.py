@@ -45,23 +45,16 @@ def ntu_size() -> Iterator[tuple[str, dict[str, float]]]:
 
 
 def tenfold_rows() -> Iterator[list[str]]:
-    features = measured("tenfold", "features", _features_at_both_sizes)
-    run = measured("tenfold", "run", lambda: timed(PRIMETIME, "run", simulated(10)))
-    yield ["Simulated", "Seconds", "Peak GB"]
-    for label, found in (
-        ("`features` from cold, NTU size", features["once"]),
-        ("`features` from cold, ten times that", features["tenfold"]),
-        ("`run` after it, ten times NTU size", run),
-    ):
-        yield [label, f"{found['seconds']:.1f}", f"{found['gigabytes']:.2f}"]
+    """Yield `run` from cold at NTU size and at ten times that."""
+    yield ["`run`, simulated", "Seconds", "Peak GB"]
+    for label, times in (("NTU size", 1), ("Ten times that", 10)):
+        found = measured("tenfold", label, partial(_cold_run, times))
+        yield [label, f"{found['seconds']:.0f}", f"{found['gigabytes']:.1f}"]
 
 
-def _features_at_both_sizes() -> dict[str, dict[str, float]]:
-    found = {}
-    for name, times in (("once", 1), ("tenfold", 10)):
-        shutil.rmtree(simulated(times) / HOME, ignore_errors=True)
-        found[name] = timed(PRIMETIME, "features", simulated(times))
-    return found
+def _cold_run(times: int) -> dict[str, float]:
+    shutil.rmtree(simulated(times) / HOME, ignore_errors=True)
+    return timed(PRIMETIME, "run", simulated(times))
 
 
 def many_titles() -> dict[str, float]:

@@ -1,5 +1,7 @@
 """From walks to vectors, with gensim's skip-gram."""
 
+from collections import Counter
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,13 +20,11 @@ def skip_gram(
     from gensim.models import Word2Vec
 
     model = Word2Vec(
-        walks,
         vector_size=dimensions,
         window=window,
         sg=1,
         min_count=1,
         sample=0,
-        epochs=1,
         # At gensim's own rate, a title that is met only a few times would stay where it began.
         alpha=min(max(1 / count, 0.05), 0.25),
         # At twice the learning rate, two negatives predict links as well as gensim's five, and
@@ -33,6 +33,10 @@ def skip_gram(
         seed=seed,
         workers=1,  # More would race, and the vectors would not repeat.
     )
+    # gensim's own counting goes word by word in Python.
+    visits = Counter(chain.from_iterable(walks))
+    model.build_vocab_from_freq(visits)
+    model.train(walks, total_words=visits.total(), epochs=1)
     vectors = np.zeros((nodes, dimensions), np.float32)
     met = list(map(int, model.wv.index_to_key))
     vectors[met] = _centred(model.wv.vectors)

@@ -8,4 +8,5 @@ class CnnLstm(Network):
 
     # Without the habits it errs differently from the other models, which helps the blend.
     features = ("slot_counts", "hours")
+    defaults = {**Network.defaults, "learning_rate": 0.012}
     recurrent = True
