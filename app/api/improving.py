@@ -17,11 +17,13 @@ from primetime.runtime import machine, progress
 from primetime.runtime.errors import FatalError, OutOfTimeError, PrimetimeError
 
 _SEEDS, _TRIALS, _LONGER_AT_MOST = 3, 20, 3
+# Another seed alone moves a blend's score by this much, so a smaller gain is no reason to go on.
+_WORTH_GOING_ON = 4 * TIE
 
 
 @dataclass
 class _Attempts:
-    """Tries ideas one by one. An idea helps if the best run, after blending, scores better."""
+    """Tries ideas one by one. An idea helps if the best run, after blending, gains clearly."""
 
     task: Task
     deadline: float
@@ -51,7 +53,7 @@ class _Attempts:
             return False
         gain = self.best() - before
         progress.say(f"Tried {words}: {f'{gain:.4f} better' if gain > TIE else 'no better'}.")
-        return gain > TIE
+        return gain > _WORTH_GOING_ON
 
     def run(self, config: RunConfig) -> Run:
         return train(self.task, config, deadline=self.deadline)
