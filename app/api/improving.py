@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from primetime.competition.task import Task
-from primetime.ensembles.choice import TIE, ranked
+from primetime.ensembles.choice import TIE, best
 from primetime.ensembles.crossfit import combine
 from primetime.models.training import parameters
 from primetime.models.training.config import RunConfig
-from primetime.models.training.runs import Run, all_runs
+from primetime.models.training.runs import Run, all_runs, remove_runs
 from primetime.models.training.train import fit_side_by_side, train
 from primetime.runtime import machine, progress
 from primetime.runtime.errors import FatalError, OutOfTimeError, PrimetimeError
@@ -23,7 +25,7 @@ _WORTH_GOING_ON = 4 * TIE
 
 @dataclass
 class _Attempts:
-    """Tries ideas one by one. An idea helps if the best run, after blending, gains clearly."""
+    """Tries ideas one by one, and keeps the runs of those that improve the best score."""
 
     task: Task
     deadline: float
@@ -33,27 +35,46 @@ class _Attempts:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def best(self) -> float:
-        """Return the best score, signed so that higher is better."""
-        return self.task.metric.sign * ranked(all_runs(self.task), self.task.metric)[0].score
-
     def helps(self, words: str, seconds: float, make: Callable[[], object]) -> bool:
         """Try one idea, if there are about that many seconds left for it."""
         if seconds > self.seconds_left:
             return False
-        before = self.best()
-        try:
-            with progress.step(f"Trying {words}", quiet=True), progress.muted():
+        before, failure = all_runs(self.task), None
+        with progress.step(f"Trying {words}", quiet=True), progress.muted():
+            try:
                 make()
-                combine(self.task, deadline=self.deadline)
-        except (FatalError, OutOfTimeError):
-            raise
-        except PrimetimeError as error:
-            progress.say(f"Tried {words}, which failed. {error}")
-            return False
-        gain = self.best() - before
-        progress.say(f"Tried {words}: {f'{gain:.4f} better' if gain > TIE else 'no better'}.")
+            except FatalError:
+                raise
+            except PrimetimeError as error:
+                failure = error
+            gain = self._kept_gain(before)
+        if isinstance(failure, OutOfTimeError):
+            raise failure
+        result = f"{gain:.4f} better" if gain else "no better"
+        progress.say(
+            f"Tried {words}" + (f", which failed. {failure}" if failure else f": {result}.")
+        )
         return gain > _WORTH_GOING_ON
+
+    def _kept_gain(self, before: Sequence[Run]) -> float:
+        """Return what the runs made since `before` gain. If that may be luck, delete them."""
+        self.blend()
+        after, metric = all_runs(self.task), self.task.metric
+        old, new = best(before, metric), best(after, metric)
+        gain = metric.sign * (new.score - old.score)
+        # Among many single runs one tops the blend by chance, and then does worse on the test.
+        luck = 0 if new.origin.members else 2 * np.std(np.subtract(new.resampled, old.resampled))
+        if gain > max(luck, TIE):
+            return gain
+        known = {(run.name, run.created) for run in before}
+        remove_runs(self.task, [run.name for run in after if (run.name, run.created) not in known])
+        self.blend()
+        return 0
+
+    def blend(self) -> None:
+        # If it fails, the submission meets the same fault, and says so.
+        with suppress(PrimetimeError):
+            combine(self.task)
 
     def run(self, config: RunConfig) -> Run:
         return train(self.task, config, deadline=self.deadline)
@@ -96,8 +117,7 @@ def improve(task: Task, configs: Sequence[RunConfig], deadline: float) -> None:
     """Try longer training, more seeds, a search and the stack. Stop when none of them helps."""
     attempts = _Attempts(task, deadline, {config.model: config for config in configs})
     try:
-        if len(configs) > 1:
-            combine(task, deadline=deadline)
+        attempts.blend()
         for _ in range(_LONGER_AT_MOST):
             if not attempts.change_helps("longer training", 3, _trained_longer(attempts.models)):
                 break

@@ -6,14 +6,19 @@ import pty
 import re
 import subprocess
 import sys
+import time
+from functools import partial
 
 import polars as pl
 import pytest
 
 from primetime import api
 from primetime.api import improving, pipeline
+from primetime.kinds import load_task
 from primetime.kinds.base import Step
 from primetime.kinds.slots import Slots
+from primetime.models.training.config import RunConfig
+from primetime.models.training.train import train
 from support import PRIMETIME, ROOT, edit, primetime
 
 SHARED = ROOT.parent / "shared"
@@ -133,3 +138,14 @@ def test_a_long_budget_tries_more_and_ends_when_nothing_helps(folder, monkeypatc
     for idea in ("longer training of lgbm", "3 seeds of", "a search of lgbm", "the stack"):
         assert re.search(f"Tried {idea}.* better", said)
     assert "of the budget go unused" in said
+
+
+def test_an_attempt_that_gains_nothing_leaves_the_runs_as_they_were(folder):
+    for model in ("decay", "last_week"):
+        api.oof(folder, model)
+    api.ensemble(folder)
+    before = {entry.name: entry.score for entry in api.leaderboard(folder)}
+    attempts = improving._Attempts(task := load_task(folder), time.monotonic() + 600, {})
+    copy = partial(train, task, RunConfig.of(task, "last_week", seeds=2))
+    assert not attempts.helps("the same again", 0, copy)
+    assert {entry.name: entry.score for entry in api.leaderboard(folder)} == before
