@@ -66,8 +66,7 @@ class _Attempts:
         luck = 0 if new.origin.members else 2 * np.std(np.subtract(new.resampled, old.resampled))
         if gain > max(luck, TIE):
             return gain
-        known = {(run.name, run.created) for run in before}
-        remove_runs(self.task, [run.name for run in after if (run.name, run.created) not in known])
+        remove_runs(self.task, [run.name for run in after if run not in before])
         self.blend()
         return 0
 
