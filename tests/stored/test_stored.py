@@ -13,15 +13,18 @@ from polars.testing import assert_frame_equal
 
 from primetime import api
 
-ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
-FOLDERS = ("slots", "own_log", "views", "velocity", "dislikes")
+FOLDERS = (
+    *("slots", "own_log", "views", "velocity", "dislikes"),
+    *("binary", "regression", "amounts", "titles", "labelled"),
+)
 
 
-@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name.partition(".")[0])
-def stored(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
     root = tmp_path_factory.mktemp("stored")
-    with tarfile.open(request.param) as archive:
-        archive.extractall(root, filter="data")
+    for path in Path(__file__).parent.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(root, filter="data")
     return root
 
 
