@@ -49,7 +49,10 @@ from primetime.runtime.progress import count
 
 # Pretraining draws on at least the first number of weeks, and more while rows are short.
 _EARLIER_WEEKS = (12, 30)
-_NOT_FOR_READING = ("folds", "seed", "device", "kind", "metric", "ignore", "tables", "folds_file")
+_NOT_FOR_READING = (
+    *("folds", "folds_file", "seed", "device", "kind", "metric", "higher_is_better"),
+    *("ignore", "known_ahead", "tables"),
+)
 _FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
 
 
@@ -145,7 +148,9 @@ class LogTask(Task):
     @cached_property
     def metric(self) -> Metric:
         try:
-            return choose_metric(self.spec.metric, self.spec.answers, self.folder)
+            return choose_metric(
+                self.spec.metric, self.spec.answers, self.folder, self.spec.higher_is_better
+            )
         except PrimetimeError as error:
             raise PrimetimeError(f"{SPEC_FILE}: {error}") from None
 

@@ -35,10 +35,13 @@ def suits(name: str | None, answers: str) -> bool:
     return not name or plugins.is_file(name) or _named(name, answers) is not None
 
 
-def choose_metric(name: str | None, answers: str, folder: Path) -> Metric:
+def choose_metric(
+    name: str | None, answers: str, folder: Path, higher_is_better: bool | None = None
+) -> Metric:
     """Return the metric of this name, or without one the default for this sort of answer."""
     if name and plugins.is_file(name.strip()):
-        return _from_file((folder / Path(name.strip()).expanduser()).resolve(), answers)
+        file = (folder / Path(name.strip()).expanduser()).resolve()
+        return _from_file(file, answers, higher_is_better)
     if found := _named(name or next(iter(_NAMED[answers]), "map@12"), answers):
         return found
     choices = ", ".join(_NAMED[answers]) or f"map@K, recall@K, ndcg@K for a K up to {MOST_LISTED}"
@@ -58,7 +61,7 @@ def _named(name: str, answers: str) -> Metric | None:
     return ranking.ranking_metric(found[1], int(found[2]))
 
 
-def _from_file(file: Path, answers: str) -> Metric:
+def _from_file(file: Path, answers: str, higher_is_better: bool | None) -> Metric:
     """Return the file's function as a metric. Trying it shows whether higher is better."""
     module = plugins.load(file)
     own: list[Callable[..., Any]] = [
@@ -83,6 +86,8 @@ def _from_file(file: Path, answers: str) -> Metric:
             with plugins.blamed(str(file)):
                 raise
 
+    if higher_is_better is not None:
+        return Metric.of(own[0].__name__, 1 if higher_is_better else -1, score, digest_code([file]))
     # Good and bad predictions of a small, made-up truth.
     flags = (np.arange(1200).reshape(40, 30) % 7 < 2).astype(np.uint8)
     good = 0.05 + 0.9 * flags[:, : -1 if answers == "titles" else None]

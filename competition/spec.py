@@ -171,9 +171,11 @@ class Spec(Common):
     history_weeks: int | None = Field(None, ge=1, le=limits.WEEKS)
     max_duration: Annotated[float, BeforeValidator(_seconds)] = Field(86400, gt=0, le=7 * 86400)
     metric: str | None = None
+    higher_is_better: bool | None = None
     # Set by `folds = "folds.csv"`.
     folds_file: str | None = None
     ignore: Patterns = ()
+    known_ahead: Patterns = ()
     columns: Columns = Columns()
     tables: Tables = Tables()
 
