@@ -38,7 +38,7 @@ def run(
     budget : str or float, optional
         A time limit, such as "10m", or in seconds. When it is spent, the model at work is stopped
         and keeps its finished folds. Reading the data and one naive model are never cut short, so
-        there is always a submission.
+        there is always a submission. Time that is left goes into longer runs for the blend.
     scheduler : str, optional
         The address of a Dask scheduler to do the work on. By default this machine does it.
 

@@ -36,9 +36,10 @@ def submit(
     competition: str | None = None,
     message: str | None = None,
 ) -> Submission:
-    """Write the best run's test predictions as a checked submission file.
+    """Write the blend's test predictions as a checked submission file.
 
-    With two or more runs the blend is refreshed first, and with none `xgb` is fitted.
+    The blend is refreshed first. Another run is taken only if it leads the blend by more than
+    noise, or is the only one. With no run at all, `xgb` is fitted.
 
     Parameters
     ----------
@@ -47,7 +48,7 @@ def submit(
     out : str or path, optional
         The file to write. By default, submission.csv in the folder.
     run : str or Run, optional
-        The name of a run to submit instead of the best.
+        The name of a run to submit instead.
     scheduler : str, optional
         The address of a Dask scheduler to do the work on. By default this machine does it.
     kaggle : bool, default False
@@ -246,7 +247,7 @@ def submit_best(
 
 
 def best_run(task: Task, deadline: float | None = None) -> Run:
-    """Of one or more runs, after refreshing the blend."""
+    """Refresh the blend, and return the run to submit."""
     if len(candidates(task)) > 1:
         try:
             progress.say(describe_weights(combine(task, deadline=deadline)))

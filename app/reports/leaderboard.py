@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from primetime.competition.folds import BACKTEST, OOF
 from primetime.competition.metrics import Metric
-from primetime.ensembles.choice import best, ranked
+from primetime.ensembles.choice import best, paired_interval, ranked
 from primetime.models.training.runs import Run
 from primetime.runtime import display
 from primetime.runtime.progress import duration
@@ -87,12 +86,6 @@ class Leaderboard(list[Entry]):
 
     def _repr_html_(self) -> str:
         return display.as_html(cells(self)) if self else _EMPTY
-
-
-def paired_interval(run: Run, other: Run) -> tuple[float, float]:
-    """Return a 95% interval for a run's score minus another's, on the same resampled rows."""
-    low, high = np.quantile(np.subtract(run.resampled, other.resampled), [0.025, 0.975])
-    return float(low), float(high)
 
 
 def entries(runs: Sequence[Run], metric: Metric) -> Leaderboard:

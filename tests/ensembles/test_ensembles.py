@@ -84,15 +84,14 @@ def test_the_interval_is_paired(folder):
     )
 
 
-def test_submit_refreshes_the_blend_and_takes_the_simpler_of_a_tie(folder):
+def test_submit_refreshes_the_blend_and_takes_it(folder):
     values = teammates(shutil.copytree(folder, folder.with_name("other")))
     add(folder, "one", values["xgb"])
     add(folder, "two", values["xgb"])
-    assert api.submit(folder).run.name == "one"
-    assert "blend" in [entry.name for entry in api.leaderboard(folder)]
+    assert api.submit(folder).run.name == "blend"
     add(folder, "three", values["cnn"])
     chosen = api.submit(folder).run
-    assert (chosen.name, chosen.origin.members) == ("blend", ["one", "three", "two"])
+    assert (chosen.name, chosen.origin.members) == ("blend-2", ["one", "three", "two"])
 
 
 def test_outside_predictions_must_be_whole_probabilities(folder):

@@ -32,7 +32,9 @@ def stored(tmp_path_factory):
 def test_the_leaderboard_and_the_predictions_are_the_same(stored, name):
     expected = stored / "expected" / name
     entries = json.loads((expected / "leaderboard.json").read_text())
-    assert [asdict(entry) for entry in api.leaderboard(stored / name)] == entries
+    # Which run is chosen follows today's rule, and is not stored.
+    found = [asdict(entry) | {"chosen": None} for entry in api.leaderboard(stored / name)]
+    assert found == [entry | {"chosen": None} for entry in entries]
     for entry in entries:
         for output in ("oof", "test"):
             assert_frame_equal(

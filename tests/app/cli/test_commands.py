@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 import time
-from functools import partial
 
 import polars as pl
 import pytest
@@ -18,7 +17,7 @@ from primetime.kinds import load_task
 from primetime.kinds.base import Step
 from primetime.kinds.slots import Slots
 from primetime.models.training.config import RunConfig
-from primetime.models.training.train import train
+from primetime.models.training.runs import all_runs
 from support import PRIMETIME, ROOT, edit, primetime
 
 SHARED = ROOT.parent / "shared"
@@ -128,24 +127,21 @@ def test_a_real_log_beats_the_naive_model(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_long_budget_tries_more_and_ends_when_nothing_helps(folder, monkeypatch, capsys):
+def test_a_long_budget_adds_runs_and_leaves_the_users_alone(folder, monkeypatch, capsys):
     monkeypatch.setattr(Slots, "plan", (Step("lgbm", 1, 0, 0), Step("decay", 1, 0, 0)))
     monkeypatch.setattr(improving, "_TRIALS", 2)
     edit(folder / "competition.toml", "cutoff", "folds = 2\ncutoff")
-    plain = api.run(folder).score
-    assert api.run(folder, budget="1h").score >= plain - 1e-4
+    own = [api.oof(folder, "decay"), api.oof(folder, "last_week"), api.ensemble(folder, "stack")]
+    api.run(folder, budget="1h")
     said = capsys.readouterr().err
-    for idea in ("longer training of lgbm", "3 seeds of", "a search of lgbm", "the stack"):
-        assert re.search(f"Tried {idea}.* better", said)
+    assert re.findall("Trying (.*)[.]", said) == ["longer training", "3 seeds", "a search of lgbm"]
     assert "of the budget go unused" in said
+    assert all(run in all_runs(load_task(folder)) for run in own)
 
 
-def test_an_attempt_that_gains_nothing_leaves_the_runs_as_they_were(folder):
-    for model in ("decay", "last_week"):
-        api.oof(folder, model)
-    api.ensemble(folder)
-    before = {entry.name: entry.score for entry in api.leaderboard(folder)}
-    attempts = improving._Attempts(task := load_task(folder), time.monotonic() + 600, {})
-    copy = partial(train, task, RunConfig.of(task, "last_week", seeds=2))
-    assert not attempts.helps("the same again", 0, copy)
-    assert {entry.name: entry.score for entry in api.leaderboard(folder)} == before
+def test_attempts_that_gain_nothing_are_kept(folder, monkeypatch):
+    monkeypatch.setattr(improving, "_searched", lambda *_: [])
+    api.oof(folder, "last_week")
+    task = load_task(folder)
+    improving.improve(task, [RunConfig.of(task, "last_week")], time.monotonic() + 600)
+    assert [run.origin.settings.get("seeds") for run in all_runs(task)] == [None, 1, 3]
