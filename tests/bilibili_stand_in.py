@@ -9,6 +9,9 @@ from urllib.parse import parse_qsl, urlsplit
 UID, PAGE_SIZE = 4242, 4
 PUBLISHED = int(time.time()) // 86400 * 86400 - 10 * 86400
 CAPTCHA = '<script>window._riskdata_ = {"v_voucher": "made-up"}</script>'
+SINGLE_QUOTED_CAPTCHA = CAPTCHA.replace('"', "'")
+VOUCHER = {"v_voucher": "made-up"}
+CODE_THEN_DATA = '{"code": -509, "ttl": 1}{"code": 0, "data": {}}'
 
 
 def video(number):
@@ -27,7 +30,7 @@ def video(number):
 class StandIn(ThreadingHTTPServer):
     """The site's host is the first part of a path, and `calls` lists each path's last word.
 
-    `faults` maps the number of a call to its reply: an HTTP status, a negative code, or a page.
+    `faults` maps the number of a call to its reply: an HTTP status, a code, a page or `data`.
     `series` are the videos that the uploader's list shows only as one entry.
     """
 

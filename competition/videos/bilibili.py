@@ -17,7 +17,8 @@ ADDRESS_VARIABLE = "PRIMETIME_BILIBILI_SITE"
 ID, TIMEZONE = "BV[0-9A-Za-z]{10}", "Asia/Shanghai"
 _VIDEO = rf"(?:https?://)?(?:(?:www|m)\.)?bilibili\.com/video/({ID}|av\d+)/?(?:[?#].*)?"
 _UPLOADER = r"(?:https?://)?(?:space\.bilibili\.com|m\.bilibili\.com/space)/(\d+)(?:[/?#].*)?"
-_REFUSING_STATUSES, _REFUSING_CODES = (412, 429), (-352, -401, -412)
+_REFUSING_STATUSES, _REFUSING_CODES = (412, 429), (-352, -401, -412, -509, -799)
+_CAPTCHA_PAGE = re.compile(r"\b_riskdata_\s*=[^<]*v_voucher")
 _TIMEOUT_SECONDS = 20
 _UPGRADE = "If the site has changed, `pip install --upgrade yt-dlp` may help."
 
@@ -101,8 +102,6 @@ class Bilibili(Site):
         try:
             return self._extract("BiliBili", f"https://www.bilibili.com/video/{video}")
         except ExtractorError as error:
-            if "rate limit" in error.orig_msg:
-                raise _refusal("a page that asks for a captcha") from None
             if not error.expected:
                 # One odd page must not block a channel, but two may be a new kind of refusal.
                 fault = f"yt-dlp could not read {video}: {_cause(error)}"
@@ -135,18 +134,25 @@ class Bilibili(Site):
             raise FatalError(f"Bilibili answered {error.status}. Try again later.") from None
         except RequestError:
             raise FatalError("Bilibili did not answer. Check the connection.") from None
-        if (code := _code(body)) in _REFUSING_CODES:
-            raise _refusal(f"code {code}")
+        _check_not_refused(body.decode(errors="replace"))
         address = reply.url.replace(root, "https://", 1)
         return Response(io.BytesIO(body), address, reply.headers, reply.status)
 
 
-def _code(body: bytes) -> object:
-    """Return the status code inside a JSON reply, or None for any other reply."""
+def _check_not_refused(body: str) -> None:
+    """Stop at a refusal that comes with HTTP 200: a code, or a voucher for a captcha."""
     try:
-        return json.loads(body)["code"]
+        # The site may send a second document straight after the one with code -509.
+        reply = json.JSONDecoder().raw_decode(body.lstrip())[0]
+        code, data = reply["code"], reply.get("data")
     except (ValueError, TypeError, KeyError):
-        return None
+        if _CAPTCHA_PAGE.search(body) and "__INITIAL_STATE__" not in body:
+            raise _refusal("a page that asks for a captcha") from None
+        return
+    if code in _REFUSING_CODES:
+        raise _refusal(f"code {code}")
+    if isinstance(data, dict) and data.get("v_voucher"):
+        raise _refusal("a reply that asks for a captcha")
 
 
 def _refusal(how: str) -> FatalError:

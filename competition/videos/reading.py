@@ -29,6 +29,7 @@ TEXTS = ("channel", "channel_name", "category", "category_name", "title", "descr
 # 2021-12-13 UTC, when YouTube hid the dislikes and Kaggle's set of them was counted.
 DISLIKES_HIDDEN = 1_639_353_600 * SECOND
 _MANGLED_ID = r"^#\S+[?!]$|^#N/A$|^\d[.,]\d+E\+\d+$"
+_PART_ID = rf"^({bilibili.ID})_(p?\d+)$"
 _YEAR_DAY_MONTH = r"^(\d\d)\.(\d\d)\.(\d\d)$"
 _LONGEST_TEXT = 1500
 _TRUE = ("true", "1", "1.0", "yes", "wahr", "vrai", "verdadero")
@@ -72,17 +73,16 @@ def read_listing(
         if not sum(map(len, batches)):
             error = PrimetimeError if tally["bad"] or table.cut else EmptyError
             raise error(f"{table.name} has a header but no videos. Download it again.")
-        text = pl.concat(batches)
-        is_bilibili = (
-            headers.is_bilibili(table) or text["id"].str.contains(f"^{bilibili.ID}$").all()
-        )
-        zone = spec.timezone or (bilibili.TIMEZONE if is_bilibili else "UTC")
         absent = (
             pl.lit(None, pl.String).alias(role)
             for role in (*headers.NAMES, "counted")
             if role not in columns
         )
-        rows = _typed(table, columns, text.with_columns(absent), spec, zone, tally, required)
+        text = _whole_videos(pl.concat(batches).with_columns(absent))
+        bv_ids = text["id"].str.contains(f"^{bilibili.ID}$").sum()
+        is_bilibili = headers.is_bilibili(table) or bv_ids > len(text) / 2
+        zone = spec.timezone or (bilibili.TIMEZONE if is_bilibili else "UTC")
+        rows = _typed(table, columns, text, spec, zone, tally, required)
     kaggles = headers.has_all(table, "published_at", "view_count", "dislikes")
     if kaggles and not spec.observed_at and (rows["published"] < DISLIKES_HIDDEN + DAY).all():
         rows = rows.with_columns(counted=pl.lit(DISLIKES_HIDDEN, pl.Int64))
@@ -132,6 +132,34 @@ def _as_texts(batch: pl.DataFrame) -> pl.DataFrame:
     texts = (cells.as_text(c) for c in batch.drop(ROW) if not c.dtype.is_temporal())
     tidy = cells.composed(pl.selectors.string()).str.head(_LONGEST_TEXT)
     return batch.with_columns(texts).with_columns(tidy)
+
+
+def _whole_videos(text: pl.DataFrame) -> pl.DataFrame:
+    """Replace the parts of each Bilibili video with the video, whose length is then unknown.
+
+    yt-dlp prints a row for each part, "BV..._p2", and for each scene of an interactive video,
+    "BV..._123". All have the whole video's counts.
+    """
+    video, part = (pl.col("id").str.extract(_PART_ID, group) for group in (1, 2))
+    is_whole, is_scene, title = part.is_null(), ~part.str.starts_with("p"), pl.col("title")
+    if text.select(is_whole.all()).item():
+        return text
+    mark = pl.format(" p{} ", part.str.strip_prefix("p").str.zfill(2))
+    # Each row of the first part stays, since a file may hold several days' counts.
+    first = part.sort_by(part.str.len_bytes(), part).first().over(video)
+    return text.filter(is_whole | (part == first)).with_columns(
+        id=pl.coalesce(video, "id"),
+        length=pl.when(is_whole).then("length"),
+        title=pl.when(is_whole)
+        .then(title)
+        .when(is_scene)
+        .then(title.str.replace("^(.*) - .*", "$1"))
+        .otherwise((title + " ").str.split(mark).list.first().str.strip_chars()),
+        # A scene's description begins with a line of JSON about its choices.
+        description=pl.when(is_scene)
+        .then(pl.col("description").str.replace(r"^\{.*\n?", ""))
+        .otherwise("description"),
+    )
 
 
 def _typed(

@@ -8,7 +8,16 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from bilibili_stand_in import CAPTCHA, PUBLISHED, UID, StandIn, video
+from bilibili_stand_in import (
+    CAPTCHA,
+    CODE_THEN_DATA,
+    PUBLISHED,
+    SINGLE_QUOTED_CAPTCHA,
+    UID,
+    VOUCHER,
+    StandIn,
+    video,
+)
 
 from primetime import api
 from primetime.competition.videos.bilibili import Bilibili
@@ -144,6 +153,12 @@ def test_it_waits_before_every_request_but_the_first(site, tmp_path, monkeypatch
         (1, -401, "refused.*code -401", 0),
         (6, 412, "refused.*HTTP 412", 1),
         (6, CAPTCHA, "refused.*captcha", 1),
+        (6, SINGLE_QUOTED_CAPTCHA, "refused.*captcha", 1),
+        (1, -799, "refused.*code -799", 0),
+        (1, VOUCHER, "refused.*captcha", 0),
+        (7, -509, "refused.*code -509", 1),
+        (7, CODE_THEN_DATA, "refused.*code -509", 1),
+        (8, VOUCHER, "refused.*captcha", 1),
         (7, 412, "refused.*HTTP 412", 1),
         (8, -352, "refused.*code -352", 1),
         (9, -401, "refused.*code -401", 1),
@@ -160,6 +175,11 @@ def test_the_first_refusal_stops_it_and_a_repeat_goes_on(site, tmp_path, call, r
     done = api.collect(tmp_path, channels=CHANNEL)
     assert [word for word in site.calls if word in IDS] == IDS[kept:]
     assert (done.known, stored_ids(tmp_path)) == (kept, IDS)
+
+
+def test_a_video_about_captchas_is_no_refusal(site, tmp_path):
+    site.videos[IDS[0]]["desc"] = "_riskdata_ = {'v_voucher': 1}"
+    assert api.collect(tmp_path, ADDRESS).added == 1
 
 
 def test_one_unreadable_page_is_skipped_and_two_in_a_row_stop_it(site, tmp_path, capsys):

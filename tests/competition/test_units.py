@@ -196,3 +196,25 @@ def test_what_yt_dlp_dumps(tmp_path, copies):
     row = (START * 10**6, (START + 9) * 10**6, 205.125, ["let's play"], "7", 100, None, 3)
     assert found.rows.select(names).rows() == [row] * copies
     assert found.timezone == "Asia/Shanghai"
+
+
+def test_the_parts_and_scenes_that_yt_dlp_dumps_are_one_video(tmp_path):
+    rows = [
+        ("BV1aa411c7mD_p10", "面 p10 下", "好吃", 12),
+        ("BV1aa411c7mD_p2", "面 p02 上", "好吃", 10),
+        ("BV1bb411c7mD", "饭 p01 x", "{好}", 20),
+        ("BV1cc411c7mD_771", "选 - 择 - 左", '{"1": {"cid": 771}}\n互动', 30),
+        ("BV1cc411c7mD_772", "选 - 择 - 右", '{"2": {"cid": 772}}\n互动', 30),
+        ("BV1dd411c7mD_p1", "汤 p01 ", None, 40),
+        ("BV1aa411c7mD_p2", "面 p02 上", "好吃", 15),
+    ]
+    dumped = pl.DataFrame(rows, ["id", "title", "description", "view_count"], orient="row")
+    found = listing(tmp_path, dumped.with_columns(timestamp=START, duration=60).write_ndjson())
+    assert found.rows.select("id", "title", "description", "views", "length").rows() == [
+        ("BV1aa411c7mD", "面", "好吃", 10, None),
+        ("BV1bb411c7mD", "饭 p01 x", "{好}", 20, 60),
+        ("BV1cc411c7mD", "选 - 择", "互动", 30, None),
+        ("BV1dd411c7mD", "汤", None, 40, None),
+        ("BV1aa411c7mD", "面", "好吃", 15, None),
+    ]
+    assert found.timezone == "Asia/Shanghai"
