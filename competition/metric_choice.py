@@ -1,6 +1,7 @@
 """The key `metric`: one of a kind's own, or a Python file with one function."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -43,12 +44,24 @@ def choose_metric(
         file = (folder / Path(name.strip()).expanduser()).resolve()
         return _from_file(file, answers, higher_is_better)
     if found := _named(name or next(iter(_NAMED[answers]), "map@12"), answers):
+        if higher_is_better not in (None, found.sign > 0):
+            raise PrimetimeError(
+                f"higher_is_better is {str(higher_is_better).lower()}, but a "
+                f"{'higher' if found.sign > 0 else 'lower'} {found.name} is better. Remove the "
+                "key, which is for a metric of your own."
+            )
         return found
     choices = ", ".join(_NAMED[answers]) or f"map@K, recall@K, ndcg@K for a K up to {MOST_LISTED}"
     raise PrimetimeError(
         f'metric is "{name}", which does not suit this kind of competition. Choose from: '
         f"{choices}, or a .py file with one function."
     )
+
+
+def metric_for_scoring(name: str | None, answers: str) -> Metric:
+    """Return the metric for scoring one file, where it does not matter which way is better."""
+    is_own = name and plugins.is_file(name.strip())
+    return choose_metric(name, answers, Path(), True if is_own else None)
 
 
 def _named(name: str, answers: str) -> Metric | None:
@@ -81,21 +94,36 @@ def _from_file(file: Path, answers: str, higher_is_better: bool | None) -> Metri
         else:
             both = truth.ravel().astype(float if answers == "number" else int), predicted.ravel()
         try:
-            return float(own[0](*both))
+            # A score that is not finite is reported once, and not at every round of a fit.
+            with np.errstate(all="ignore"):
+                return float(own[0](*both))
         except Exception:
             with plugins.blamed(str(file)):
                 raise
 
-    if higher_is_better is not None:
-        return Metric.of(own[0].__name__, 1 if higher_is_better else -1, score, digest_code([file]))
-    # Good and bad predictions of a small, made-up truth.
+    name, code = own[0].__name__, digest_code([file])
+    try:
+        tried = _is_higher_better(score, answers)
+    except PrimetimeError:
+        # A function may suit only the real answers, and with the key it needs no trial.
+        if higher_is_better is None:
+            raise
+        tried = None
+    higher = tried if higher_is_better is None else higher_is_better
+    if higher is None:
+        raise PrimetimeError(
+            f"{file.name}: a trial of {name} on good and bad predictions does not show which way "
+            "is better. Set higher_is_better = true, or false."
+        )
+    if higher != tried:
+        code += " higher" if higher else " lower"
+    return Metric.of(name, 1 if higher else -1, score, code)
+
+
+def _is_higher_better(score: Callable[[Array, Array], float], answers: str) -> bool | None:
+    """Score good and bad predictions of a made-up truth. Return None if that does not tell."""
     flags = (np.arange(1200).reshape(40, 30) % 7 < 2).astype(np.uint8)
     good = 0.05 + 0.9 * flags[:, : -1 if answers == "titles" else None]
     shift = answers == "number"
     better, worse = (score(flags + shift, values + shift) for values in (good, 1 - good))
-    if not abs(better - worse) > 0:
-        raise PrimetimeError(
-            f"{file.name}: {own[0].__name__} gives {better:g} for good predictions and {worse:g} "
-            "for bad ones, so it is unclear whether higher is better."
-        )
-    return Metric.of(own[0].__name__, 1 if better > worse else -1, score, digest_code([file]))
+    return None if np.isnan(better - worse) or math.isclose(better, worse) else better > worse

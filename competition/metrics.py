@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -64,8 +63,9 @@ def resampled_auc(truth: Array, predicted: Array) -> Array:
 
 def log_loss(truth: Array, predicted: Array) -> float:
     """Return the mean binary cross-entropy of the predicted probabilities."""
-    chance = np.where(truth > 0, predicted, 1 - predicted)
-    return float(-np.log(np.maximum(chance, 1e-7), dtype=np.float64).mean())
+    chance = np.where(truth > 0, predicted, np.subtract(1, predicted, dtype=np.float64))
+    # This is scikit-learn's limit for a submission that is read from a file.
+    return float(-np.log(np.maximum(chance, np.finfo(np.float64).eps)).mean())
 
 
 def log_loss_slope(truth: Array, predicted: Array) -> Array:
@@ -113,11 +113,28 @@ class Metric:
         cls, name: str, sign: int, score: Callable[[Array, Array], float], code: str = ""
     ) -> "Metric":
         """Return the metric of any function, which blends then follow without a derivative."""
+
+        def loss(truth: Array, predicted: Array) -> float:
+            # A correlation has no value for constant predictions, which are then the worst.
+            found = score(truth, predicted)
+            return -sign * found if np.isfinite(found) else np.inf
+
+        def resampled(truth: Array, predicted: Array) -> Array:
+            metric.finite_score(truth, predicted)
+            return resampled_rows(score, truth, predicted)
+
         bounds = (-np.inf, np.inf) if code else (0, 1)
-        resampled = partial(resampled_rows, score)
-        return cls(
-            name, sign, bounds, score, resampled, lambda *both: -sign * score(*both), None, code
-        )
+        metric = cls(name, sign, bounds, score, resampled, loss, None, code)
+        return metric
+
+    def finite_score(self, truth: Array, predicted: Array) -> float:
+        """Return the score, or stop if it is infinite or NaN, by which nothing can be ranked."""
+        if not np.isfinite(found := self.score(truth, predicted)):
+            raise PrimetimeError(
+                f"The metric {self.name} gives {found} for these predictions. Expected a finite "
+                "number. Check it for a division by 0, as where an answer is 0."
+            )
+        return found
 
 
 def resampled_rows(score: Callable[[Array, Array], float], truth: Array, predicted: Array) -> Array:
@@ -128,9 +145,10 @@ def resampled_rows(score: Callable[[Array, Array], float], truth: Array, predict
     rows, random = len(truth), np.random.RandomState(0)
     size = min(rows, max(_DRAWN_CELLS // truth.shape[1], 1000))
     draws = (random.randint(rows, size=size) for _ in range(RESAMPLES))
-    # A draw with a single answer may have no score, and stands at the middle.
+    # A draw may have no score, as with a single answer, and then stands at the middle.
     found = np.array([score(truth[d], predicted[d]) if np.ptp(truth[d]) else np.nan for d in draws])
-    apart = np.nan_to_num(found - np.nanmean(found), posinf=0, neginf=0)
+    known = np.ma.masked_invalid(found)
+    apart = np.ma.filled(known - known.mean(), 0)
     return np.asarray(score(truth, predicted) + apart * np.sqrt(size / rows))
 
 

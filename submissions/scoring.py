@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from primetime.competition.metric_choice import choose_metric, suits
+from primetime.competition.metric_choice import metric_for_scoring, suits
 from primetime.competition.metrics import RMSLE, Array
 from primetime.competition.reading.answers import (
     Answer,
@@ -53,7 +53,7 @@ class Scored:
 
 def score_slots(submission: Path, answers: Path, metric_name: str | None = None) -> Scored:
     """Score the rows of `answers`. The submission may hold others too."""
-    metric = choose_metric(metric_name, "slots", Path())
+    metric = metric_for_scoring(metric_name, "slots")
     truth, predicted = read_grid(answers, "labels"), read_grid(submission, "predictions")
     check_slots(predicted, truth.values.shape[1], f"{truth.name} has")
     rows = positions(truth.ids, predicted, truth.name)
@@ -76,7 +76,7 @@ def score_answers(
             raise
         return None
     metric, predicted = (
-        choose_metric(metric_name, answer, Path()),
+        metric_for_scoring(metric_name, answer),
         read_answers(submission, "number"),
     )
     both = np.array([truth.values, predicted.values[positions(truth.ids, predicted, truth.name)]])
@@ -104,7 +104,7 @@ def score_titles(submission: Path, answers: Path, metric_name: str | None) -> Sc
     """Score lists of titles, over the users who watched any."""
     if not (suits(metric_name, "titles") and has_one_answer(answers)):
         return None
-    metric = choose_metric(metric_name, "titles", Path())
+    metric = metric_for_scoring(metric_name, "titles")
     truth, predicted = (read_answers(file, "titles") for file in (answers, submission))
     rows = positions(truth.ids, predicted, truth.name)
     lists, true_lists = _title_keys(predicted.values[rows, 0], truth.values[:, 0])

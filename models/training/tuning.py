@@ -153,7 +153,11 @@ def _score(tried: _Trial, split: Split, last: bool) -> None:
     tried.folds.append((task.truth(split.predicts[output]), predicted.values))
     truth, values = map(np.concatenate, zip(*tried.folds, strict=True))
     if np.ptp(truth):
-        tried.score = task.metric.score(truth, values)
+        try:
+            tried.score = task.metric.finite_score(truth, values)
+        except PrimetimeError as error:
+            tried.error = error if last else None  # More folds may give it a value.
+            return
         tried.trial.report(tried.score, len(tried.folds) - 1)
         tried.pruned = not last and tried.trial.should_prune()
 
