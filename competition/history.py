@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar
 from primetime.competition.clocks import to_clocks
 from primetime.competition.extra_columns import is_extra
+from primetime.competition.known_ahead import is_known_ahead, table_at
 from primetime.competition.outages import Outage, missing_slots
 from primetime.competition.reading.cells import typed_ids
 from primetime.competition.reading.durations import UNITS
@@ -42,8 +43,9 @@ class Watched(NamedTuple):
 class History:
     """The events of some users before a cutoff, as a feature builder sees them.
 
-    A history is `weeks` long at every cutoff, so that features keep their shape. At an earlier
-    cutoff its oldest weeks precede the log, and are empty.
+    A history is `weeks` long at every cutoff that a model learns from, so that features keep their
+    shape. At an earlier cutoff its oldest weeks precede the log, and are empty. At `predict` it
+    is as much longer as the log has grown.
 
     Attributes
     ----------
@@ -104,26 +106,51 @@ class History:
         """Return the visible events under the log's own column names, sorted by user and time.
 
         Without arguments, all columns come. Ids have their own type. The time is when playback
-        ended, on the competition's clock. `days_ago` counts back from the cutoff.
+        ended, on the competition's clock. `days_ago` counts back from the cutoff. In another column
+        of dates, those from the cutoff on are hidden, unless it is `known_ahead`.
         """
         return pl.DataFrame([self._own(name).alias(name) for name in columns or self.log_columns])
 
     def user_table(self) -> pl.DataFrame:
-        """Return the users' rows of the side table. Dates from the cutoff on are hidden."""
-        return self._before_cutoff(self._store.side_table("user_table")[self.users])
+        """Return the users' rows of the side table, as far as they were known at the cutoff."""
+        return self._table("users", self._store.side_table("user_table")[self.users])
 
     def title_table(self) -> pl.DataFrame:
-        """Return the side table by code of `item`. Dates from the cutoff on are hidden."""
-        return self._before_cutoff(self._store.side_table("title_table"))
+        """Return the side table by code of `item`, as far as it was known at the cutoff."""
+        return self._table("titles", self._store.side_table("title_table"))
+
+    def last_slots(self) -> NDArray[np.float64]:
+        """Return the (users,) slot of each one's last event, or NaN for a user without any.
+
+        It is negative where that event is older than `history_weeks`.
+        """
+        parts = [np.zeros(0)]
+        for block in self.blocks():
+            [(number, _, high)] = block._ranges
+            stored = self._store.block(number)
+            low = stored["starts"][block.users - self._store.bounds[number]]
+            last = stored["slot"].take(high - 1, mode="clip") if len(stored["slot"]) else high
+            parts.append(np.where(high > low, last, np.nan))
+        return np.fmax(np.concatenate(parts), self._store.last_before[self.users]) + self._shift
 
     def weeks_silent(self) -> NDArray[np.float64]:
         """Return the (users,) weeks from each one's last active slot to the cutoff, or NaN."""
-        parts = []
-        for number, low, high in self._ranges:
-            slots = self._store.block(number)["slot"]
-            last = slots.take(high - 1, mode="clip") if len(slots) else high
-            parts.append(np.where(high > low, last + self.first_slot, np.nan))
-        return np.asarray(self.weeks - np.concatenate(parts) / self.slots)
+        return np.asarray(self.weeks - self.last_slots() / self.slots)
+
+    def slots_ago(self, slot: NDArray[Any]) -> NDArray[Any]:
+        """Return how many observed slots lie between the start of each slot and the cutoff.
+
+        That is 1 for the history's last slot. Outages do not count.
+        """
+        ago = self.weeks * self.slots - slot
+        if not self.missing.any():
+            return ago
+        unobserved = self.missing.ravel()[::-1].cumsum()[::-1]
+        return np.maximum(ago - unobserved.take(np.nan_to_num(slot).astype(int), mode="clip"), 1)
+
+    def shortened(self, weeks: int) -> "History":
+        """Return the history that is only `weeks` long, up to the same cutoff."""
+        return replace(self, weeks=min(weeks, self.weeks))
 
     def everyone(self) -> "History":
         """Return the history of all the log's users, at the same cutoff."""
@@ -148,12 +175,8 @@ class History:
 
     @cached_property
     def missing(self) -> NDArray[np.bool_]:
-        """Return a (weeks, slots) mask of the logging outages, which are filled from an earlier
-        week.
-        """
-        shifted = [
-            Outage(*(slot + self.first_slot for slot in span)) for span in self._store.outages
-        ]
+        """Return a (weeks, slots) mask of the outages: the time that was not observed."""
+        shifted = [Outage(*(slot + self._shift for slot in span)) for span in self._store.outages]
         return missing_slots(shifted, self.weeks, self.slots)
 
     @property
@@ -172,7 +195,12 @@ class History:
     @property
     def first_slot(self) -> int:
         """Return the slot of this history in which the log begins."""
-        return (self._store.week - self.week) * self.slots
+        return max(self._shift, 0)
+
+    @property
+    def _shift(self) -> int:
+        """Return what to add to a stored slot, to count it from this history's start."""
+        return (self._store.first_week - self.week + self.weeks) * self.slots
 
     @property
     def shapes(self) -> str:
@@ -340,13 +368,8 @@ class History:
         # Rounding undoes the error of the way through seconds, so `ms_played = 30001` can hold.
         return (series.cast(pl.Float64) / UNITS[str(unit)]).round_sig_figs(15)
 
-    def _before_cutoff(self, table: pl.DataFrame) -> pl.DataFrame:
-        """Put times on the competition's clock, and hide those from the cutoff on."""
-        zone, times, days = self.calendar.timezone, pl.selectors.datetime(), pl.selectors.date()
-        table = table.with_columns(to_clocks(c.dt.epoch("us"), zone) for c in table.select(times))
-        return table.with_columns(
-            pl.when(times < self.cutoff).then(times), pl.when(days < self.cutoff.date()).then(days)
-        )
+    def _table(self, name: str, table: pl.DataFrame) -> pl.DataFrame:
+        return table_at(name, table, self.spec, self.calendar, self.week)
 
     def _derived(self, name: str) -> NDArray[Any]:
         if name == "user":
@@ -369,7 +392,10 @@ class History:
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if name in ("duration", "session"):
             return values.astype(np.float64 if name == "duration" else np.int64)
-        return values + self.first_slot if name == "slot" and self.first_slot else values
+        is_date = is_extra(name) and self._store.kinds[name] == "time"
+        if is_date and not is_known_ahead(self.spec, name[1:]):
+            return np.where(values < self.edges[-1], values, np.nan)
+        return values + self._shift if name == "slot" and self._shift else values
 
     @cached_property
     def _ranges(self) -> list[tuple[int, NDArray[np.int64], NDArray[np.int64]]]:

@@ -4,6 +4,7 @@ A period is a weekly cutoff, and its horizon is the days that follow it.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -53,7 +54,7 @@ class HorizonTask(LogTask):
 
     @property
     def question(self) -> list[Any]:
-        return [self.kind.name, self.spec.target, self.spec.horizon, self.metric.key]
+        return [self.kind.name, self.spec.target, self.spec.horizon, self.metric_key]
 
     @cached_property
     def side_inputs(self) -> dict[str, Any]:
@@ -127,6 +128,10 @@ class HorizonTask(LogTask):
         ]
 
     def check(self) -> None:
+        self.check_size()
+        self.check_targets()
+
+    def check_size(self) -> None:
         can_train = self.spec.labels or not self.label_week or self._training(self.label_week)
         if not can_train or (self.label_week and not len(self.train.rows)):
             parts = 2 + (self.for_tuning and not self.spec.labels)
@@ -144,7 +149,15 @@ class HorizonTask(LogTask):
                 f"There are {count(len(self.train.rows), 'user')} to validate on. Expected at "
                 f"least {2 * self.spec.folds}."
             )
-        self.check_targets()
+
+    def _check_once(self, name: str, check: Callable[[Self], None]) -> None:
+        """Make a slow check, unless the cache says that these files and keys have passed it."""
+        inputs = {
+            "the files": self._stored.name,
+            "the keys": [self.label_week, sorted(self.spec.model_fields_set), self.spec.ignore],
+            "the code": self.code,
+        }
+        self.cache.entry(f"passed/{name}", inputs, lambda _: check(self), explain=False)
 
     def after(self, sample: Sample) -> Any:
         """Return the blocks of the sample's history up to the end of its horizon."""

@@ -1,7 +1,8 @@
 """What all competitions on a log of events share: the users, the calendar and the history."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache as remembered
 from functools import cached_property, partial
@@ -28,19 +29,20 @@ from primetime.competition.folds import (
 )
 from primetime.competition.history import History
 from primetime.competition.kind import KindParts
+from primetime.competition.known_ahead import snapshot_columns
 from primetime.competition.metric_choice import choose_metric
 from primetime.competition.metrics import AUC, Array, Metric
-from primetime.competition.outages import IF_REAL, Outage, missing_slots
+from primetime.competition.outages import IF_REAL, Outage, missing_slots, with_gaps
 from primetime.competition.own_folds import read_folds
 from primetime.competition.reading.cells import plain_integers, typed_ids
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.logs import CODED
 from primetime.competition.reading.parquet import id_types
-from primetime.competition.side_tables import side_tables
+from primetime.competition.side_tables import SideTable, side_tables
 from primetime.competition.sources import Sources, input_files
 from primetime.competition.spec import SPEC_FILE, Spec, read_spec
 from primetime.competition.store import OPTIONAL, Store, write_store
-from primetime.competition.task import SIDE_TABLES, Task, cache_of
+from primetime.competition.task import IGNORED, KNOWN_AHEAD, SIDE_TABLES, Task, cache_of
 from primetime.runtime import machine
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
@@ -69,6 +71,7 @@ class LogTask(Task):
     _stored: Path
     _record: dict[str, Any]
     label_week: int
+    stored_metric: str | None = field(default=None, kw_only=True)
 
     @classmethod
     def load(cls, kind: KindParts, folder: Path) -> Self:
@@ -106,7 +109,6 @@ class LogTask(Task):
             task = replace(task, label_week=task.week_before(0))
         task.table_notes, task.metric  # noqa: B018
         sources.cache_clear()
-        task.check()
         return task
 
     @cached_property
@@ -164,7 +166,17 @@ class LogTask(Task):
 
     @property
     def question(self) -> list[Any]:
-        return [] if self.metric is AUC else [self.metric.key]
+        return [] if self.metric_key == AUC.key else [self.metric_key]
+
+    def with_metric(self, name: str, key: str) -> Self:
+        # A metric from a file changes nothing that is stored, so the default can stand in for it.
+        named = name if name == key else None
+        spec = self.spec.model_copy(update={"metric": named, "higher_is_better": None})
+        return replace(self, spec=spec, stored_metric=key)
+
+    @property
+    def metric_key(self) -> str:
+        return self.stored_metric or self.metric.key
 
     def require_memory(self, table_bytes: float | None = None) -> None:
         largest = int(np.add.reduceat(self._arrays["events"], self.store.bounds[:-1]).max())
@@ -192,14 +204,15 @@ class LogTask(Task):
                     else self.sources()
                 )
                 kinds = kinds_of(sources.logs) if extras else None
-                write_store(
-                    sources, edges, self._arrays["events"], self.outages, out, kinds, extras
-                )
+                sizes, last_before = self._arrays["events"], self._arrays["last_before"]
+                write_store(sources, edges, sizes, last_before, self.outages, out, kinds, extras)
 
             code = self.cache.digest_code(store.__file__)
             spelled = self.spec.answers == "titles"
             inputs = {"the data": self.data_key, "the code": code, "the kind": spelled}
-            return Store(self.cache.entry(name, inputs, build, explain=False), self.spec)
+            return Store(
+                self.cache.entry(name, inputs, build, explain=False), self.spec, -self.weeks
+            )
 
         plain = built("events", False)
         further = {name for name, stored in plain.names.items() if is_extra(stored)}
@@ -209,30 +222,50 @@ class LogTask(Task):
                 f"{SPEC_FILE}: [tables] has titles, but the log has no title column to join them "
                 'by. Name it under [columns]: item = "...".'
             )
-        shown = {*plain.held, *further.difference(OPTIONAL), *tables}
+        usable = (n for n, t in tables.items() if len(self._withheld(t)) < t.frame.width - 1)
+        shown = {*plain.held, *further.difference(OPTIONAL), *usable}
         shown |= {"columns"} if any(map(self.spec.is_used, further)) else set()
         wide = partial(built, "further columns", True)
         return replace(
             plain, shown=frozenset(shown), tables=tables, wide=wide, id_types=self._id_types(plain)
         )
 
+    def _withheld(self, table: SideTable) -> list[str]:
+        """Return the table's columns that no row may see, since all answers come from the log."""
+        columns = [] if self.spec.labels else table.frame.columns[1:]
+        return snapshot_columns(f"{table.thing}s", columns, self.spec)
+
     @cached_property
     def table_notes(self) -> list[str]:
-        """Return a line on each side table, and stop if one, or `ignore`, does not fit."""
-        tables = self.store.tables.values()
+        """Return lines on each side table, and stop if one, or a key about columns, is unfit."""
+        tables, notes = self.store.tables.values(), []
         known = [*self.store.names, *(name for t in tables for name in t.frame.columns)]
-        for name in self.spec.ignore:
-            if column_key(name) not in map(column_key, known):
-                raise PrimetimeError(f"{SPEC_FILE}, ignore: {unknown('column', name, known)}")
-        return [
-            table.describe(self.store.ids if table.thing == "user" else self.store.labels("item"))
-            for table in tables
-        ]
+        whole_tables = [f"{table.thing}s" for table in tables]
+        for key, allowed in (("ignore", known), ("known_ahead", known + whole_tables)):
+            for name in getattr(self.spec, key):
+                if column_key(name) not in map(column_key, allowed):
+                    raise PrimetimeError(f"{SPEC_FILE}, {key}: {unknown('column', name, allowed)}")
+        for table in tables:
+            ids = self.store.ids if table.thing == "user" else self.store.labels("item")
+            notes.append(table.describe(ids))
+            if unused := list(filter(self.spec.is_used, self._withheld(table))):
+                notes.append(
+                    f"Not used from the table of {table.thing}s: {', '.join(unused)}. It shows "
+                    "how things stood when it was exported, which at an earlier cutoff was the "
+                    f"future. Name the columns that never change in {SPEC_FILE}, as in "
+                    f'known_ahead = ["{unused[0]}"], or all with ["{table.thing}s"].'
+                )
+        return notes
 
     @cached_property
     def side_inputs(self) -> dict[str, Any]:
-        files = {name: self.cache.digest_file(t.path) for name, t in self.store.tables.items()}
-        inputs = {SIDE_TABLES: files, "the ignored columns": self.spec.ignore}
+        tables = self.store.tables
+        withheld = [f"{t.thing}s, as exported" for t in tables.values() if self._withheld(t)]
+        inputs = {
+            SIDE_TABLES: {name: self.cache.digest_file(t.path) for name, t in tables.items()},
+            IGNORED: [*self.spec.ignore, *withheld],
+            KNOWN_AHEAD: self.spec.known_ahead,
+        }
         return {name: value for name, value in inputs.items() if value}
 
     @cached_property
@@ -385,12 +418,11 @@ class LogTask(Task):
         return before, self.train
 
     def exported_columns(self, columns: Mapping[str, Array]) -> Mapping[str, Array]:
-        """Leave the outages of a sequence empty: what fills them must not pass for data."""
+        """Return the columns with each week of a sequence in its place, and its outages empty."""
         missing = missing_slots(self.outages, self.weeks, self.calendar.slots)
-        sequences = (name for name, values in columns.items() if values.ndim == 3 and self.outages)
         return {
-            **columns,
-            **{n: np.where(missing, np.float32("nan"), columns[n]) for n in sequences},
+            name: with_gaps(values, missing) if values.ndim == 3 and self.outages else values
+            for name, values in columns.items()
         }
 
     @property
@@ -406,7 +438,10 @@ class LogTask(Task):
             f"{count(self.weeks, 'week')} {span}; "
             f"{len(self.train.rows):,} train and {len(self.test.rows):,} test users."
         ]
-        return [*lines, *self.describe_labels(), *self._record["notes"], *self.table_notes]
+        with suppress(PrimetimeError):  # A command that fits a model stops with it.
+            self.check_size()
+            lines += self.describe_labels()
+        return [*lines, *self._record["notes"], *self.table_notes]
 
     def describe_labels(self) -> list[str]:
         if not self.label_week:
@@ -418,6 +453,10 @@ class LogTask(Task):
         return lines
 
     def check(self) -> None:
+        self.check_size()
+
+    def check_size(self) -> None:
+        """Stop if the log is too short, or has too few users, to learn from and to validate on."""
         if self._can_train(self.train):
             return
         start = f"{self.calendar.week_start(self.label_week):%Y-%m-%d %H:%M}"

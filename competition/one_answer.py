@@ -7,19 +7,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from primetime.competition.billing import check_horizon
 from primetime.competition.folds import Sample
 from primetime.competition.horizon import HorizonTask
 from primetime.competition.horizon_spec import BinarySpec, RegressionSpec
 from primetime.competition.metrics import MAE, RMSLE, Array
 from primetime.competition.objectives import BINARY, Loss, Objective
+from primetime.competition.past_labels import check_answers
 from primetime.competition.reading.answers import read_answers
 from primetime.competition.reading.grids import positions
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.targets import target_values
 from primetime.runtime.errors import PrimetimeError
-
-# Labels are taken for a copy of an earlier horizon if this share of their variance is the same.
-_COPIED = 0.98
 
 
 class OneAnswerTask(HorizonTask):
@@ -30,6 +29,10 @@ class OneAnswerTask(HorizonTask):
         if sample.period == 0:
             return np.asarray(self._arrays["labels"][self.label_rows(sample)])
         return np.concatenate([target_values(b, self.spec) for b in self.after(sample)])[:, None]
+
+    @property
+    def takes_logs(self) -> bool:
+        return self.metric is RMSLE
 
     def targets(self, sample: Sample) -> Array:
         return self._in_metric_terms(self.values(sample), "The target")
@@ -71,23 +74,9 @@ class OneAnswerTask(HorizonTask):
                 f"{self.values(self.train)[0, 0]:g} for all {len(self.labels):,} users. With only "
                 f"one class there is nothing to learn. Check target and horizon in {SPEC_FILE}."
             )
-        if not self.label_week and self.spec.target:
-            self._refuse_labels_of_the_past()
-
-    def _refuse_labels_of_the_past(self) -> None:
-        """Stop if the labels are the target of a horizon that the features can see."""
-        rows = self.train.rows[:: len(self.train.rows) // 2000 + 1]
-        labels = self.values(Sample(0, rows))
-        if np.count_nonzero(labels != np.median(labels)) < 10:
-            return
-        for period in self.weeks_before(0)[: self.most_periods]:
-            if np.var(self.values(Sample(period, rows)) - labels) < (1 - _COPIED) * labels.var():
-                start = self.calendar.week_start(period)
-                raise PrimetimeError(
-                    f"{self.spec.labels[0]} holds the {self.spec.target} of the horizon from "
-                    f"{start:%Y-%m-%d %H:%M}, which lies before the cutoff, so the features would "
-                    f"see the answers. Set cutoff = {start.isoformat()} in {SPEC_FILE}."
-                )
+        self._check_once("horizon", check_horizon)
+        if not self.label_week:
+            self._check_once("labels", check_answers)
 
     def _in_metric_terms(self, values: Array, source: str) -> Array:
         if self.metric is not RMSLE:

@@ -1,24 +1,24 @@
-"""Stretches in which the log is silent because logging was down, and how they are filled.
+"""Stretches in which the log is silent because logging was down, or the shop was shut.
 
-An outage is missing data. No week that has one is learned from or scored. For the features, it is
-filled with what each user did in the same slots of an earlier week, so that every builder and model
-sees a usual history, and nothing comes from the future.
+An outage is time that was not observed. No week that has one is learned from or scored, and the
+features count only the observed time. No event is added for it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from primetime.competition.calendar import HOUR, Calendar, slot_of
-from primetime.competition.reading.logs import Part
+from primetime.competition.calendar import HOUR, Calendar
 from primetime.competition.spec import SPEC_FILE
 
 IF_REAL = f'If nobody watched then, set silent_days = "real" in {SPEC_FILE}.'
 # An outage lasts this long, lacks this many viewers, and keeps under this share of its events.
 _SHORTEST, _FEWEST_VIEWERS, _TRICKLE = 12 * HOUR, 20, 0.05
 _COMPARED_WEEKS = 3
+# Silences are alike if the longer is at most this many times the shorter.
+_ALIKE = 2
 
 
 class Outage(NamedTuple):
@@ -45,17 +45,30 @@ def find_outages(
     # The second busiest week nearby sets the level, so that neither a hit nor an outage does.
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(weekly, 3), 7)
     level = np.sort(nearby, axis=1)[:, -2]
-    expected = np.outer(level, events.reshape(-1, slots).sum(axis=0) / events.sum()).ravel()
-    ends = np.flatnonzero(np.diff(events <= _TRICKLE * expected, prepend=False, append=False))
-    launch, found = int(np.flatnonzero(events)[0]), []
-    for first, end in ends.reshape(-1, 2).tolist():
-        if first > launch and edges[end] - edges[first] >= _SHORTEST:
-            outage = Outage(first, end)
-            many = _usual(viewers, outage, slots, launch) >= _FEWEST_VIEWERS
-            if many and is_silent(events, outage, slots):
-                found.append(outage)
-    # Silences that keep coming back are the log's own rhythm, as of a show every other week.
-    return found if len(found) <= max(3, len(weekly) / 4) else []
+    shares = np.tile(events.reshape(-1, slots).sum(axis=0) / events.sum(), len(weekly))
+    quiet = events <= _TRICKLE * np.repeat(level, slots) * shares
+    ends = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2).tolist()
+    launch = int(np.flatnonzero(events)[0])
+    silences = [
+        Outage(first, end)
+        for first, end in ends
+        if first > launch and edges[end] - edges[first] >= _SHORTEST
+    ]
+    # In weeks of usual traffic, so that a weekend on which the shop is always shut has no length.
+    lengths = np.array([shares[slice(*silence)].sum() for silence in silences])
+    return [
+        silence
+        for silence, length in zip(silences, lengths, strict=True)
+        if _usual(viewers, silence, slots, launch) >= _FEWEST_VIEWERS
+        and is_silent(events, silence, slots)
+        and not _is_rhythm(length, lengths, (len(events) - launch) / slots)
+    ]
+
+
+def _is_rhythm(length: float, lengths: NDArray[np.float64], weeks: float) -> bool:
+    """Return whether silences of this length keep coming back, as between two billing days."""
+    alike = lengths[(lengths <= _ALIKE * length) & (lengths >= length / _ALIKE)]
+    return bool(len(alike) > max(3, weeks / 4) or (len(alike) > 1 and alike.sum() > weeks / 3))
 
 
 def is_silent(events: NDArray[Any], outage: Outage, slots: int) -> bool:
@@ -74,48 +87,39 @@ def _usual(counts: NDArray[Any], outage: Outage, slots: int, launch: int) -> flo
     shifts = slots * np.arange(1, _COMPARED_WEEKS + 1)
     before = [counts[at : at + size].sum() for at in outage.first - shifts if at >= launch]
     after = [counts[at - size : at].sum() for at in outage.end + shifts if at <= len(counts)]
-    sides = [float(np.median(before))] if before else []
-    return min(sides + ([float(max(after))] if after else []), default=0)
-
-
-def filling(
-    part: Part, outages: Sequence[Outage], edges: NDArray[np.int64], slots: int
-) -> Iterator[Part]:
-    """Yield the copies of these events that stand in for those that the outages lost."""
-    for outage in outages:
-        shift = _shift(outage, outages, slots)
-        start, end = (edges[max(slot - shift, 0)] for slot in outage)
-        if (copied := (part["time"] >= start) & (part["time"] < end)).any():
-            copies = {column: values[copied] for column, values in part.items()}
-            slot = slot_of(copies["time"], edges)
-            # Slots follow the wall clock, so the later one may be an hour shorter.
-            moved = copies["time"] - edges[slot] + edges[slot + shift]
-            yield copies | {"time": np.minimum(moved, edges[slot + shift + 1] - 1)}
-
-
-def _shift(outage: Outage, outages: Sequence[Outage], slots: int) -> int:
-    """Return how many slots earlier the nearest logged stretch of the same weekdays lies."""
-    least = -((outage.first - outage.end) // slots)
-    shifts = [weeks * slots for weeks in range(least, least + _COMPARED_WEEKS + 1)]
-
-    def is_logged(shift: int) -> bool:
-        first, end = outage.first - shift, outage.end - shift
-        return first >= 0 and not any(other.first < end and first < other.end for other in outages)
-
-    return next(filter(is_logged, shifts), shifts[0])
+    # In the log's first week, all that came before stands in for the same slots.
+    earlier = np.median(before) if before else counts[launch : outage.first].sum()
+    return float(min(earlier, max(after, default=earlier)))
 
 
 def missing_slots(outages: Sequence[Outage], weeks: int, slots: int) -> NDArray[np.bool_]:
     """Return a (weeks, slots) mask that is True where logging was down."""
     missing = np.zeros(weeks * slots, bool)
     for outage in outages:
-        missing[slice(*outage)] = True
+        missing[max(outage.first, 0) : max(outage.end, 0)] = True
     return missing.reshape(weeks, slots)
+
+
+def without_gaps(sequence: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    """Return a (users, weeks, slots) sequence in which each slot has only its observed weeks.
+
+    The last week then holds each slot's latest observed value, and zeros pad the oldest weeks.
+    """
+    if not missing.any():
+        return sequence
+    order = np.argsort(~missing, axis=0, kind="stable")
+    return np.take_along_axis(np.where(missing, 0, sequence), order[None], axis=1)
+
+
+def with_gaps(sequence: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    """Undo `without_gaps`: put each value back in its week, with NaN where none was observed."""
+    order = np.argsort(~missing, axis=0, kind="stable").argsort(axis=0)
+    return np.where(missing, np.float32("nan"), np.take_along_axis(sequence, order[None], axis=1))
 
 
 def outage_note(outage: Outage, calendar: Calendar, first_week: int) -> str:
     """Return the note that tells the user when logging was down."""
     return (
         f"The log is silent {outage.span(calendar, first_week)}. That is taken as missing data: it "
-        f"gives no labels, and features fill it from an earlier week. {IF_REAL}"
+        f"gives no labels, and features count only the observed time. {IF_REAL}"
     )

@@ -70,6 +70,7 @@ def prepare(sources: Sources, out: Path) -> None:
     sources.users.select("spelled").write_parquet(out / "users.parquet")
     arrays |= {
         "first_slot": counted.first_slot,
+        "last_before": counted.last_before,
         "events": counted.events,
         "test": test,
         "listed": counted.listed,
@@ -103,14 +104,15 @@ def _weeks(sources: Sources, calendar: Calendar) -> int:
 
 
 def _refuse_one_silent_side(calendar: Calendar, counted: EventCounts, shared: list[Outage]) -> None:
-    """Stop if the train or the test users alone have an outage, which would set the two apart."""
+    """Stop if the train or the test users' events alone end early, as in a file cut short."""
     weeks = counted.slot_events.shape[1] // calendar.slots
     sides = zip(("test", "train"), counted.slot_events, counted.slot_viewers, strict=True)
     for whose, events, viewers in sides:
         for outage in find_outages(events, viewers, calendar.edges(-weeks, 0), calendar.slots):
             apart = np.setdiff1d(range(*outage), [slot for span in shared for slot in range(*span)])
             others = counted.slot_viewers[int(whose == "test"), apart]
-            if len(apart) >= calendar.slots_a_day and np.median(others) > 0:
+            ends_early = outage.end == len(events) and len(apart) >= calendar.slots_a_day
+            if ends_early and np.median(others) > 0:
                 raise PrimetimeError(
                     f"The {whose} users' log is silent {outage.span(calendar, -weeks)}, but the "
                     f"others' is not, so its file looks cut short. Get it again. {IF_REAL}"

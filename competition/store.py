@@ -39,7 +39,7 @@ OPTIONAL = tuple(role for role in Columns.model_fields if role not in ("user", "
 
 @dataclass(frozen=True)
 class Store:
-    """The stored events of all users, up to the start of `week`.
+    """The stored events of all users, from the start of `first_week` on.
 
     If `shown` is given, only those columns are visible. Reading one that is `lacking` in any of the
     files is an error. The log's further columns are named "+name". They are slow to read and often
@@ -48,7 +48,7 @@ class Store:
 
     folder: Path
     spec: Spec
-    week: int = 0
+    first_week: int
     shown: frozenset[str] | None = None
     lacking: frozenset[str] = frozenset()
     tables: Mapping[str, SideTable] = field(default_factory=dict)
@@ -113,6 +113,11 @@ class Store:
     def outages(self) -> list[Outage]:
         return [Outage(*span) for span in self._record["outages"]]
 
+    @cached_property
+    def last_before(self) -> NDArray[np.float64]:
+        """Return the slot of each user's latest event before the stored ones, or NaN."""
+        return load_arrays(self.folder / "users")["last_before"]
+
     def block(self, number: int) -> Part:
         """Return a block's events, sorted by user and time.
 
@@ -146,6 +151,7 @@ def write_store(
     sources: Sources,
     edges: NDArray[np.int64],
     sizes: NDArray[np.int64],
+    last_before: NDArray[np.float64],
     outages: Sequence[Outage],
     out: Path,
     kinds: Mapping[str, ExtraKind] | None = None,
@@ -153,13 +159,12 @@ def write_store(
 ) -> None:
     """Write the events to `out` in blocks of users.
 
-    `sizes` is each user's number of logged events from `edges[0]` up to `edges[-1]`. `kinds`
-    names the further columns to store, and what to read each as.
+    `sizes` is each user's number of events from `edges[0]` up to `edges[-1]`, and `last_before`
+    the slot of their latest earlier one. `kinds` names the further columns to store, and what to
+    read each as.
     """
     kinds = dict(kinds or {})
-    if outages:
-        filled_in = (part["user"] for _, part in kept_events(sources, edges, outages))
-        sizes = np.sum([np.bincount(users, minlength=len(sizes)) for users in filled_in], axis=0)
+    save_arrays(out / "users", {"last_before": last_before})
     columns = [role for role in OPTIONAL if any(role in log.columns for log in sources.logs)]
     bounds = _bounds(sizes, len(edges) - 1)
     labels = {role: _labels(sources, role) for role in columns if role in CODED}
@@ -170,7 +175,7 @@ def write_store(
     starts, filled = np.r_[0, sizes.cumsum()], set()
 
     def parts() -> Iterator[Part]:
-        kept = kept_events(sources, edges, outages)
+        kept = kept_events(sources, edges)
         for part in prefetched(_recoded(kept, columns, labels, extras)):
             filled.update([role for role in columns if role not in filled and part[role].any()])
             yield part

@@ -30,6 +30,7 @@ from primetime.runtime.errors import PrimetimeError
 
 HOME = ".primetime"
 SIDE_TABLES = "the side tables"
+IGNORED, KNOWN_AHEAD = "the ignored columns", "the columns known ahead"
 
 
 def cache_of(folder: Path) -> Cache:
@@ -89,6 +90,10 @@ class Task(ABC):
     @abstractmethod
     def load(cls, kind: KindParts, folder: Path) -> Self:
         """Read and check the folder's files, or take the result from the cache."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Stop if no model can be learned and scored rightly on this data."""
 
     @property
     @abstractmethod
@@ -197,6 +202,11 @@ class Task(ABC):
         """Return a number for each row. Rows that share one must stay in one fold."""
         return rows
 
+    @property
+    def feature_period(self) -> int:
+        """Return the period at which builders are fitted for a table of the test rows' features."""
+        return self.train.period if len(self.train.rows) else self.test.period
+
     def exported_rows(self) -> NDArray[np.int32]:
         """Return the rows that an exported feature set has."""
         return np.union1d(self.train.rows, self.test.rows)
@@ -238,6 +248,25 @@ class Task(ABC):
     def require_memory(self, table_bytes: float | None = None) -> None:
         """Refuse to build features, or a table of them of this size, that cannot fit."""
 
+    def with_metric(self, name: str, key: str) -> Self:
+        """Return the task as it was when a run was stored under this metric."""
+        return self
+
+    @property
+    def metric_key(self) -> str:
+        return self.metric.key
+
+    @property
+    def takes_logs(self) -> bool:
+        """Return whether labels and predictions are logarithms of the answers."""
+        return False
+
+    def converted(self, values: Array, source: "Task") -> Array:
+        """Return predictions that were made under another task's metric in this one's terms."""
+        if source.takes_logs == self.takes_logs:
+            return values
+        return np.asarray(np.log1p(values.clip(0)) if self.takes_logs else np.expm1(values))
+
     def with_folds(self, seed: int, folds: int) -> Self:
         """Return the task as it would be with this seed and this number of folds."""
         if (seed, folds) == (self.spec.seed, self.spec.folds):
@@ -261,6 +290,11 @@ class Task(ABC):
         """Return a fingerprint of the code that makes this task's rows, histories and targets."""
         classes = (found for found in type(self).__mro__ if issubclass(found, Task))
         return self.cache.digest_code(*map(inspect.getfile, classes))
+
+    @cached_property
+    def other_runs(self) -> "dict[Path, Task | None]":
+        """Return what is known so far of the folders of runs that have another fingerprint."""
+        return {}
 
     @property
     def home(self) -> Path:

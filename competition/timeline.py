@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,6 @@ from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.prefetch import map_in_threads
 
-# The first events are strays if there are at most this many, and this long a silence follows.
-_STRAY_SILENCE = 8 * WEEK
-_STRAY_SHARE = 0.01
 # After a silence this long, the smaller part of the log is taken to have wrong dates.
 _ERA_SILENCE = 260 * WEEK
 # Shares of a usual day's events: a day under the first is a trickle, and one over the second busy.
@@ -52,10 +50,9 @@ class Timeline:
             count, first, last = _by_quarter(*np.hstack([[count, first, last], part]))
         kept = np.ones(len(count), bool)
         silence, before = first[1:] - last[:-1], count.cumsum()[:-1] / max(count.sum(), 1)
-        for gap in np.flatnonzero(silence > _STRAY_SILENCE):
-            other_era = silence[gap] > _ERA_SILENCE
-            kept[: gap + 1] &= before[gap] >= (0.5 if other_era else _STRAY_SHARE)
-            kept[gap + 1 :] &= not other_era or before[gap] <= 0.5
+        for gap in np.flatnonzero(silence > _ERA_SILENCE):
+            kept[: gap + 1] &= before[gap] >= 0.5
+            kept[gap + 1 :] &= before[gap] <= 0.5
         days, place = np.unique(first[kept] // DAY, return_inverse=True)
         sure, possible = _days_of_traffic(days, np.bincount(place, count[kept]))
         kept &= np.isin(first // DAY, days[:possible])
@@ -159,7 +156,16 @@ def last_day(timeline: Timeline, spec: Spec) -> datetime:
 
 
 def nearest_day(timeline: Timeline, spec: Spec) -> datetime:
-    """Return the end of the log's last day, or its start if that day has only begun."""
+    """Return the end of the log's last day, or its start if that day has only begun.
+
+    A day has only begun if the log stops earlier than a usual day has half of its events.
+    """
+    last = last_day(timeline, spec)
+    start = instant(last, spec.timezone)
+    week = (timeline.first >= start - WEEK) & (timeline.first < start)
+    times = np.repeat((timeline.first[week] - start) % DAY, timeline.count[week])
+    if len(times) and timeline.last[-1] - start >= np.median(times):
+        return last + timedelta(1)
     return day_after(timeline, spec, 0.5)
 
 
@@ -184,7 +190,7 @@ def calendar_at(cutoff: datetime, spec: Spec) -> Calendar:
 
 
 def history_weeks(timeline: Timeline, calendar: Calendar, spec: Spec) -> int:
-    """Return the whole weeks of log before the cutoff. A cutoff outside the log is refused."""
+    """Return how many weeks hold all events before the cutoff, which must lie in the log."""
     first, last = (clock(t, spec.timezone) for t in (timeline.first[0], timeline.last[-1]))
     early, late = calendar.cutoff <= first, calendar.cutoff - last > timedelta(weeks=1)
     if early or late:
@@ -194,10 +200,7 @@ def history_weeks(timeline: Timeline, calendar: Calendar, spec: Spec) -> int:
             f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} {spec.timezone}. "
             "Set cutoff to the start of the week to predict."
         )
-    span = (calendar.cutoff - first) / timedelta(weeks=1)
-    # Where the last week becomes the labels, even a part of a week before it is needed.
-    least = 2 if span > 1 and not spec.labels else 1
-    return limited_weeks(max(round(span), least), spec)
+    return limited_weeks(ceil((calendar.cutoff - first) / timedelta(weeks=1)), spec)
 
 
 def limited_weeks(span: int, spec: Spec) -> int:

@@ -89,6 +89,7 @@ def combine(
         "the runs": digest([(run.name, run.digests) for run in members]),
         "the code": task.cache.digest_code(__file__, plugins.source_file(ensembler_class)),
         "the features": features_digest(task, sets),
+        **{n: digest(v) for s in sets for n, v in FeatureSet(task, s).side_inputs.items()},
     }
     name, old = place_for(task, name, settings, inputs)
     if not (old and old.origin.inputs == inputs and old.is_whole(models=True)):

@@ -22,12 +22,15 @@ from primetime.runtime.executor import Job
 from primetime.runtime.local import Local
 
 
+def runs_behind(task: Task, run: Run) -> list[Run]:
+    """Return the run, its members, and theirs."""
+    members = (named_run(task, name) for name in run.origin.members)
+    return [run, *(each for member in members for each in runs_behind(task, member))]
+
+
 def outside_members(task: Task, run: Run) -> list[str]:
     """Return the runs behind this one that were made elsewhere, and so have no saved model."""
-    if run.origin.kind == "added":
-        return [run.name]
-    members = (named_run(task, name) for name in run.origin.members)
-    return [name for member in members for name in outside_members(task, member)]
+    return [each.name for each in runs_behind(task, run) if each.origin.kind == "added"]
 
 
 def apply(task: Task, run: Run, folder: Path) -> Array:
@@ -98,6 +101,8 @@ def _combined(task: Task, run: Run, used: dict[str, Array], data: Data) -> Array
     run.check_models()
     ensembler_class = method_class(task, run.origin.settings["method"])
     # A run that got no weight was never applied, and any values will do for it.
+    made = run.task_then or task
+    used = {name: made.converted(values, task) for name, values in used.items()}
     spare = next(iter(used.values()))
     predictions = np.stack([used.get(n, spare) for n in run.origin.details["weights"]], dtype=float)
     sets = own_files.located(task, run, run.origin.details["features"], unchanged=True)
@@ -106,7 +111,7 @@ def _combined(task: Task, run: Run, used: dict[str, Array], data: Data) -> Array
     )
     members, total = Members(ensembler_class.prepare(predictions), features), np.zeros(spare.shape)
     for saved in (folds := sorted((run.folder / "models").iterdir())):
-        ensembler = ensembler_class(Setting(task.metric, task.objective, run.seed, None))
+        ensembler = ensembler_class(Setting(made.metric, made.objective, run.seed, None))
         ensembler.load(saved)
         total += ensembler.predict(members) / len(folds)
-    return total.clip(*task.objective.bounds).astype(np.float32)
+    return task.converted(total.clip(*made.objective.bounds), made).astype(np.float32)

@@ -16,17 +16,14 @@ _WINDOWS = ((0, 7), (0, 14), (0, 28), (28, 56), (56, 84))
 class Activity(Builder):
     """A builder of each user's rates of active days, their recency, and the gaps between them.
 
-    Half-lives and all other times are in days.
+    Half-lives and all other times are in observed days: an outage does not count.
     """
 
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
-        users, day = len(data.users), data.column("slot") // data.calendar.slots_a_day
-        first = np.flatnonzero(changes(data.column("row")) | changes(day))
-        # One entry for each user and active day. `ago` is 1 for the day before the cutoff.
-        row, ago = data.column("row").take(first), 7.0 * data.weeks - day.take(first)
-        size, days = np.log1p(np.diff(first, append=len(day))), user_counts(row, users)
+        users, (row, ago, size) = len(data.users), _active_days(data)
+        days = user_counts(row, users)
 
         def nth_latest(number: Array | int) -> Array:
             found = np.append(ago, np.nan)
@@ -57,6 +54,22 @@ class Activity(Builder):
         return Features(data.users, columns)
 
 
+def _active_days(data: History) -> tuple[Array, Array, Array]:
+    """Return the row, the days before the cutoff and the log of the events, for each active day.
+
+    The day before the cutoff is 1. A user whose events are all older than the history has the
+    day of their last one.
+    """
+    slots_a_day, last = data.calendar.slots_a_day, data.last_slots()
+    row, day = data.column("row"), data.column("slot") // slots_a_day
+    if len(gone := np.flatnonzero(last < 0)):
+        places = row.searchsorted(gone)
+        row, day = np.insert(row, places, gone), np.insert(day, places, last[gone] // slots_a_day)
+    first = np.flatnonzero(changes(row) | changes(day))
+    ago = np.ceil(data.slots_ago(day.take(first) * slots_a_day) / slots_a_day)
+    return row.take(first), ago, np.log1p(np.diff(first, append=len(day)))
+
+
 def _weeks(row: Array, ago: Array, tenure: Array) -> dict[str, Array]:
     """Return how steadily each user's activity is spread over the weeks."""
     week, users = (ago - 1) // 7, len(tenure)
@@ -83,6 +96,6 @@ def _gaps(row: Array, ago: Array, silence: Array) -> dict[str, Array]:
         # The length of the gap that a random day falls in.
         "typical_gap": user_means(row, gap, users, gap),
         "longest_gap": longest,
-        "silence_over_gap": silence / mean,
-        "silence_over_longest": silence / longest,
+        "silence_over_gap": ratio(silence, mean),
+        "silence_over_longest": ratio(silence, longest),
     }

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from primetime.competition.outages import without_gaps
 from primetime.competition.task import Data
-from primetime.features.base import Builder, Features, State
+from primetime.features.base import Builder, Features, History, State
 from primetime.runtime.errors import PrimetimeError
 
 
@@ -36,6 +37,8 @@ def transformed(builder: Builder[Any], state: State, block: Data, name: str) -> 
                 f"Expected numbers of the shape {block.shapes}."
             )
         columns[column] = values = values.astype(_kept_as(values.dtype), copy=False)
+        if values.ndim == 3 and isinstance(block, History):
+            columns[column] = without_gaps(values, block.missing)
         if values.dtype.kind == "f" and np.isinf(values).any():
             raise PrimetimeError(f'{name}: column "{column}" is infinite. Use NaN for no value.')
     checked = Features(features.users, columns)

@@ -48,9 +48,9 @@ class Columns(Builder):
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         row, users = data.column("row"), len(data.users)
+        ago = data.slots_ago(data.column("slot"))
         windows: dict[str, Array | slice] = {
-            f"_{weeks}w": np.flatnonzero(data.column("slot") >= (data.weeks - weeks) * data.slots)
-            for weeks in WINDOWS
+            f"_{weeks}w": np.flatnonzero(ago <= weeks * data.slots) for weeks in WINDOWS
         }
         windows[""] = slice(None)
         columns: dict[str, Array] = {}
@@ -58,9 +58,7 @@ class Columns(Builder):
             values = data.column(f"+{name}")
             if use == "time":
                 days = (data.edges[-1] - values) / DAY
-                columns[f"{name}_last_days_ago"] = _last(
-                    row, np.where(days > 0, days, np.nan), users
-                )
+                columns[f"{name}_last_days_ago"] = _last(row, days, users)
             if use == "number":
                 for window, rows in windows.items():
                     own, some = row[rows], values[rows]

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.history import changes
+from primetime.competition.outages import without_gaps
 from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.rates import around, decay, ratio, same_day, same_part, steps_since
 
@@ -18,6 +19,7 @@ class Habits(Builder):
     """A builder of each user's activity rates, recency and regularity.
 
     Rates are decayed means over the weeks since the user's first. Half-lives are in weeks.
+    Only observed time counts: an outage is skipped.
     """
 
     seeded = False
@@ -28,11 +30,17 @@ class Habits(Builder):
             slot = block.column("slot")
             visited = slot[changes(slot) | changes(block.column("row"))]
             active += np.bincount(visited, minlength=len(active))
-        profile = decay(data.weeks, 8) @ active.reshape(data.weeks, -1) + 1
+        active = without_gaps(active.reshape(1, data.weeks, -1), data.missing)[0]
+        profile = decay(data.weeks, 8) @ active + 1
         return {"profile": pl.DataFrame({"share": profile / profile.sum()})}
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
-        active = (data.counts > 0).astype(np.float32)
+        counts = without_gaps(data.counts, data.missing)
+        active = (counts > 0).astype(np.float32)
+        # (users, observed slots), in the order of time.
+        line = active.reshape(len(active), -1)
+        if data.missing.any():
+            line = (data.counts[:, ~data.missing] > 0).astype(np.float32)
         everyone = state["profile"]["share"].to_numpy()[None]
         slot = np.broadcast_to(np.arange(data.slots), active[:, 0].shape)
         columns = {
@@ -41,8 +49,8 @@ class Habits(Builder):
             "everyone": np.broadcast_to(everyone, slot.shape),
             **_rates(active),
             **_profile(active, everyone),
-            **_recent(data.counts, active),
-            **_rhythm(active),
+            **_recent(counts, active, line),
+            **_rhythm(line > 0, data.slots_ago(data.last_slots()), data.slots),
         }
         return Features(data.users, columns)
 
@@ -84,9 +92,9 @@ def _profile(active: Array, everyone: Array) -> dict[str, Array]:
     }
 
 
-def _recent(counts: Array, active: Array) -> dict[str, Array]:
-    users, _, slots = active.shape
-    line, day = active.reshape(users, -1), slots // 7
+def _recent(counts: Array, active: Array, line: Array) -> dict[str, Array]:
+    slots = active.shape[2]
+    day = slots // 7
     return {
         "slot_events_last_week": counts[:, -1],
         "weeks_since_slot": steps_since(active > 0),
@@ -101,18 +109,15 @@ def _recent(counts: Array, active: Array) -> dict[str, Array]:
     }
 
 
-def _rhythm(active: Array) -> dict[str, Array]:
-    users, _, slots = active.shape
-    line = active.reshape(users, -1) > 0
-    silence = steps_since(line)
-    tenure = np.where(line.any(axis=1), line.shape[1] - line.argmax(axis=1), np.nan)
+def _rhythm(line: Array, silence: Array, slots: int) -> dict[str, Array]:
+    tenure = np.where(line.any(axis=1), line.shape[1] - line.argmax(axis=1), silence)
     usual_gap = ratio(tenure - silence, np.maximum(line.sum(axis=1) - 1, 0))
     until_slot = silence[:, None] + np.arange(slots)
     return {
         "tenure": tenure,
         "slots_since_event": silence,
         "usual_gap": usual_gap,
-        "silence_over_gap": silence / usual_gap,
+        "silence_over_gap": ratio(silence, usual_gap),
         "slots_until": until_slot,
-        "slots_until_over_gap": until_slot / usual_gap[:, None],
+        "slots_until_over_gap": ratio(until_slot, usual_gap[:, None]),
     }

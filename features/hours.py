@@ -85,9 +85,12 @@ def _overlap(slot_hours: Array) -> Array:
 
 
 def _days(data: History, row: Array, hour: Array) -> dict[str, Array]:
-    days = data.weeks * 7
-    latest, last = np.full(len(data.users), np.nan), np.roll(changes(row), -1)
-    latest[row[last]] = days * 24 - hour[last]
+    """Return the observed hours since each user's last event, and the gaps between their days."""
+    slots_a_day, last = data.calendar.slots_a_day, np.roll(changes(row), -1)
+    day_starts = np.arange(data.weeks * 7) * slots_a_day
+    days_ago = np.ceil(data.slots_ago(day_starts) / slots_a_day)
+    latest = 24 * data.slots_ago(data.last_slots()) / slots_a_day
+    latest[row[last]] = 24 * days_ago[hour[last] // 24] - hour[last] % 24
     first = np.flatnonzero(changes(row) | changes(day := hour // 24))
     row, day = row.take(first), day.take(first)
     # ago[:, n] is how many days before the cutoff the nth latest active day lies.
@@ -96,7 +99,7 @@ def _days(data: History, row: Array, hour: Array) -> dict[str, Array]:
         user_counts(row, len(data.users)),
     )
     for n in range(GAPS + 1):
-        ago[active_days > n, n] = days - day[active_days.cumsum()[active_days > n] - n - 1]
+        ago[active_days > n, n] = days_ago[day[active_days.cumsum()[active_days > n] - n - 1]]
     gaps = {f"day_gap_{n + 1}": ago[:, n + 1] - ago[:, n] for n in range(GAPS)}
     return {
         "hours_since_event": latest,

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from primetime.competition.targets import target_values
-from primetime.features.base import Builder, Features, History, State
+from primetime.features.base import Array, Builder, Features, History, State
 
 _HORIZONS = 4
 
 
 class PastTarget(Builder):
-    """A builder of what the target was for each user in the latest horizons."""
+    """A builder of what the target was for each user in the latest observed horizons."""
 
     needs = ("target",)
     seeded = False
@@ -20,6 +20,12 @@ class PastTarget(Builder):
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         spec: Any = data.spec
-        past = [target_values(data.earlier(n * spec.span), spec) for n in range(_HORIZONS)]
+        past: list[Array] = []
+        while len(past) < _HORIZONS:
+            if data.missing[-spec.span :].any():
+                data = data.earlier(1)
+            else:
+                past.append(target_values(data, spec))
+                data = data.earlier(spec.span)
         mean = np.average(past, axis=0, weights=0.7 ** np.arange(_HORIZONS))
         return Features(data.users, {"last": past[0], "before_last": past[1], "mean": mean})

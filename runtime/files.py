@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from primetime.runtime.errors import PrimetimeError
 
-FORMAT = 1
+FORMAT = 2
 
 
 @contextmanager

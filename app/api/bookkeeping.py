@@ -31,7 +31,7 @@ def show(folder: Location, run: str | Run) -> Overview:
     >>> api.show(folder, "decay").settings["model"]
     'decay'
     """
-    with opened(folder) as task:
+    with opened(folder, fits=False) as task:
         return overview(task, named_run(task, run))
 
 
@@ -58,7 +58,7 @@ def compare(folder: Location, first: str | Run, second: str | Run) -> Comparison
     >>> api.compare(folder, "last_week", "decay").gain > 0
     True
     """
-    with opened(folder) as task:
+    with opened(folder, fits=False) as task:
         return comparison(task, named_run(task, first), named_run(task, second))
 
 
@@ -84,5 +84,5 @@ def remove(folder: Location, runs: str | Run | Sequence[str | Run]) -> list[str]
     >>> api.remove(folder, api.oof(folder, "decay", name="spare"))
     ['spare']
     """
-    with opened(folder) as task:
+    with opened(folder, fits=False) as task:
         return remove_runs(task, names(runs))

@@ -47,7 +47,7 @@ def export(folder: Location, what: Idea, *, out: Location | None = None) -> pl.D
     >>> api.export(folder, "folds").columns
     ['user_id', 'fold']
     """
-    with opened(folder) as task:
+    with opened(folder, fits=False) as task:
         path = as_path(out) if out else None
         if path:
             check_destination(task, path, SUFFIXES)
@@ -82,7 +82,7 @@ def _table(task: Task, what: str) -> pl.DataFrame:
     found = FeatureSet(task, plugins.canonical(source))
     if lack := registry.lacking(task, found.reference):
         raise PrimetimeError(f"{found.name} cannot be built: the data has no {lack}.")
-    fitted = task.train.period
+    fitted = task.feature_period
     with executor(task.home / "logs" / "features.log") as work:
         building.build([found], work, [(task.test.period, fitted)])
     if part:

@@ -154,10 +154,14 @@ def simulate(
 
 @contextmanager
 def opened(
-    folder: Location, scheduler: str | None = None, names: Callable[[Kind], object] | None = None
+    folder: Location,
+    scheduler: str | None = None,
+    names: Callable[[Kind], object] | None = None,
+    fits: bool = True,
 ) -> Iterator[Task]:
-    """The checked competition for one command, with a few lines on what was read and dropped.
+    """Yield the competition for one command, after a few lines on what was read.
 
+    Unless the command `fits` or applies models, data that is too small to learn from will do.
     `names` checks the command's own names first, since a misspelling should not wait for the data.
     """
     path = as_path(folder)
@@ -176,6 +180,8 @@ def opened(
         if names:
             names(kind)
         task = kind.load(path)
+        if fits:
+            task.check()
         if _described.get(place := path.resolve()) != (lines := task.describe()):
             _described[place] = lines
             for line in lines:

@@ -18,13 +18,14 @@ from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
-from primetime.ensembles.predict import apply, outside_members
-from primetime.kinds.base import Request, kind_of_task
+from primetime.ensembles.predict import apply, outside_members, runs_behind
+from primetime.features.registry import builder_class
+from primetime.kinds.base import Needs, Request, kind_of_task
 from primetime.models.training.runs import Run, all_runs, count_other_runs, named_run, with_folds_of
 from primetime.reports.answer_explanation import AnswerExplanation
 from primetime.reports.explanation import Explanation
 from primetime.reports.video_explanation import VideoExplanation
-from primetime.runtime import progress
+from primetime.runtime import plugins, progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.submissions.destination import check_destination
 from primetime.submissions.push_times import Quiet
@@ -105,13 +106,24 @@ def _predicted(
                     f"--{next(iter(given)) if value is given else option} is not for {kind.name}."
                 )
         path, chosen = _destination(task, out, request.files), _with_models(task, run)
-        wanted = kind.write_inference_data(task, request, Path(scratch))
+        wanted = kind.write_inference_data(task, request, _needs(task, chosen), Path(scratch))
         data, ids = kind.read_inference_data(task, Path(scratch))
         values = Predictions(ids, apply(task, chosen, Path(scratch))).at(wanted)
         table = kind.forecasts(task, chosen, data, wanted, values)
         if path:
             write_table(table, path, task.id_column, task.digits, path.name == SUBMISSION)
         return table
+
+
+def _needs(task: Task, run: Run) -> Needs:
+    runs = runs_behind(task, run)
+    sets = {name for each in runs for name in each.feature_sets}
+    # The titles to recommend are chosen by a built-in set, whichever sets the run has.
+    built_in = (builder_class(task.kind, name) for name in task.kind.builders)
+    return Needs(
+        everyone=any(map(plugins.is_file, sets)) or any(found.refits for found in built_in),
+        fixed_length=not any(each.whole_history for each in runs if not each.origin.members),
+    )
 
 
 def schedule(

@@ -37,7 +37,7 @@ def report(folder: Location, *, out: Location | None = None) -> Path:
     >>> api.report(folder).name
     'report.html'
     """
-    with opened(folder) as task:
+    with opened(folder, fits=False) as task:
         path = as_path(out) if out else task.folder / "report.html"
         check_destination(task, path, (".html", ".htm"))
         if not out:

@@ -85,6 +85,7 @@ def _written(task: LogTask, events: Part, edges: Array, folder: Path) -> Store:
     save_arrays(
         folder / "block-0", block | {"slot": slot_of(block["time"], edges).astype(np.int32)}
     )
+    save_arrays(folder / "users", {"last_before": np.full(everyone, np.nan)})
     record = read_record(task.store.folder / "store.json")
     kinds = list(task.store.kinds.items())
     write_record(folder / "store.json", record | {"bounds": [0, everyone], "kinds": kinds})

@@ -40,4 +40,6 @@ def kind_of(folder: Path) -> Kind:
 
 def load_task(folder: Path) -> Task:
     """Return the folder's competition, read and checked, whatever its kind."""
-    return kind_of(folder).load(folder)
+    task = kind_of(folder).load(folder)
+    task.check()
+    return task

@@ -49,6 +49,18 @@ class Request:
     planned: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What the run that predicts needs of a history.
+
+    With `everyone`, its features look across users. With `fixed_length`, it is of format 1, whose
+    models always got as many weeks as they were trained on.
+    """
+
+    everyone: bool
+    fixed_length: bool
+
+
 class Kind(KindParts):
     """A kind of competition. Using a part that a kind does not override gives a clear error.
 
@@ -109,7 +121,9 @@ class Kind(KindParts):
         """Return an explanation of the predictions for one id, to print."""
         raise self.lacks("explanation")
 
-    def write_inference_data(self, task: Any, request: Request, folder: Path) -> pl.Series:
+    def write_inference_data(
+        self, task: Any, request: Request, needs: Needs, folder: Path
+    ) -> pl.Series:
         """Put the data to predict in `folder`, and return its ids in the order to write them in."""
         raise self.lacks("predictions for new data")
 

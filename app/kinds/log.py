@@ -11,7 +11,7 @@ from primetime.competition.history import History
 from primetime.competition.log_task import LogTask
 from primetime.features.glossary import meaning
 from primetime.features.registry import builders_in
-from primetime.kinds.base import Kind, Request
+from primetime.kinds.base import Kind, Needs, Request
 
 if TYPE_CHECKING:
     from primetime.checks.base import Check
@@ -78,8 +78,13 @@ class LogKind(Kind):
 
         return [title_map(task)]
 
-    def write_inference_data(self, task: LogTask, request: Request, folder: Path) -> pl.Series:
-        return inference_data.write_inference_data(task, request.files, request.cutoff, folder)
+    def write_inference_data(
+        self, task: LogTask, request: Request, needs: Needs, folder: Path
+    ) -> pl.Series:
+        most_weeks = task.weeks if needs.fixed_length else None
+        return inference_data.write_inference_data(
+            task, request.files, request.cutoff, folder, needs.everyone, most_weeks
+        )
 
     def read_inference_data(self, task: LogTask, folder: Path) -> tuple[History, pl.Series]:
         return inference_data.read_inference_data(task, folder)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from primetime.competition import inference_data
 from primetime.competition.folds import Sample
 from primetime.competition.history import History
 from primetime.competition.metrics import Array
@@ -16,7 +15,7 @@ from primetime.features.calls import transformed
 from primetime.features.candidates import TITLE
 from primetime.features.registry import OWN_DATA, builders_in
 from primetime.features.store import FeatureSet, stacked
-from primetime.kinds.base import Request, Step
+from primetime.kinds.base import Step
 from primetime.kinds.horizon import HorizonKind
 from primetime.models.cnn import Cnn
 from primetime.models.cnn_lstm import CnnLstm
@@ -77,12 +76,6 @@ class Titles(HorizonKind):
         from primetime.reports.answer_explanation import explain_titles
 
         return explain_titles(task, run, task.user_number(which))
-
-    def write_inference_data(self, task: Any, request: Request, folder: Path) -> pl.Series:
-        """What is popular depends on everyone, so the other users' events are kept too."""
-        return inference_data.write_inference_data(
-            task, request.files, request.cutoff, folder, True
-        )
 
     def forecasts(
         self, task: TitlesTask, run: "Run", data: History, ids: pl.Series, values: Array

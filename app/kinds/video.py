@@ -15,7 +15,7 @@ from primetime.competition.videos.task import VideoTask
 from primetime.competition.videos.view import Videos
 from primetime.features.registry import builders_in
 from primetime.features.videos.glossary import topic
-from primetime.kinds.base import Kind, Request, Step
+from primetime.kinds.base import Kind, Needs, Request, Step
 from primetime.runtime import progress
 
 if TYPE_CHECKING:
@@ -110,7 +110,9 @@ class VideoKind(Kind):
 
         return explain_videos(task, run, rows_of(task, which))
 
-    def write_inference_data(self, task: VideoTask, request: Request, folder: Path) -> pl.Series:
+    def write_inference_data(
+        self, task: VideoTask, request: Request, needs: Needs, folder: Path
+    ) -> pl.Series:
         if request.video:
             listed = inference_data.from_site(task, request.video)
         elif request.files:

@@ -98,6 +98,10 @@ class VideoTask(Task):
         return task
 
     @property
+    def takes_logs(self) -> bool:
+        return True
+
+    @property
     def objective(self) -> Objective:
         return self.target.objective
 

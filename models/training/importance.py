@@ -58,7 +58,8 @@ def _shuffled_here(
         model = saved.models()[0][0]
 
         def loss(features: Features) -> float:
-            return task.metric.loss(truth, model.predict(saved.with_prior(model, features)))
+            predicted = model.predict(saved.with_prior(model, features))
+            return task.metric.loss(truth, saved.converted(predicted))
 
         usual = loss(rows)
         return {

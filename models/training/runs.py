@@ -2,18 +2,23 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
+from math import isclose
 from pathlib import Path
 from typing import Any
 
-from primetime.competition.folds import BACKTEST, OOF
+import numpy as np
+import polars as pl
+
+from primetime.competition.folds import BACKTEST, OOF, TEST
 from primetime.competition.predictions import Predictions
-from primetime.competition.task import Task
+from primetime.competition.task import IGNORED, KNOWN_AHEAD, Task
+from primetime.features.registry import OWN_DATA
 from primetime.models.training.summary import settings_of
-from primetime.runtime import display, progress
+from primetime.runtime import display, plugins, progress
 from primetime.runtime.cache import changed, locked
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError, unknown
@@ -71,6 +76,13 @@ class Run:
         Further figures, beside the metric.
     id_type : str
         The name of the Polars type that the ids came in.
+    metric_key : str
+        The metric's name, and for a metric of your own a digest of its code.
+    whole_history : bool
+        Whether `predict` gives its models the whole history. In format 1 they get a window.
+    task_now, task_then : Task or None
+        If it was made under another metric: today's competition, and the one of that time. Its
+        scores are then today's.
 
     Examples
     --------
@@ -93,6 +105,10 @@ class Run:
     models: str
     also: dict[str, float]
     id_type: str = "String"
+    metric_key: str = ""
+    whole_history: bool = False
+    task_now: Task | None = field(default=None, compare=False)
+    task_then: Task | None = field(default=None, compare=False)
 
     @property
     def score(self) -> float:
@@ -105,6 +121,12 @@ class Run:
             int(path.name.removeprefix("seed-")) for path in self.folder.glob("models/seed-*")
         )
         return int(self.origin.details.get("seed", min(stored, default=0)))
+
+    @property
+    def feature_sets(self) -> list[str]:
+        """Return the names and files of the feature sets that it was made with."""
+        details = self.origin.details
+        return list(details.get("recipe", details).get("features", ()))
 
     def __repr__(self) -> str:
         return f"Run({self.name!r}, score={self.score:.4f})"
@@ -139,7 +161,10 @@ class Run:
             raise PrimetimeError(
                 f"The run in {self.folder} is damaged. Make it again, or delete it."
             )
-        return replace(Predictions.load(self.folder / f"{output}.parquet"), id_type=self.id_type)
+        stored = Predictions.load(self.folder / f"{output}.parquet")
+        if self.task_now and self.task_then:
+            stored = replace(stored, values=self.task_now.converted(stored.values, self.task_then))
+        return replace(stored, id_type=self.id_type)
 
 
 def checked_name(name: str) -> str:
@@ -150,20 +175,46 @@ def checked_name(name: str) -> str:
 
 
 def all_runs(task: Task) -> list[Run]:
-    """Return the runs on this data and these folds, by name, leaving out outdated ensembles."""
-    runs = _stored_runs(task)
+    """Return the runs that compete, by name: those on this data, these columns and these folds."""
+    runs = [run for run in _stored_runs(task) if not _had_other_columns(task, run)]
     return [run for run in runs if not _is_outdated(run, runs)]
+
+
+def left_out(task: Task) -> dict[str, str]:
+    """Return the runs on this data and these folds that do not compete, each with the reason."""
+    competing = {run.name for run in all_runs(task)}
+    return {
+        run.name: "it was made with other columns than `ignore` and `known_ahead` now allow. "
+        "`primetime oof` makes it again."
+        if _had_other_columns(task, run)
+        else "its runs have changed since `primetime ensemble` made it."
+        for run in _stored_runs(task)
+        if run.name not in competing
+    }
 
 
 def outdated_ensembles(task: Task) -> list[str]:
     """Return the names of the ensembles whose members have changed since they were made."""
-    runs = _stored_runs(task)
-    return [run.name for run in runs if _is_outdated(run, runs)]
+    return [
+        run.name for run in _stored_runs(task) if run.origin.members and run.name in left_out(task)
+    ]
 
 
 def _stored_runs(task: Task) -> list[Run]:
     with locked(_home(task)):
-        return [_read(file.parent) for file in sorted(_home(task).glob(f"[!.]*/{_RECORD}"))]
+        names = {file.parent.name for home in _homes(task) for file in _records(home)}
+        return list(filter(None, (find_run(task, name) for name in sorted(names))))
+
+
+def _had_other_columns(task: Task, run: Run) -> bool:
+    """Return whether the run could learn from other columns than a run can today."""
+    if not any(name in OWN_DATA or plugins.is_file(name) for name in run.feature_sets):
+        return False
+    now = {name: digest(value) for name, value in task.side_inputs.items()}
+    then = run.origin.inputs
+    # A run of format 1 had all the columns that `known_ahead` can name.
+    keys = [IGNORED, KNOWN_AHEAD] if run.whole_history else [IGNORED]
+    return any(then.get(key) != now.get(key) for key in keys)
 
 
 def _is_outdated(run: Run, runs: list[Run]) -> bool:
@@ -173,8 +224,8 @@ def _is_outdated(run: Run, runs: list[Run]) -> bool:
 
 def count_other_runs(task: Task) -> int:
     """Return how many stored runs were made on other data or other folds."""
-    everything = _home(task).parent.glob(f"*/[!.]*/{_RECORD}")
-    return sum(file.parent.parent != _home(task) for file in everything)
+    everything = _home(task).absolute().parent.glob(f"*/[!.]*/{_RECORD}")
+    return sum(file.parent.parent not in _homes(task) for file in everything)
 
 
 def with_folds_of(task: Task, name: str | None) -> Task:
@@ -186,17 +237,29 @@ def with_folds_of(task: Task, name: str | None) -> Task:
         return task
     files = _home(task).parent.glob(f"*/{checked_name(name) if name else '[!.]*'}/{_RECORD}")
     for run in sorted((_read(file.parent) for file in files), key=lambda run: run.created)[::-1]:
-        folds = {path.name for path in run.folder.glob("models/**/fold-*")}
-        earlier = task.with_folds(run.seed, len(folds) or task.spec.folds)
-        if earlier.fingerprint == run.fingerprint:
+        if run.folder.parent in _homes(earlier := _with_folds(task, run)):
             return earlier
     return task
 
 
+def _with_folds(task: Task, run: Run) -> Task:
+    folds = {path.name for path in run.folder.glob("models/**/fold-*")}
+    return task.with_folds(run.seed, len(folds) or task.spec.folds)
+
+
 def find_run(task: Task, name: str) -> Run | None:
     """Return the run with this name, or None if there is none."""
-    folder = _home(task) / checked_name(name)
-    return _read(folder) if (folder / _RECORD).exists() else None
+    for home, then in _homes(task).items():
+        if (home / checked_name(name) / _RECORD).exists():
+            run = _read(home / checked_name(name))
+            return _scored_again(replace(run, task_now=task, task_then=then), task) if then else run
+    return None
+
+
+def _under_this_metric(task: Task, name: str) -> Run | None:
+    """Return the run with this name, unless a new run should take its place beside it."""
+    run = find_run(task, name)
+    return None if run and run.task_then else run
 
 
 def named_run(task: Task, name: str | Run) -> Run:
@@ -214,7 +277,7 @@ def named_run(task: Task, name: str | Run) -> Run:
 
 def claim(task: Task, name: str, settings: Mapping[str, Any]) -> Run | None:
     """Return the run that has this name, if any. Stop if it was made with other settings."""
-    run = find_run(task, name)
+    run = _under_this_metric(task, name)
     if run and run.origin.settings != settings:
         raise PrimetimeError(
             f'The run "{run.name}" was made with other settings. Choose another --name, '
@@ -228,10 +291,15 @@ def versions(task: Task, name: str, settings: Mapping[str, Any]) -> list[Run]:
 
     The first has the name itself, and later ones have -2, -3 and so on after it.
     """
-    later = (file.parent.name for file in _home(task).glob(f"{checked_name(name)}-*/{_RECORD}"))
+    later = (
+        f.parent.name for home in _homes(task) for f in _records(home, f"{checked_name(name)}-*")
+    )
     ends = (other.removeprefix(f"{checked_name(name)}-") for other in later)
     numbers = sorted(int(end) for end in ends if re.fullmatch(r"[1-9]\d{0,3}", end))
-    runs = [claim(task, name, settings), *(find_run(task, f"{name}-{n}") for n in numbers)]
+    runs = [
+        claim(task, name, settings),
+        *(_under_this_metric(task, f"{name}-{n}") for n in numbers),
+    ]
     return [run for run in runs if run and run.origin.settings == settings]
 
 
@@ -301,15 +369,12 @@ def save_run(
 ) -> Run:
     """Score the predictions, and store them with copies of `folders`."""
     ids, folder = task.ids(task.train.rows), _home(task) / checked_name(name)
-    values = {output: predictions[output].at(ids) for output in task.validations}
-    truth = task.truth(task.train)
     record = {
         "origin": asdict(origin),
         "fingerprint": task.fingerprint,
-        "metric": task.metric.name,
-        "scores": {output: task.metric.score(truth, v) for output, v in values.items()},
-        "also": task.side_scores(values[task.validations[0]]),
-        "resampled": task.metric.resampled(truth, values[task.validations[0]]).tolist(),
+        **_scores(task, predictions.__getitem__),
+        "metric_key": task.metric_key,
+        "whole_history": True,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     if (keys := task.keys(ids)).width == 1 and keys.dtypes[0].is_integer():
@@ -335,6 +400,30 @@ def save_run(
         return _read(folder)
 
 
+def _scores(task: Task, predictions: Callable[[str], Predictions]) -> dict[str, Any]:
+    """Return the fields of a run that hold its scores."""
+    ids, truth = task.ids(task.train.rows), task.truth(task.train)
+    values = {output: predictions(output).at(ids) for output in task.validations}
+    return {
+        "metric": task.metric.name,
+        "scores": {output: task.metric.score(truth, v) for output, v in values.items()},
+        "also": task.side_scores(values[task.validations[0]]),
+        "resampled": task.metric.resampled(truth, values[task.validations[0]]).tolist(),
+    }
+
+
+def _scored_again(run: Run, task: Task) -> Run:
+    """Return a run that was made under another metric with its scores under today's."""
+    inputs = {"the run": run.digests, "the question": task.fingerprint, "the code": task.code}
+    folder = task.cache.entry(
+        "scores",
+        inputs,
+        lambda out: write_record(out / _RECORD, _scores(task, run.predictions)),
+        explain=False,
+    )
+    return replace(run, **read_record(folder / _RECORD))
+
+
 def _models_digest(folder: Path) -> str:
     files = (file for file in folder.glob("*/**/[!.]*") if file.is_file())
     return digest({file.relative_to(folder).as_posix(): digest_file(file) for file in files})
@@ -342,6 +431,56 @@ def _models_digest(folder: Path) -> str:
 
 def _home(task: Task) -> Path:
     return task.home / "runs" / task.fingerprint
+
+
+def _homes(task: Task) -> dict[Path, Task | None]:
+    """Return the folders whose runs predict this task's rows and answers, its own first.
+
+    One that was filled under another metric comes with the task as it was then.
+    """
+    homes: dict[Path, Task | None] = {_home(task).absolute(): None}
+    for home in sorted(_home(task).absolute().parent.glob("[!.]*")):
+        if home not in homes and home not in task.other_runs and (files := _records(home)):
+            task.other_runs[home] = _task_then(task, [_read(file.parent) for file in files])
+    found = {home: then for home, then in task.other_runs.items() if then}
+    homes |= {home: None for home, then in found.items() if then.metric_key == task.metric_key}
+    return homes | {home: then for home, then in found.items() if home not in homes}
+
+
+def _task_then(task: Task, runs: list[Run]) -> Task | None:
+    """Return the task under these runs' metric, if they have its rows, answers and folds."""
+    run = min(runs, key=lambda run: "the data" not in run.origin.inputs)
+    data = run.origin.inputs.get("the data")
+    if data not in (None, digest(task.data_key)):
+        return None
+    try:
+        key = run.metric_key or run.metric
+        then = task if key == task.metric_key else task.with_metric(run.metric, key)
+        if then.labels.shape != task.labels.shape:
+            return None
+        if then.fingerprint == run.fingerprint:
+            return then
+        # A logarithm's last digit differs between processors, and the fingerprint with it.
+        is_same = data and then.takes_logs and _scores_the_same(then, run)
+    except (PrimetimeError, pl.exceptions.InvalidOperationError):  # Another kind, or other ids.
+        return None
+    return then if is_same else None
+
+
+def _scores_the_same(task: Task, run: Run) -> bool:
+    """Return whether the run has this task's rows and folds, and its answers give its score."""
+    ids, predicted = task.ids(task.train.rows), run.predictions(task.validations[0])
+    return (
+        not getattr(task.spec, "folds_file", None)
+        and np.array_equal(_with_folds(task, run).folds, task.folds)
+        and predicted.ids.equals(ids)
+        and run.predictions(TEST).ids.equals(task.ids(task.test.rows))
+        and isclose(task.metric.score(task.labels, predicted.at(ids)), run.score)
+    )
+
+
+def _records(home: Path, pattern: str = "[!.]*") -> list[Path]:
+    return sorted(home.glob(f"{pattern}/{_RECORD}"))
 
 
 def _read(folder: Path) -> Run:

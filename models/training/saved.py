@@ -1,12 +1,14 @@
 """A stored run's models and builders, loaded again to predict or explain."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from primetime.competition.folds import TEST, Sample
+from primetime.competition.log_task import LogTask
 from primetime.competition.task import SIDE_TABLES, Data, Task
 from primetime.features import categories
 from primetime.features.base import State
@@ -49,7 +51,7 @@ def behind(task: Task, run: Run) -> str | None:
     if run.origin.kind != "model":
         return None
     try:
-        inputs = run_inputs(task, config_of(task, run))
+        inputs = run_inputs(run.task_then or task, config_of(task, run))
     except PrimetimeError:
         return None
     return None if inputs == run.origin.inputs else changed(run.origin.inputs, inputs)
@@ -81,8 +83,27 @@ class SavedFeatures:
             if builder.refits:
                 state = self._refitted(reference, block)
             with plugins.blamed(reference):
-                built[name] = transformed(builder(self.run.seed), state, block, name)
+                build = partial(transformed, builder(self.run.seed), state, name=name)
+                built[name] = self._in_trained_shape(
+                    build, block, plugins.is_file(reference) and not plugins.is_idea(reference)
+                )
         return joined(built) if built else Features(block.users, {})
+
+    def _in_trained_shape(
+        self, build: Callable[[Any], Features], block: Any, is_own: bool
+    ) -> Features:
+        """Build features from a history that has grown, with sequences as long as in training."""
+        if not isinstance(self.task, LogTask) or block.weeks == (weeks := self.task.weeks):
+            return build(block)
+        whole = build(block)
+        # A user's builder may make a column of each week, and those must keep their meaning.
+        if (
+            is_own
+            and (latest := build(block.shortened(weeks))).columns.keys() < whole.columns.keys()
+        ):
+            return latest
+        columns = {n: v[:, -weeks:] if v.ndim == 3 else v for n, v in whole.columns.items()}
+        return Features(whole.users, columns)
 
     def categories(self, feature: str) -> list[str]:
         """Return the text of each code of a category column, and nothing for another feature."""
@@ -142,7 +163,11 @@ class Saved:
                     rows = self.with_prior(folds[0], features)
                     each += [np.asarray(model.predict(rows), np.float32) for model in folds]
                 parts.append(np.mean(each, axis=0, dtype=np.float64).astype(np.float32))
-        return np.concatenate(parts)
+        return self.converted(np.concatenate(parts))
+
+    def converted(self, values: Array) -> Array:
+        """Return the models' predictions in the terms of today's metric."""
+        return self.task.converted(values, self.run.task_then or self.task)
 
     def check_features(self) -> None:
         """Stop if today's code, side files or cleaning no longer give the stored predictions."""
@@ -167,6 +192,6 @@ class Saved:
 
     def _model(self, seed: int, split: str) -> Model:
         params = {**self.config.params, **self.run.origin.details["params"]}
-        model = self.config.model_class(params, seed, self.task.objective)
+        model = self.config.model_class(params, seed, (self.run.task_then or self.task).objective)
         model.load(self.run.folder / "models" / f"seed-{seed}" / split)
         return model
