@@ -18,7 +18,7 @@ from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.errors import PrimetimeError
 
 # The share of the labels' variance that a period explains: as a copy does, and suspiciously much.
-_COPIED, _SUSPICIOUS = 0.98, 0.7
+_COPIED, _SUSPICIOUS, _STANDS_OUT = 0.98, 0.7, 0.15
 _USERS, _FEWEST_USERS, _DAYS = 1000, 10, 400
 # In days: the usual weeks, months and quarters. `_DAYS` stands for "up to the log's end".
 _LENGTHS = (7, 14, 21, 28, 30, 31, 42, 56, 61, 91, _DAYS)
@@ -41,7 +41,10 @@ def check_answers(task: Any) -> None:
     share, days_ago = max(_best_period(t, labels, length) for t in tables for length in lengths)
     if is_guessed and share < _COPIED and (since := _settled_since(tables[0], labels)):
         raise _refusal(task, since, "has the same answer for every user who was active")
-    if share > (_SUSPICIOUS if is_guessed else _COPIED):
+    # Steady users repeat any period, so a suspicious one must also stand out from those before.
+    before = [table[:, days_ago:] for table in tables if table.shape[1] >= 2 * days_ago]
+    usual = max((_best_period(t, labels, n)[0] for t in before for n in lengths), default=1)
+    if share > _COPIED or (is_guessed and share > max(_SUSPICIOUS, usual + _STANDS_OUT)):
         raise _refusal(task, days_ago, f"is {share:.0%} explained by what its users did")
 
 
