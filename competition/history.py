@@ -142,11 +142,12 @@ class History:
 
         That is 1 for the history's last slot. Outages do not count.
         """
-        ago = self.weeks * self.slots - slot
+        ago: NDArray[Any] = self.weeks * self.slots - slot
         if not self.missing.any():
             return ago
         unobserved = self.missing.ravel()[::-1].cumsum()[::-1]
-        return np.maximum(ago - unobserved.take(np.nan_to_num(slot).astype(int), mode="clip"), 1)
+        ago = ago - unobserved.take(np.nan_to_num(slot).astype(int), mode="clip")
+        return ago.clip(1)
 
     def shortened(self, weeks: int) -> "History":
         """Return the history that is only `weeks` long, up to the same cutoff."""

@@ -57,7 +57,7 @@ def check_titles(task: HorizonTask, row: Array, item: Array) -> None:
     ago = 7 * task.weeks - pl.col("slot") // task.calendar.slots_a_day
     seen = pl.concat(
         pl.DataFrame({name: block.column(name) for name in ("user", "item", "slot")})
-        .cast(dict(listed.schema))
+        .cast(listed.schema)
         .join(listed, ["user", "item"], "semi")
         for block in task.history(task.train).blocks()
     ).select("user", "item", ago=ago)
@@ -81,10 +81,10 @@ def _daily_totals(data: History) -> Iterator[Array]:
     amounts += [f"+{name}" for name, kind in further.items() if kind == "number"]
 
     def daily(column: str | None) -> Array:
-        sums = [
-            b.tally(b.column("row"), b.column("slot"), column and np.nan_to_num(b.column(column)))
-            for b in data.blocks()
-        ]
+        sums = []
+        for block in data.blocks():
+            weight = np.nan_to_num(block.column(column)) if column else None
+            sums.append(block.tally(block.column("row"), block.column("slot"), weight))
         by_day = np.concatenate(sums).reshape(len(data.users), 7 * data.weeks, -1).sum(axis=2)
         return np.asarray(by_day[:, ::-1][:, :_DAYS], float)
 
