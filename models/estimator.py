@@ -12,7 +12,7 @@ from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Batch, Params
 from primetime.models.parts.tabular import Rows, Tabular
 from primetime.models.parts.text_ridge import fields
-from primetime.runtime.attributes import dumped, loaded
+from primetime.runtime.attributes import dumped, loaded, naming_version, saved_version
 from primetime.runtime.errors import PrimetimeError
 
 
@@ -72,10 +72,14 @@ class Estimator(Tabular):
     def margin(self, fitted: Any, matrix: Array) -> Array:
         estimator = fitted["estimator"]
         inputs = self._inputs(estimator, _filled(matrix, fitted["gap"]))
-        if hasattr(estimator, "predict_proba"):
-            margin = self.objective.margin(np.asarray(estimator.predict_proba(inputs), float)[:, 1])
-        else:
-            margin = (estimator.decision_function if self.classifies else estimator.predict)(inputs)
+        with naming_version(fitted.get("version")):
+            if hasattr(estimator, "predict_proba"):
+                chances = np.asarray(estimator.predict_proba(inputs), float)[:, 1]
+                margin = self.objective.margin(chances)
+            elif self.classifies:
+                margin = estimator.decision_function(inputs)
+            else:
+                margin = estimator.predict(inputs)
         # The estimator has learned the whole label, and not only what is left of its mean.
         return np.asarray(np.ravel(margin) - self.metadata["level"])
 
@@ -88,7 +92,8 @@ class Estimator(Tabular):
         path.write_bytes(content)
 
     def read(self, path: Path) -> Any:
-        return loaded(path.read_bytes())
+        content = path.read_bytes()
+        return loaded(content) | {"version": saved_version(content)}
 
     def _fitted(self, matrix: Array, labels: Array) -> Any:
         estimator = self.make()

@@ -1,12 +1,20 @@
 """Save a model's attributes without pickle: arrays with NumPy, and all else with skops."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import io
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
+
+from primetime.runtime.errors import PrimetimeError
+
+# The member of skops' archive that names the scikit-learn which wrote it.
+_VERSION = "scikit-learn.txt"
 
 
 def save_attributes(attributes: Mapping[str, Any], folder: Path) -> None:
@@ -34,11 +42,14 @@ def load_attributes(folder: Path) -> dict[str, Any]:
 
 def dumped(value: Any) -> bytes | None:
     """Return the value in skops' format, or None if it cannot be saved and loaded that way."""
+    import sklearn
     import skops.io
 
     with suppress(Exception):  # skops has no one error for what it cannot save or load.
-        loaded(content := skops.io.dumps(value))
-        return bytes(content)
+        with ZipFile(content := io.BytesIO(skops.io.dumps(value)), "a") as archive:
+            archive.writestr(_VERSION, sklearn.__version__)
+        loaded(content.getvalue())
+        return content.getvalue()
     return None
 
 
@@ -46,5 +57,32 @@ def loaded(content: bytes) -> Any:
     """Return the value that `dumped` saved."""
     import skops.io
 
-    # A user's model is their own code, which runs anyway, so the types that it saved are trusted.
-    return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+    with naming_version(saved_version(content)):
+        # A user's model is their own code, which runs anyway, so its types are trusted.
+        return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+
+
+def saved_version(content: bytes) -> str | None:
+    """Return the version of scikit-learn that saved this, if the file tells."""
+    with ZipFile(io.BytesIO(content)) as archive:
+        if _VERSION in archive.namelist():
+            return archive.read(_VERSION).decode()
+        # scikit-learn's own estimators carry it among their attributes.
+        found = re.search(rb'"_sklearn_version".*?"\\"(.*?)\\""', archive.read("schema.json"), re.S)
+    return found[1].decode() if found else None
+
+
+@contextmanager
+def naming_version(saved: str | None) -> Iterator[None]:
+    """Blame a failure in this block on scikit-learn's version, if another one saved the model."""
+    import sklearn
+
+    try:
+        yield
+    except Exception as error:
+        if saved in (None, sklearn.__version__):
+            raise
+        raise PrimetimeError(
+            f"This model was saved with scikit-learn {saved}, and fails with scikit-learn "
+            f"{sklearn.__version__}. Install scikit-learn=={saved}, or make the run again."
+        ) from error

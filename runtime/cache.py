@@ -4,17 +4,18 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from primetime.runtime import progress
-from primetime.runtime.code import digest_code, is_ours
+from primetime.runtime.code import digest_code, is_ours, own_modules
 from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.files import atomic_folder
 from primetime.runtime.plugins import is_file
-from primetime.runtime.side_files import digest_side_files, noting_outputs
+from primetime.runtime.side_files import digest_side_files, noting_files
 
 _MANIFEST = "manifest.json"
 # A larger file is read again only if its size or dates are not as it was written.
@@ -37,13 +38,19 @@ class Cache:
     def digest_code(self, *files: str | Path) -> str:
         """Return a fingerprint of source files, the code that they import, and their side files."""
         paths, memo = [Path(file).resolve() for file in files], self.root / "digests"
-        own = (path for path in paths if not is_ours(path))
-        sides = [digest_side_files(path, self.root.parent.parent, memo) for path in own]
+        own = [path for path in paths if not is_ours(path)]
+        sides = [digest_side_files(path, self.root.parent, memo) for path in own]
+        imports = (name for path in own for m in own_modules(path).values() for name in m.imports)
+        if any(name.partition(".")[0] == "sklearn" for name in imports):
+            # What one version has fitted and saved, another may not be able to load.
+            sides.append([version("scikit-learn")])
         return digest([digest_code(paths, memo), sides])
 
     def watching(self, reference: str) -> AbstractContextManager[None]:
-        """Note the files that a user's code writes in this block, which cache keys leave out."""
-        return noting_outputs(self.root / "digests") if is_file(reference) else nullcontext()
+        """Note the files that a user's code reads or writes in this block, for the cache keys."""
+        if not is_file(reference):
+            return nullcontext()
+        return noting_files(Path(reference), self.root.parent, self.root / "digests")
 
     def has(self, name: str, inputs: Mapping[str, Any]) -> bool:
         return self._is_whole(self.root / name / digest(_parts(inputs)))

@@ -15,6 +15,7 @@ from typing import Any
 from primetime.runtime.code import own_modules
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import OwnCodeError, PrimetimeError, disk_fault, unknown
+from primetime.runtime.handed_paths import noticing
 
 _loaded: dict[tuple[Path, str], ModuleType] = {}
 # The file of each module that was imported from beside a user's file. None is one to load again.
@@ -90,7 +91,7 @@ def blamed(reference: str) -> Iterator[None]:
     files = own_modules(Path(reference))
     _running.append(reference)
     try:
-        with _importable(Path(reference), files):
+        with _importable(Path(reference), files), noticing(Path(reference), files):
             yield
     except PrimetimeError:
         raise

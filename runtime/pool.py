@@ -18,7 +18,6 @@ _IDLE_SECONDS = 300
 # Waiting processes may hold this share of the memory together, and one may hold this many bytes.
 _IDLE_SHARE, _LARGEST = 0.1, 1e9
 _limits: list[float] = []
-_READ_AT_START = ("PYTHON", "PRIMETIME_", "CUDA_", "TF_", "KERAS_", "HF_", "POLARS_", "TMP", "HOME")
 _idle: dict[Process, tuple[object, int, threading.Timer]] = {}
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -69,8 +68,9 @@ def give_back(process: Process) -> None:
 
 
 def _environment() -> dict[str, str]:
-    """Return the variables that a worker or its libraries read when they start."""
-    return {name: value for name, value in os.environ.items() if name.startswith(_READ_AT_START)}
+    """Return the variables that a worker starts with, any of which a user's code may read."""
+    # pytest changes its own with every test, which would leave no process to reuse.
+    return {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
 
 
 def _retire(process: Process) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -67,6 +68,35 @@ def test_an_edit_beside_a_builder_rebuilds_it(folder, imports, value, file, cont
     for weight in (1, 2):
         (folder / file).write_text(content.format(weight))
         assert api.export(folder, builder(folder, value, imports))["value"][0] == weight
+
+
+@pytest.mark.parametrize(
+    ("imports", "value"),
+    [
+        ("", 'pl.read_csv(os.environ["OWN_WEIGHTS"], has_header=False).item()'),
+        ('W = float(open(os.path.expandvars("$OWN_WEIGHTS")).read())', "W"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_file_that_a_variable_names_is_watched(folder, tmp_path, monkeypatch, imports, value):
+    api.export(folder, "totals")  # Leaves a worker that began without the variable.
+    own = builder(folder, value, f"import os\n{imports}")
+    for name, weight in (("a", 1), ("a", 2), ("b", 3)):
+        (tmp_path / name).write_text(str(weight))
+        monkeypatch.setenv("OWN_WEIGHTS", str(tmp_path / name))
+        assert api.export(folder, own)["value"][0] == weight
+
+
+def test_a_computed_path_is_watched_and_seeing_it_refits_nothing(folder, tmp_path):
+    (folder / "place.txt").write_text(str(file := tmp_path / "far.csv"))
+    file.write_text("w\n1")
+    own = builder(folder, 'pl.scan_csv((HERE / "place.txt").read_text()).collect().item()')
+    fit = partial(api.oof, folder, "decay", features=["light", own], debug=True)
+    assert (first := fit()).created == fit().created
+    api.clean(folder)
+    file.write_text("w\n2")
+    assert api.export(folder, f"matrix:{fit().name}")["own.value"][0] == 2
+    assert fit().origin.inputs != first.origin.inputs
 
 
 def test_an_error_names_the_line_of_the_helper(folder):
