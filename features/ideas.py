@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar
 
@@ -14,7 +13,6 @@ from primetime.features.base import CATEGORY, Array, Builder, Features, History,
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.frames import as_polars
 
-_PROBED_USERS = 200
 # Names that no feature has.
 _KEY, _SEEN = " user", " seen"
 _TEXT = pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum)
@@ -27,16 +25,12 @@ class Idea(Builder):
     seeded = False
 
     @abstractmethod
-    def table(self, state: State, data: History) -> pl.DataFrame:
+    def table(self, data: History) -> pl.DataFrame:
         """Return a row for each of `data.users`, in their order, without the user column."""
 
-    def scope(self, data: History) -> State:
-        """Return what `table` needs to know beforehand."""
-        return {}
-
     def gives_text(self, data: History) -> bool:
-        """Try the idea on a few users, and return whether any of its columns is text."""
-        table = self.table({}, _some_of(data))
+        """Try the idea, and return whether any of its columns is text."""
+        table = self.table(next(data.blocks()))
         for column in table:
             if not _is_text(column):
                 self._numbers(column, data)
@@ -44,19 +38,18 @@ class Idea(Builder):
 
     def fit(self, data: History, cutoff: datetime) -> State:
         """Learn the codes of text. They differ between cutoffs, so text is not pretrained on."""
-        state = self.scope(data)
         if self.pretrains:
-            return state
+            return {}
         texts = pl.concat(
-            (self.table(state, block).select(_TEXT.cast(pl.String)) for block in data.blocks()),
+            (self.table(block).select(_TEXT.cast(pl.String)) for block in data.blocks()),
             how="diagonal",
         )
         common = (categories.common_values(c.name, c, np.ones(len(c))) for c in texts)
-        return {**state, **categories.as_state(common)}
+        return categories.as_state(common)
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         columns: dict[str, Array] = {}
-        for column in self.table(state, data):
+        for column in self.table(data):
             if _is_text(column) and not self.pretrains:
                 known = categories.known_values(state, column.name)
                 columns[column.name + CATEGORY] = categories.codes_of(column, known)
@@ -83,11 +76,11 @@ class Idea(Builder):
 
 
 class Aggregate(Idea):
-    """A Polars expression that aggregates each user's events."""
+    """A Polars expression that aggregates each user's events. Even `.over` stays within a user."""
 
     expression: ClassVar[pl.Expr]
 
-    def table(self, state: State, data: History) -> pl.DataFrame:
+    def table(self, data: History) -> pl.DataFrame:
         user, used = data.user_column, self.expression.meta.root_names()
         for name in set(used) - set(data.log_columns):
             raise PrimetimeError(f"{self.name}: {unknown('column', name, data.log_columns)}")
@@ -120,31 +113,16 @@ class Aggregate(Idea):
 class Function(Idea):
     """A function from the visible events to a frame with the user column.
 
-    It gets one block of users at a time, unless a user's result depends on other users' events, as
-    a title's popularity does. Then it gets everyone's.
+    It gets everyone's events, since a user's result may depend on the others'.
     """
 
     function: ClassVar[Callable[[pl.DataFrame], Any]]
     # The latest result for everyone, which the blocks of one cutoff share.
     _latest: ClassVar[tuple[History, pl.DataFrame] | None] = None
 
-    def scope(self, data: History) -> State:
-        some = _some_of(data)
-        fewer = replace(some, users=some.users[::2])
-        alone, among_others = self.table({}, fewer), self.table({}, some)[::2]
-        same = alone.schema == among_others.schema and all(
-            a.equals(b)
-            if _is_text(a)
-            else np.allclose(self._numbers(a, data), self._numbers(b, data), 1e-5, 0, True)
-            for a, b in zip(alone, among_others, strict=True)
-        )
-        return {"scope": pl.DataFrame({"needs_everyone": [not same]})}
-
-    def table(self, state: State, data: History) -> pl.DataFrame:
-        if "scope" not in state or not state["scope"].item():
-            return _in_order(self._result(data), data.user_column, data)
+    def table(self, data: History) -> pl.DataFrame:
         latest = self._latest
-        if not (latest and data.has_log_of(latest[0]) and data.week == latest[0].week):
+        if not (latest and data.has_log_of(latest[0]) and data.cutoff == latest[0].cutoff):
             # A history that was never read holds none of its events in memory.
             latest = type(self)._latest = data.everyone(), self._result(data.everyone())
         return _in_order(latest[1], data.user_column, data)
@@ -170,10 +148,6 @@ class Function(Idea):
 
 def _is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
-
-
-def _some_of(data: History) -> History:
-    return replace(data, users=data.users[:: len(data.users) // _PROBED_USERS + 1])
 
 
 def _in_order(table: pl.DataFrame, key: str, data: History) -> pl.DataFrame:

@@ -7,8 +7,11 @@ import linecache
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
+
+import psutil
 
 from primetime.runtime.errors import PrimetimeError
 
@@ -56,6 +59,16 @@ def class_definition(own: type) -> tuple[ast.ClassDef, dict[str, Any]]:
     )
 
 
+def members(value: type | FunctionType) -> dict[str, Any]:
+    """Return the attributes of a class or a function, without Python's own records of it."""
+    records = ("_abc_impl", "__wrapped__", "cache_parameters")
+    return {
+        name: member
+        for name, member in vars(value).items()
+        if name not in records and (name[:2] != "__" or isinstance(member, FunctionType))
+    }
+
+
 def closure(function: FunctionType) -> dict[str, Any]:
     """Return the variables that a function takes from the functions around it."""
     found = {}
@@ -73,7 +86,9 @@ def outside_names(definition: Definition) -> list[str]:
         code = compile(ast.unparse(definition), definition.name, "exec", dont_inherit=True)
     except SyntaxError as error:
         raise PrimetimeError(f"{definition.name} cannot stand by itself: {error.msg}.") from None
-    return list(dict.fromkeys(_loaded(code)))
+    if "globals" in (names := list(dict.fromkeys(_loaded(code)))):
+        raise PrimetimeError(f"{definition.name} calls globals(). Name the variables themselves.")
+    return names
 
 
 def _loaded(code: CodeType) -> Iterator[str]:
@@ -88,12 +103,26 @@ def _loaded(code: CodeType) -> Iterator[str]:
 
 
 def _nodes(function: FunctionType) -> list[ast.AST]:
-    """Return the parsed file or cell that holds a function, outer nodes first."""
+    """Return the parsed file or cell that holds a function, outer nodes first.
+
+    A file that was edited while Python ran must still give the function's very code.
+    """
     linecache.checkcache(file := function.__code__.co_filename)
+    source = "".join(linecache.getlines(file, function.__globals__))
+    # A notebook's cell has no module, though a debugger may have written it to a file.
+    is_module = function.__globals__.get("__file__") == file and Path(file).is_file()
+    is_edited = is_module and Path(file).stat().st_mtime > psutil.Process().create_time()
     try:
-        return list(ast.walk(ast.parse("".join(linecache.getlines(file, function.__globals__)))))
+        if is_edited and not _holds(compile(source, file, "exec", dont_inherit=True), function):
+            raise PrimetimeError(_NO_SOURCE.format(function.__name__))
+        return list(ast.walk(ast.parse(source)))
     except SyntaxError:
         return []
+
+
+def _holds(code: CodeType, function: FunctionType) -> bool:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return code == function.__code__ or any(_holds(part, function) for part in inner)
 
 
 def _compiles_to(node: ast.AST, code: CodeType) -> bool:

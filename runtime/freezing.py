@@ -1,21 +1,26 @@
 """Write live Python objects as the source of a module that makes them again, without pickle.
 
 Libraries are imported. The user's own functions and classes are copied, with the variables that
-they use. An estimator becomes the call of its constructor.
+they use. An estimator becomes the call of its constructor. `prove` then shows that the module
+makes the same objects, so nothing here needs to foresee how an object could come out otherwise.
 """
 
 import ast
 import builtins
 import datetime
+import enum
 import functools
 import inspect
 import io
 import keyword
 import math
 import re
+import runpy
 import sys
+import tempfile
 import zoneinfo
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePath
 from types import FunctionType, MethodType, ModuleType
@@ -28,8 +33,11 @@ from primetime.runtime import definitions, expressions
 from primetime.runtime.digests import digest_bytes
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.frames import as_polars, is_frame
+from primetime.runtime.sameness import first_difference
+from primetime.runtime.subtraction import SignedSource
 
 _LARGEST_ARRAY = 100_000
+_RESERVED = object()
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, datetime.timezone)
 
 
@@ -37,11 +45,12 @@ class Frozen:
     """A module's source, as it grows. `tables` holds the Parquet files that must lie beside it.
 
     `check_table` is shown each frame that the code refers to, with its name, and may refuse it.
+    `schema` has the log's columns, on which expressions will run.
     """
 
-    def __init__(self, check_table: Callable[[str, pl.DataFrame], None]) -> None:
+    def __init__(self, check_table: Callable[[str, pl.DataFrame], None], schema: pl.Schema) -> None:
         self.tables: dict[str, bytes] = {}
-        self._check_table = check_table
+        self._check_table, self._schema = check_table, schema
         self._imports: dict[str, None] = {}
         self._statements: list[str] = []
         self._names: dict[str, Any] = {}
@@ -56,12 +65,32 @@ class Frozen:
 
     def reserve(self, name: str) -> str:
         """Return a name that nothing else in the module has or will have."""
-        return self._claim(name, object())
+        return self._claim(name, _RESERVED)
+
+    def prove(self, name: str) -> None:
+        """Run the module, and stop unless each of its names holds the same as the live value."""
+        with tempfile.TemporaryDirectory() as folder:
+            for file, content in (self.tables | {"idea.py": self.source.encode()}).items():
+                Path(folder, file).write_bytes(content)
+            try:
+                stored = runpy.run_path(str(Path(folder, "idea.py")))
+            except Exception as error:
+                raise PrimetimeError(
+                    f"{name} cannot be stored: its code fails when it runs by itself, with "
+                    f"{type(error).__name__}: {error}"
+                ) from error
+        live = {known: value for known, value in self._names.items() if value is not _RESERVED}
+        if place := first_difference(live, stored, self._schema):
+            raise PrimetimeError(
+                f"{name} cannot be stored: {place} would not be what it is now. Was it changed, "
+                "fitted or converted after it was defined? Give it its value where it is defined, "
+                "or make it inside your function."
+            )
 
     def named(self, value: Any, name: str = "") -> str:
         """Give a value a name in the module, if it has none yet, and return that name."""
         for known, other in self._names.items():
-            if other is value and (known == name or not name or callable(value)):
+            if other is value and (name in (known, "") or callable(value) or _is_own_object(value)):
                 return known
         wanted = name or getattr(value, "__name__", "value")
         name = self._claim(wanted, value)
@@ -73,7 +102,12 @@ class Frozen:
             self._copy_function(value, name)
         elif isinstance(value, type):
             definition, seen = definitions.class_definition(value)
-            self._copy(definition, name, seen)
+            self._link(definition, name, seen)
+            self._copy(definition, value)
+        elif _is_own_object(value):
+            own = self.named(type(value))
+            self.define(f"{name} = {own}.__new__({own})")
+            self.define(f"{name}.__dict__.update({self.code(vars(value), wanted)})")
         else:
             self.define(f"{name} = {self.code(value, wanted)}")
         return name
@@ -82,6 +116,8 @@ class Frozen:
         """Return an expression for the value. `name` is what an error calls it."""
         if isinstance(value, ModuleType | FunctionType | type) or _place_in_library(value):
             return self.named(value)
+        if _is_own_object(value):
+            return self.named(value, f"_{type(value).__name__.lower()}")
         return self._plain(value, name) or self._data(value, name) or self._made(value, name)
 
     def _plain(self, value: Any, name: str) -> str | None:
@@ -116,7 +152,7 @@ class Frozen:
             array = self._call(np.array, name, [value.tolist(), value.dtype.str])
             return array + "[()]" * isinstance(value, np.generic)
         if isinstance(value, pl.Expr):
-            text = expressions.as_text(value)
+            text = expressions.as_text(value, self._schema)
             return self._call(expressions.from_text, name, [text, pl.__version__])
         if isinstance(value, pl.DataFrame):
             return self._table(value, name)
@@ -129,6 +165,8 @@ class Frozen:
 
     def _made(self, value: Any, name: str) -> str:
         """Return the call that makes an object, such as an estimator, from its arguments."""
+        if isinstance(value, enum.Enum):
+            return self._call(type(value), name, [value.value])
         if isinstance(value, functools.partial):
             return self._call(functools.partial, name, [value.func, *value.args], value.keywords)
         if isinstance(value, MethodType):
@@ -192,11 +230,16 @@ class Frozen:
         arguments.kw_defaults = [
             default(given[a.arg]) if a.arg in given else None for a in arguments.kwonlyargs
         ]
-        self.define(ast.unparse(definition))
+        self._copy(definition, function)
 
-    def _copy(self, definition: definitions.Definition, name: str, seen: Mapping[str, Any]) -> None:
-        self._link(definition, name, seen)
-        self.define(ast.unparse(definition))
+    def _copy(self, definition: definitions.Definition, live: type | FunctionType) -> None:
+        """Add a definition, and the plain attributes that it does not give their present value."""
+        signing = SignedSource(lambda helper: self.named(helper, f"_{helper.__name__}"))
+        self.define(source := ast.unparse(signing.visit(definition)))
+        for name, value in definitions.members(live).items():
+            is_given = f"    {name} = {value!r}" in source.splitlines()
+            if name[-1] != "_" and _is_plain(value) and not is_given:
+                self.define(f"{definition.name}.{name} = {self.code(value, name)}")
 
     def _link(self, definition: definitions.Definition, name: str, seen: Mapping[str, Any]) -> None:
         """Give the module all that a definition uses, and rename whatever is taken there."""
@@ -219,6 +262,19 @@ class Frozen:
             part = f"{package.__name__}.{rest}"
             if getattr(sys.modules.get(part), "__name__", "") == part:
                 self._imports[f"__import__({part!r})"] = None
+
+
+def _is_plain(value: Any) -> bool:
+    """Return whether the value is an expression, a number, a text or a container of such."""
+    with suppress(ValueError, SyntaxError, TypeError):
+        return isinstance(value, pl.Expr) or type(ast.literal_eval(repr(value))) is type(value)
+    return False
+
+
+def _is_own_object(value: Any) -> bool:
+    """Return whether this is an instance of the user's own class, other than an estimator."""
+    is_plain = hasattr(value, "__dict__") and not hasattr(value, "get_params")
+    return is_plain and not isinstance(value, enum.Enum) and not _is_library(type(value).__module__)
 
 
 def _alias(original: str, name: str) -> str:
@@ -268,14 +324,9 @@ def _constructor_arguments(value: Any) -> dict[str, Any] | None:
         return None
     if hasattr(value, "get_params"):
         given = value.get_params(deep=False)
-    elif declared and getattr(value, "__dict__", {}).keys() == declared.keys():
-        given = vars(value)
+    elif declared and all(hasattr(value, name) for name in declared):
+        given = {name: getattr(value, name) for name in declared}
     else:
         return None
-    defaults = {name: parameter.default for name, parameter in declared.items()}
-    return {k: v for k, v in given.items() if not _is_same(v, defaults.get(k))}
-
-
-def _is_same(value: Any, default: Any) -> bool:
-    simple = type(value) is type(default) and isinstance(value, int | float | str)
-    return value is default or (simple and value == default)
+    defaults = {name: repr(parameter.default) for name, parameter in declared.items()}
+    return {name: v for name, v in given.items() if repr(v) != defaults.get(name, "None")}

@@ -6,20 +6,26 @@ The files lie in .primetime/ideas/, named by their content. From there on, worke
 
 import inspect
 import re
+import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import polars as pl
 
+from primetime.competition.column_names import column_key
 from primetime.competition.task import Task
-from primetime.features.base import Builder
+from primetime.features.base import Builder, History
 from primetime.features.ideas import Aggregate, Function
 from primetime.kinds.base import kind_of_task
 from primetime.models.base import Model
 from primetime.models.training.config import model_class
 from primetime.runtime import progress
 from primetime.runtime.code import digest_source
+from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_file
 from primetime.runtime.freezing import Frozen
@@ -28,6 +34,8 @@ Idea = str | PathLike[str] | pl.Expr | Callable[..., Any]
 Ideas = Idea | Sequence[Idea] | Mapping[str, Idea] | None
 
 _LONGEST_NAME = 40
+# The words of such an expression, as "days_ago_min", say all that it does.
+_ONE_STEP = re.compile(r'(col\("\w+"\)\.)?\w+\(\)')
 
 
 def is_name(given: object) -> bool:
@@ -54,7 +62,8 @@ def model_reference(task: Task, given: Any) -> str:
         return str(given)
     frozen = _new_module(task)
     if isinstance(given, type) and issubclass(given, Model):
-        return _written(task, frozen, _snake_case(frozen.named(given)))
+        frozen.prove(name := frozen.named(given))
+        return _written(task, frozen, _snake_case(name))
     if isinstance(given, type) or not all(hasattr(given, m) for m in ("fit", "get_params")):
         raise PrimetimeError(
             f"model is {given!r}. Expected a name, a .py file, or a scikit-learn estimator such "
@@ -68,6 +77,11 @@ def model_reference(task: Task, given: Any) -> str:
     # Some libraries report only the parameters that were set.
     declared = inspect.signature(type(given)).parameters.keys() - {"kwargs"}
     native = sorted({*given.get_params(deep=True), *declared})
+    # `prove` compares the values that have a name, and each fit needs an estimator of its own.
+    trial = _new_module(task)
+    with progress.muted():
+        trial.named(given := _unfitted(given), type(given).__name__.lower())
+    trial.prove(type(last).__name__)
     call = frozen.code(given, type(last).__name__)
     frozen.define(
         f"class {frozen.reserve('Idea')}({frozen.named(Estimator)}):\n"
@@ -76,6 +90,19 @@ def model_reference(task: Task, given: Any) -> str:
         f"    def make(self):\n        return {call}"
     )
     return _written(task, frozen, _snake_case(type(last).__name__), call)
+
+
+def _unfitted(estimator: Any) -> Any:
+    """Return the estimator without what it has learned, since each fold fits it anew."""
+    from sklearn.base import clone
+
+    parts = (estimator, *estimator.get_params(deep=True).values())
+    names = (name for part in parts if hasattr(part, "get_params") for name in vars(part))
+    # By scikit-learn's rules, what is learned or private has an underscore at one end of its name.
+    if any(name != name.strip("_") for name in names):
+        with suppress(RuntimeError):  # It converts an argument, which `prove` will name.
+            return clone(estimator)
+    return estimator
 
 
 def _listed(given: Ideas) -> Iterable[tuple[str, Any]]:
@@ -89,68 +116,64 @@ def _listed(given: Ideas) -> Iterable[tuple[str, Any]]:
     return [("", idea) for idea in given]
 
 
-def _builder_file(task: Task, idea: Any, name: str) -> str:
-    frozen = _new_module(task)
-    if isinstance(idea, type) and issubclass(idea, Builder):
-        own = _snake_case(frozen.named(idea))
-        return _written(task, frozen, _set_name(task, name or own))
-    base: type[Builder]
-    live: Any
-    if isinstance(idea, pl.Expr):
-        name = _set_name(task, name or _expression_name(idea))
-        base, member, live = Aggregate, "expression", idea
-        code = frozen.code(idea, name)
-        frozen.define("LEAVES_NOTHING_BEHIND = True")
-    elif callable(idea):
-        own = getattr(getattr(idea, "func", idea), "__name__", "idea")
-        name = _set_name(task, name or own)
-        base, member, live = Function, "function", staticmethod(idea)
-        code = f"staticmethod({frozen.code(idea, name)})"
-    else:
+def _builder_file(task: Task, idea: Any, key: str) -> str:
+    if not (isinstance(idea, pl.Expr) or callable(idea)):
         raise PrimetimeError(
             f"A feature set is a {type(idea).__name__}. Expected a name, a .py file, a Polars "
             "expression or a function of the events. A finished table cannot be computed again at "
             "earlier cutoffs; give one about users or titles to `init`, in `tables`."
         )
+    frozen, (words, is_own) = _new_module(task), (key, True) if key else _name_of(idea)
+    is_expression = isinstance(idea, pl.Expr)
+    code = frozen.named(idea, "expression" if is_expression else "")
+    frozen.prove(words)
+    name = _set_name(task, words, "" if is_own else frozen.source)
+    if isinstance(idea, type) and issubclass(idea, Builder):
+        return _written(task, frozen, name)
     data = task.history(task.known(task.train.period))
-    if not isinstance(data, base.reads):
+    if not isinstance(data, History):
         raise PrimetimeError(
             f"An expression or a function needs a log of events, which {task.kind.name} does not "
             "have. Write a VideoBuilder, in a cell or a file; see docs/videos.md."
         )
+    base, member = (Aggregate, "expression") if is_expression else (Function, "function")
     # A first try in this process shows a mistake at once, in the user's own cell.
-    has_text = type("Idea", (base,), {"name": name, member: live})().gives_text(data)
+    has_text = type("Idea", (base,), {"name": name, member: idea})().gives_text(data)
+    if is_expression:
+        frozen.define("LEAVES_NOTHING_BEHIND = True")
     frozen.define(
         f"class {frozen.reserve('Idea')}({frozen.named(base)}):\n"
         f"    {member} = {code}\n    pretrains = {not has_text}\n    name = {name!r}"
     )
-    return _written(task, frozen, name, str(idea) if isinstance(idea, pl.Expr) else "")
+    return _written(task, frozen, name, str(idea) if is_expression else "")
 
 
-def _expression_name(expression: pl.Expr) -> str:
-    """Return an expression's alias, or else its columns and methods, as in "days_ago_min"."""
-    if not expression.meta.undo_aliases().meta.eq(expression) and (
-        alias := expression.meta.output_name(raise_if_undetermined=False)
-    ):
-        return alias
-    text = re.sub(r"\b(col|dyn \w+|cs|by_name|require_all=\w+)\b", "", str(expression))
-    for sign, word in {
-        "<=": "le",
-        ">=": "ge",
-        "==": "eq",
-        "!=": "ne",
-        "<": "lt",
-        ">": "gt",
-    }.items():
-        text = text.replace(sign, word)
-    return text
+def _name_of(idea: Any) -> tuple[str, bool]:
+    """Return words for an idea, and whether they are its own name, which tells it from others.
+
+    A lambda, a partial and whatever a function makes and returns have no name of their own.
+    """
+    if isinstance(idea, pl.Expr):
+        alias = idea.meta.output_name(raise_if_undetermined=False)
+        if alias and not idea.meta.undo_aliases().meta.eq(idea):
+            return alias, True
+        words = re.sub(r"\b(col|dyn \w+|cs|by_name|require_all=\w+)\b", "", str(idea))
+        return words, bool(_ONE_STEP.fullmatch(str(idea)))
+    name = getattr(getattr(idea, "func", idea), "__name__", type(idea).__name__)
+    scopes = [getattr(sys.modules.get(getattr(idea, "__module__", "")), "__dict__", {})]
+    for frame, _ in traceback.walk_stack(None):
+        scopes += [frame.f_locals, frame.f_globals]
+    words = _snake_case(name) if isinstance(idea, type) else name.replace("<lambda>", "idea")
+    return words, any(scope.get(name) is idea for scope in scopes)
 
 
-def _set_name(task: Task, text: str) -> str:
-    """Return a name that is safe for a file, and that no built-in set has."""
-    name = re.sub(r"[\W_]+", "_", text.replace("<lambda>", "idea")).strip("_").lower() or "idea"
-    if len(name) > _LONGEST_NAME:
-        name = f"{name[: _LONGEST_NAME - 7]}_{digest_source(repr(text).encode())[:6]}"
+def _set_name(task: Task, words: str, source: str) -> str:
+    """Return a name that is safe for a file, that no built-in set has, and that no other
+    `source` gives.
+    """
+    name = re.sub(r"[\W_]+", "_", words).strip("_").lower() or "idea"
+    if source or len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME - 7]}_{digest([words, source])[:6]}"
     return f"my_{name}" if name in task.kind.builders else name
 
 
@@ -159,10 +182,14 @@ def _snake_case(name: str) -> str:
 
 
 def _new_module(task: Task) -> Frozen:
+    data, ids, schema = task.history(task.known(task.train.period)), [task.id_column], pl.Schema()
+    if isinstance(data, History):
+        ids, schema = [*ids, data.user_column], replace(data, users=data.users[:1]).log().schema
+
     def check_table(name: str, table: pl.DataFrame) -> None:
-        if task.id_column in table.columns:
+        if held := [c for c in table.columns if column_key(c) in map(column_key, ids)]:
             raise PrimetimeError(
-                f"Your code uses the frame {name} from outside, which has {task.id_column} and so "
+                f"Your code uses the frame {name} from outside, which has {held[0]} and so "
                 "may hold the future or the answers. Use the events that the function is given. "
                 "A table about users goes to `init`, in `tables`."
             )
@@ -171,7 +198,7 @@ def _new_module(task: Task) -> Frozen:
             "computed from the events, it leaks."
         )
 
-    return Frozen(check_table)
+    return Frozen(check_table, schema)
 
 
 def _written(task: Task, frozen: Frozen, name: str, description: str = "") -> str:

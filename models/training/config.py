@@ -88,10 +88,12 @@ class RunConfig:
             del sets[name]
         added = checked(self.kind, add, self.preset)
         for reference in added:
+            name = plugins.short_name(reference)
             if lack := lacking(task, reference):
-                name = plugins.short_name(reference)
                 raise PrimetimeError(f"{name} cannot be added: the data has no {lack}.")
-        sets |= {plugins.short_name(reference): reference for reference in added}
+            if sets.get(name, reference) != reference:
+                progress.say(f"The new {name} replaces the earlier one. Rename it to keep both.")
+            sets[name] = reference
         if not sets:
             raise PrimetimeError("No feature set is left. Drop fewer, or add another.")
         with progress.muted():

@@ -1,6 +1,7 @@
 """Frames, expressions, functions and estimators, as a notebook gives them."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from primetime import api
+from primetime.api import ideas
 from primetime.competition import store
+from primetime.kinds import load_task
+from primetime.models.training.config import RunConfig
 from support import CUTOFF, DAY, END, FEW_TREES, labels_of, random_events
 
 EVENTS = random_events()
@@ -34,14 +38,81 @@ def test_an_expression_sees_only_the_past(shared):
     assert api.export(shared, RECENT).rows() == [(user, sums.get(user, 0)) for user in range(60)]
 
 
-def test_a_function_of_all_users_is_the_same_in_any_blocks(tmp_path, monkeypatch):
-    def popularity(events):
-        viewers = events.with_columns(viewers=pl.col("user_id").n_unique().over("title_id"))
-        return viewers.group_by("user_id").agg(pl.col("viewers").mean())
+def test_a_function_sees_all_users_and_an_expression_one_in_any_blocks(tmp_path, monkeypatch):
+    def users(events):
+        return events.select(pl.col("user_id").unique(), last=pl.col("user_id").max())
 
     monkeypatch.setattr(store, "BLOCK_EVENTS", 500)
-    found = api.export(make(tmp_path), popularity)
-    assert_frame_equal(found, popularity(VISIBLE).sort("user_id"), check_dtypes=False)
+    folder = make(tmp_path)
+    assert api.export(folder, users)["last"].to_list() == [59] * 60
+    viewers = pl.col("user_id").n_unique().over("title_id").max()
+    assert api.export(folder, viewers)[:, 1].to_list() == [1] * 60
+
+
+def test_a_difference_of_counts_can_be_negative(shared):
+    def shortfall(events):
+        counts = events.group_by("user_id").len()
+        return counts.select("user_id", half=(pl.col("len") - 1000) / 2)
+
+    expected = [(count - 1000) / 2 for _, count in sorted(VISIBLE.group_by("user_id").len().rows())]
+    for idea in (shortfall, (pl.len() - 1000) / 2):
+        assert api.export(shared, idea)[:, 1].to_list() == expected
+
+
+def within(events, days):
+    return events.group_by("user_id").agg(n=(pl.col("days_ago") < days).sum())
+
+
+def window(days):
+    def recent(events):
+        return within(events, days)
+
+    return recent
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        lambda days: lambda events: within(events, days),
+        lambda days: partial(within, days=days),
+        lambda days: (pl.col("days_ago") + (-1) ** days).min(),
+        window,
+    ],
+)
+def test_ideas_without_a_name_of_their_own_never_replace_each_other(shared, made):
+    task = load_task(shared)
+    files = ideas.feature_sets(task, [made(3), made(4), made(3)])
+    assert files[0] == files[2]
+    config = RunConfig.of(task, "logistic", features=files[:1]).with_features(task, files[1:2])
+    assert config.features == files[:2]
+
+
+def test_a_named_idea_replaces_its_namesake_and_says_so(shared, capsys):
+    task, files = load_task(shared), []
+    for days in (3, 4):
+        recent = window(days)
+        files += ideas.feature_sets(task, recent)
+    config = RunConfig.of(task, "logistic", features=files[:1]).with_features(task, files[1:])
+    assert config.features == files[1:]
+    assert "The new recent replaces the earlier one" in capsys.readouterr().err
+
+
+def test_a_frame_of_users_is_refused_whatever_the_sample_calls_them(tmp_path):
+    sample = labels_of(EVENTS.clear(), range(60)).rename({"user_id": "id"})
+    api.init(tmp_path, events=EVENTS, sample=sample, cutoff=CUTOFF)
+    with pytest.raises(api.PrimetimeError, match="frame EVENTS from outside, which has user_id"):
+        api.export(tmp_path, lambda events: EVENTS.group_by("user_id").len())
+
+
+def test_an_estimator_is_stored_unfitted_and_refused_if_its_arguments_do_not_make_it(shared):
+    from sklearn.linear_model import LogisticRegression
+
+    task, changed = load_task(shared), LogisticRegression()
+    fitted = LogisticRegression().fit([[0], [1]], [0, 1])
+    assert ideas.model_reference(task, fitted) == ideas.model_reference(task, changed)
+    changed.shrink = 2
+    with pytest.raises(api.PrimetimeError, match=r"logisticregression\.shrink would not be"):
+        ideas.model_reference(task, changed)
 
 
 def test_text_becomes_a_category_and_a_time_days_before_the_cutoff(shared):

@@ -1,7 +1,9 @@
 """Live objects, written as source, do the same in a module of their own."""
 
 import datetime
+import enum
 import functools
+import importlib
 import math
 import re
 import threading
@@ -24,13 +26,13 @@ SCALE = 3
 
 
 def thawed(value, folder):
-    frozen = Frozen(lambda name, table: None)
-    frozen.define(f"RESULT = {frozen.code(value, 'it')}")
+    frozen = Frozen(lambda name, table: None, pl.Schema({"t": pl.Datetime("us")}))
+    frozen.prove(result := frozen.named(value, "it"))
     for name, content in frozen.tables.items():
         (folder / name).write_bytes(content)
     names = {"__file__": str(folder / "module.py"), "__name__": "module"}
     exec(frozen.source, names)
-    return names["RESULT"]
+    return names[result]
 
 
 def scaled(x: "NotImported") -> float:  # noqa: F821
@@ -133,6 +135,9 @@ LOCK = threading.Lock()
     [
         (lambda: LOCK, "LOCK holds a lock that cannot be written"),
         (lambda: support.DAY, r"Write `from support import \.\.\.`"),
+        (lambda: globals().get("SCALE", 1), r"calls globals\(\)"),
+        ((pl.len() - 2).clip(0, float("inf")), "subtracts counts and holds a number"),
+        (col("made") - 1, "build the expression there too"),
         (eval("lambda: 1"), "no longer has the source"),
         (col("a").map_elements(abs).sum(), "calls a Python function"),
         (col("a").rolling_map(sum, 2).sum(), "calls a Python function"),
@@ -141,6 +146,97 @@ LOCK = threading.Lock()
 def test_what_cannot_be_written_is_refused(value, message, tmp_path):
     with pytest.raises(PrimetimeError, match=message):
         thawed(value, tmp_path)
+
+
+class Window:
+    days = 3
+
+    def __init__(self, weeks):
+        self.weeks = weeks * 7
+
+    def __call__(self, x):
+        return self.total + x
+
+    @functools.cached_property
+    def total(self):
+        return self.weeks + self.days + self.extra(3)
+
+    @staticmethod
+    @doubled
+    def extra(hours=SCALE):
+        return hours
+
+
+class Side(enum.Enum):
+    LEFT, RIGHT = 1, 2
+
+    def flipped(self):
+        return 3 - self.value
+
+
+def test_classes_and_objects_keep_their_present_values(tmp_path, monkeypatch):
+    monkeypatch.setattr(Window, "days", 28)
+    assert thawed(Window(2), tmp_path)(100) == 14 + 28 + 6 + 100
+    assert thawed(Side.RIGHT, tmp_path).flipped() == 1
+
+
+@pytest.mark.parametrize(
+    ("member", "value"),
+    [("days", np.int8(28)), ("extra", staticmethod(is_odd)), ("later", is_odd)],
+)
+def test_a_class_that_its_source_no_longer_gives_is_refused(member, value, tmp_path, monkeypatch):
+    monkeypatch.setattr(Window, member, value, raising=False)
+    with pytest.raises(PrimetimeError, match=rf"Window\.{member} would not be what it is now"):
+        thawed(lambda: Window, tmp_path)
+
+
+def test_a_default_that_was_computed_from_a_changed_variable_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "SCALE", 4)
+    with pytest.raises(PrimetimeError, match=r"Window\.extra"):
+        thawed(lambda: Window, tmp_path)
+
+
+def test_a_fitted_estimator_inside_a_function_is_refused(tmp_path):
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler().fit([[1], [3]])
+    with pytest.raises(PrimetimeError, match=r"scaler\.\w+_ would not be"):
+        thawed(lambda x: scaler.transform(x), tmp_path)
+
+
+def test_a_function_whose_file_was_edited_since_its_import_is_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (file := tmp_path / "edited_helpers.py").write_text("def days():\n    return 3\n")
+    days = importlib.import_module("edited_helpers").days
+    assert thawed(days, tmp_path)() == 3
+    file.write_text("def days():\n    return 28\n")
+    with pytest.raises(PrimetimeError, match="source of days, or its file has changed"):
+        thawed(days, tmp_path)
+
+
+def test_counts_go_below_zero_and_other_differences_stay(tmp_path):
+    def fewer(table):
+        count, array = table["n"], table["n"].to_numpy()
+        count -= 3
+        gaps = table.select(
+            a=pl.len() - 2, b=col("n").sub(4), c=1 - col("n"), half=col("x") - 1, t=col("t") - day
+        )
+        return [*gaps.row(0), count[0], (array - 5)[0]]
+
+    day = datetime.timedelta(1)
+    noon = datetime.datetime(2022, 1, 2, 12, tzinfo=ZoneInfo("Asia/Taipei"))
+    table = pl.DataFrame({"n": pl.Series([2], dtype=pl.UInt32), "x": [0.5], "t": [noon]})
+    assert thawed(fewer, tmp_path)(table) == [-1, -2, -1, -0.5, noon - day, -1, -3]
+    stored = thawed([(pl.len() - 3) / 4, (col("t") - col("t")).alias("span")], tmp_path)
+    assert table.select(stored).row(0) == (-0.5, 0 * day)
+    sets = thawed(lambda: pl.selectors.numeric() - pl.selectors.float(), tmp_path)
+    assert table.select(sets()).columns == ["n"]
+
+
+def test_an_expression_keeps_every_digit(tmp_path):
+    numbers = np.random.default_rng(0).random(30).tolist()
+    made = [start * number for start in (pl.len(), 2 - pl.len()) for number in numbers]
+    assert [TABLE[:1].select(one).item() for one in thawed(made, tmp_path)] == numbers * 2
 
 
 def test_pandas_columns_keep_their_types_and_gaps():
