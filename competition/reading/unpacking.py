@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import re
 import shutil
@@ -12,7 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from backports import zstd
 
@@ -20,11 +21,13 @@ from primetime.competition.reading.tables import CUT_OFF, LONGEST_LINE
 from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.errors import PrimetimeError
 
-_STREAMS: dict[bytes, Callable[[Path], Any]] = {
+_STREAMS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    rb"BZh\d(1AY|\x17rE)": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": zstd.open,
+    rb"BZh\d(1AY|\x17rE)": lambda file: io.BufferedReader(_Streams(file, bz2.BZ2Decompressor)),
+    b"\xfd7zXZ": lambda file: io.BufferedReader(_Streams(file, lzma.LZMADecompressor)),
+    rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": lambda file: io.BufferedReader(
+        _Streams(file, zstd.ZstdDecompressor)
+    ),
 }
 _ZIP, _TAR, _OLD_EXCEL = b"PK[\x03\x05][\x04\x06]", b"(?s).{257}ustar[\0 ]", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
@@ -38,6 +41,36 @@ _DAMAGED = (
     tarfile.TarError,
 )
 _CHUNK = 1 << 20
+
+
+class _Streams(io.RawIOBase):
+    """The unpacked bytes of all the compressed streams in a file.
+
+    The libraries' own `open` takes a damaged later stream for junk, and ends there without a word.
+    """
+
+    def __init__(self, file: BinaryIO, decompressor: Callable[[], Any]) -> None:
+        self._file, self._new, self._stream = file, decompressor, decompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        unpacked = b""
+        while not unpacked:
+            packed = b""
+            if self._stream.eof:
+                packed = self._stream.unused_data
+                # Zeros may pad a stream.
+                while not (packed := packed.lstrip(b"\0")):
+                    if not (packed := self._file.read(_CHUNK)):
+                        return 0
+                self._stream = self._new()
+            elif self._stream.needs_input and not (packed := self._file.read(1 << 16)):
+                raise EOFError
+            unpacked = self._stream.decompress(packed, len(buffer))
+        buffer[: len(unpacked)] = unpacked
+        return len(unpacked)
 
 
 def first_bytes(path: Path, size: int = 512) -> bytes:
@@ -129,7 +162,9 @@ def opened(name: str, path: Path) -> Iterator[Any]:
         # bz2 reports damage as an OSError without a number. The disk's own faults have one.
         if getattr(error, "errno", None):
             raise
-        raise PrimetimeError(f"{name} cannot be unpacked. {CUT_OFF}") from None
+        raise PrimetimeError(
+            f"{name} cannot be unpacked. It is damaged or cut off: download or save it again."
+        ) from None
 
 
 @contextmanager
@@ -149,7 +184,7 @@ def _opened(name: str, path: Path) -> Iterator[Any]:
             yield tar.extractfile(_only(name, [m.name for m in tar if m.isfile()]))
     else:
         way = next((way for mark, way in _STREAMS.items() if re.match(mark, start)), None)
-        with way(path) if way else path.open("rb") as stream:
+        with path.open("rb") as raw, way(raw) if way else raw as stream:
             yield stream
 
 
