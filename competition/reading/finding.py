@@ -87,7 +87,10 @@ def matching(folder: Path, pattern: str) -> list[Path]:
     named = Path(pattern).expanduser()
     if (folder / named).exists():
         return files_of(folder / named)
-    names = glob.glob(str(named), root_dir=folder, recursive=True)  # noqa: PTH207
+    # Brackets are part of a name, as in "logs [2024]/*.csv", wherever such a name exists.
+    globs = (str(named).replace("[", "[[]"), str(named))
+    tried = (glob.glob(each, root_dir=folder, recursive=True) for each in globs)  # noqa: PTH207
+    names = next(filter(None, tried), [])
     files = (folder / name for name in names if not Path(name).name.startswith(SUBMISSION_STEM))
     # Spark names a folder of parts like a file, or for a column's value.
     tables = (f for f in files if f.is_file() or re.search(f"(?i)=|{TABLE}$", f.name))

@@ -1,5 +1,6 @@
 """Read JSON Lines: one record a line, with nested fields named a.b."""
 
+import glob
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -74,7 +75,7 @@ class LinesTable(Table):
     has_broken: bool = False
 
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
-        return self._scan(self.path.absolute(), columns, kinds)
+        return self._scan(_literal(self.path), columns, kinds)
 
     def parse_block(
         self, block: bytes, is_first: bool, columns: Mapping[str, int], kinds: Kinds
@@ -87,7 +88,7 @@ class LinesTable(Table):
             raise IrregularError
         return self._scan(block, columns, kinds).collect()
 
-    def _scan(self, source: Path | bytes, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
+    def _scan(self, source: str | bytes, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
         tree: dict[str, Any] = {_BROKEN: pl.String} if self.has_broken else {}
         chosen = [pl.nth(0).alias(OVERFLOW)] * self.has_broken
         for name, at in columns.items():
@@ -147,6 +148,11 @@ def open_lines(path: Path, request: Request) -> LinesTable:
     table = LinesTable(request.name, tuple(".".join(keys) for keys, _ in fields), path, fields)
     lists = frozenset(at for at, (_, types) in enumerate(fields) if types == {list})
     return replace(table, cut=cut, lists=lists, has_broken=has_broken)
+
+
+def _literal(path: Path) -> str:
+    """Return a path for `scan_ndjson`, which takes every path for a glob."""
+    return glob.escape(str(path.absolute()))
 
 
 def _parsed_as(types: set[type], wanted: pl.DataType | None) -> pl.DataType:
@@ -231,7 +237,7 @@ def _mended(path: Path, copy: Path, cut_bytes: int) -> tuple[Path, int]:
 
 def _parses(path: Path) -> bool:
     try:
-        scan = pl.scan_ndjson(path.absolute(), schema={_BROKEN: pl.String})
+        scan = pl.scan_ndjson(_literal(path), schema={_BROKEN: pl.String})
         scan.select(pl.first().count()).collect(engine="streaming")
     except POLARS_ERRORS:
         return False
