@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
+from primetime.competition.reading.columns import retyped
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import Log, Part
 from primetime.runtime.arrays import narrowed
@@ -41,7 +42,8 @@ def kinds_of(logs: Sequence[Log]) -> dict[str, ExtraKind]:
     for column in (column for _, column in own_names(logs, ()) if is_extra(column)):
         held = [(log, own) for log in logs if (own := spelled_in(log, column))]
         if len(found := {log.extra_columns[own[1:]] for log, own in held}) > 1:
-            found = {log.extra_columns[own[1:]] for log, own in held if len(_texts(log, own))}
+            filled = ((log, own) for log, own in held if not cells.is_missing(log.texts(own)).all())
+            found = {log.extra_columns[own[1:]] for log, own in filled}
         kinds[column] = found.pop() if len(found) == 1 else "text"
     return kinds
 
@@ -62,30 +64,29 @@ class ExtraColumns:
 
     def _values(self, log: Log, part: Part, column: str) -> NDArray[Any]:
         own, labels = spelled_in(log, column), self.labels.get(column)
-        values = part[own] if own else np.full(len(part["time"]), np.nan)
-        is_coded = bool(own) and log.extra_columns[own[1:]] == "text"
-        if is_coded:
-            if (log, column) not in self._lookups:
-                self._lookups[log, column] = _lookup(log.codes(own), labels)
-            return self._lookups[log, column].take(values)
-        if labels is None:
-            return narrowed(values)
-        codes = cells.as_text(pl.Series(values)).replace_strict(labels, _codes(labels), default=0)
-        return codes.to_numpy().astype(np.min_scalar_type(len(labels)))
+        if not own:
+            rows = len(part["time"])
+            return np.full(rows, np.nan, np.float32) if labels is None else np.zeros(rows, np.uint8)
+        is_alike = log.extra_columns[own[1:]] == self._kinds[column]
+        if is_alike and labels is None:
+            return narrowed(part[own])
+        if (log, column) not in self._lookups:
+            self._lookups[log, column] = self._lookup(log, own, column, is_alike)
+        return self._lookups[log, column].take(part[own if is_alike else "place"])
 
-
-def _codes(labels: pl.Series) -> pl.Series:
-    return pl.int_range(1, len(labels) + 1, eager=True)
-
-
-def _lookup(table: pl.DataFrame, labels: pl.Series | None) -> NDArray[Any]:
-    """Return, for each of a file's own codes, the shared code or else the number that it spells."""
-    if labels is not None:
-        codes = recoding(table, labels, _codes(labels)).clip(0)
+    def _lookup(self, log: Log, own: str, column: str, by_code: bool) -> NDArray[Any]:
+        """Return the shared value for each of a file's own codes, or else for each "place"."""
+        if (labels := self.labels.get(column)) is None:
+            texts = log.texts(own)
+            texts = texts.clear(len(texts)) if own[1:] in log.ignored else texts
+            values = retyped(texts, self._kinds[column], f"{log.name}: {own[1:]}")
+            return narrowed(values.to_numpy())
+        shared = pl.int_range(1, len(labels) + 1, eager=True)
+        if by_code:
+            codes = recoding(log.codes(own), labels, shared).clip(0)
+        else:
+            codes = log.texts(own).replace_strict(labels, shared, default=0).to_numpy()
         return codes.astype(np.min_scalar_type(len(labels)))
-    numbers = np.full(table["code"].to_numpy().max() + 1, np.nan)
-    numbers[table["code"].to_numpy()] = cells.numbers(table["label"], None).to_numpy()
-    return numbers
 
 
 def spelled_in(log: Log, column: str) -> str:
@@ -98,5 +99,4 @@ def _texts(log: Log, own: str) -> pl.Series:
     """Return the distinct values of one file's column, as text."""
     if log.extra_columns[own[1:]] == "text":
         return log.distinct(own)
-    values = np.unique(np.concatenate([np.unique(part[own]) for part in log.parts()]))
-    return cells.as_text(pl.Series(values)).drop_nulls()
+    return log.texts(own).drop_nulls().unique()

@@ -262,7 +262,7 @@ class LogTask(Task):
         tables = self.store.tables
         withheld = [f"{t.thing}s, as exported" for t in tables.values() if self._withheld(t)]
         inputs = {
-            SIDE_TABLES: {name: self.cache.digest_file(t.path) for name, t in tables.items()},
+            SIDE_TABLES: {name: t.fingerprint for name, t in tables.items()},
             IGNORED: [*self.spec.ignore, *withheld],
             KNOWN_AHEAD: self.spec.known_ahead,
         }

@@ -8,35 +8,59 @@ import polars as pl
 
 from primetime.competition.reading import cells, frames
 from primetime.competition.reading.finding import find_files
-from primetime.competition.spec import SPEC_FILE, Spec
+from primetime.competition.reading.opening import table_name
+from primetime.competition.spec import SPEC_FILE, Spec, TableSpec
 from primetime.runtime.cache import Cache
+from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.progress import count
 
 
 @dataclass(frozen=True)
 class SideTable:
-    """One of the files under [tables]. `thing` is what a row describes: "user" or "title"."""
+    """A table under [tables]. `thing` is what a row describes: "user" or "title"."""
 
     thing: str
-    path: Path
+    paths: tuple[Path, ...]
+    keys: TableSpec
     spec: Spec
     cache: Cache
+
+    @property
+    def name(self) -> str:
+        return table_name(self.paths)
+
+    @property
+    def fingerprint(self) -> str:
+        """Return what changes with the table's files, and with its own reading keys."""
+        files, own = [self.cache.digest_file(path) for path in self.paths], self.keys.own_reading
+        return digest([sorted(files), own]) if own or files[1:] else files[0]
 
     @cached_property
     def frame(self) -> pl.DataFrame:
         """Return the table, with its ids first and as text."""
-        id_column = self.spec.columns.user if self.thing == "user" else self.spec.columns.item
+        return self._read(as_text=False)
+
+    @cached_property
+    def texts(self) -> pl.DataFrame:
+        """Return the table with every cell as the files spell it."""
+        return self._read(as_text=True)
+
+    def _read(self, as_text: bool) -> pl.DataFrame:
+        spec = self.spec.model_copy(update=self.keys.own_reading)
+        id_column = spec.columns.user if self.thing == "user" else spec.columns.item
 
         def read(out: Path) -> None:
-            frames.read_frame(self.path, self.spec, id_column).write_parquet(out / "table.parquet")
+            table = frames.read_frame(self.paths, spec, id_column, as_text)
+            table.write_parquet(out / "table.parquet")
 
         inputs = {
-            "the file": self.cache.digest_file(self.path),
-            SPEC_FILE: self.spec.model_dump(mode="json", exclude={"seed", "folds"}),
+            "the file": [self.cache.digest_file(path) for path in self.paths],
+            SPEC_FILE: spec.model_dump(mode="json", exclude={"seed", "folds"}),
             "the code": self.cache.digest_code(__file__),
         }
-        folder = self.cache.entry(f"tables/{self.thing}", inputs, read, explain=False)
+        entry = f"tables/{self.thing} as text" if as_text else f"tables/{self.thing}"
+        folder = self.cache.entry(entry, inputs, read, explain=False)
         return pl.read_parquet(folder / "table.parquet", glob=False)
 
     def rows_of(self, ids: pl.Series) -> pl.Series:
@@ -52,17 +76,17 @@ class SideTable:
         """Return a line on how well the table matches the log's ids. Stop if none matches."""
         if self.frame.width < 2:
             raise PrimetimeError(
-                f"{self.path.name} has only ids. Expected columns about each {self.thing} beside "
+                f"{self.name} has only ids. Expected columns about each {self.thing} beside "
                 f"them. Add some, or remove it from [tables] in {SPEC_FILE}."
             )
         matched = self.rows_of(ids := ids.drop_nulls()).count()
         if not matched:
             raise PrimetimeError(
-                f'{self.path.name}: none of its ids, such as "{self.frame[0, 0]}", is a '
+                f'{self.name}: none of its ids, such as "{self.frame[0, 0]}", is a '
                 f'{self.thing} of the log, such as "{ids[0]}". Check [tables] in {SPEC_FILE}.'
             )
         return (
-            f"{self.path.name}: {count(self.frame.width - 1, 'column')} for {matched:,} of "
+            f"{self.name}: {count(self.frame.width - 1, 'column')} for {matched:,} of "
             f"{count(len(ids), self.thing)}; {count(len(self.frame) - matched, 'id')} in it "
             f"matched no {self.thing}."
         )
@@ -71,12 +95,10 @@ class SideTable:
 def side_tables(folder: Path, spec: Spec, cache: Cache) -> dict[str, SideTable]:
     """Return the spec's side tables, by the name of the feature set that each one feeds."""
     tables = {}
-    for thing, name in (("user", spec.tables.users), ("title", spec.tables.titles)):
-        if name and (folder / name).is_dir():
-            tables[f"{thing}_table"] = SideTable(thing, folder / name, spec, cache)
-        elif name:
-            first, *others = find_files(folder, [name], f"{thing}s under [tables]")
-            if others:
-                raise PrimetimeError(f'{SPEC_FILE}: "{name}" fits several files. Name one.')
-            tables[f"{thing}_table"] = SideTable(thing, first, spec, cache)
+    for thing, keys in (("user", spec.tables.users), ("title", spec.tables.titles)):
+        if keys:
+            folders = [folder / name for name in keys.files if (folder / name).is_dir()]
+            names = [name for name in keys.files if folder / name not in folders]
+            paths = (*folders, *find_files(folder, names, f"{thing}s under [tables]"))
+            tables[f"{thing}_table"] = SideTable(thing, paths, keys, spec, cache)
     return tables

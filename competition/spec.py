@@ -23,20 +23,10 @@ from pydantic import (
 
 from primetime.competition import limits
 from primetime.competition.calendar import zone
-from primetime.competition.column_names import column_key
+from primetime.competition.column_names import column_key, names_utc
 from primetime.runtime.errors import PrimetimeError, unknown
 
 SPEC_FILE = "competition.toml"
-# The keys that say what a file cannot say itself.
-READING_KEYS = (
-    "encoding",
-    "header",
-    "time_format",
-    "time_is",
-    "duration_unit",
-    "day_first",
-    "bad_rows",
-)
 
 
 def _zone(name: str) -> str:
@@ -54,6 +44,12 @@ def _encoding(name: str) -> str:
     except (LookupError, UnicodeError):
         raise ValueError('Expected an encoding such as "utf-8", "big5" or "cp1252"') from None
     return codecs.lookup(name).name.removesuffix("-sig")
+
+
+def _separator(text: str) -> str:
+    if not text or re.search(r'[^\W_]|["\r\n]', text):
+        raise ValueError('Expected the marks between two cells, such as "::", or " " for spaces')
+    return text.strip(" ") or " "
 
 
 def _time_format(pattern: str) -> str:
@@ -99,19 +95,56 @@ class Columns(BaseModel):
     simulcast: str = "title_in_simulcast"
 
 
+class FileKeys(BaseModel):
+    """The keys that say what a file cannot say itself."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
+    header: tuple[str, ...] = ()
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = None
+    day_first: bool | None = None
+
+    @property
+    def own_reading(self) -> dict[str, Any]:
+        """Return the reading keys that were given. They replace the competition's."""
+        return {key: getattr(self, key) for key in READING_KEYS if key in self.model_fields_set}
+
+
+class ReadingKeys(FileKeys):
+    """All keys on how to read a file, with those that only a log needs."""
+
+    time_is: Literal["end", "start"] = "end"
+    # None reads numbers as seconds, as "s" does, but does not settle what is ambiguous.
+    duration_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = None
+    bad_rows: Literal["stop", "drop"] = "stop"
+
+
+READING_KEYS = tuple(ReadingKeys.model_fields)
+
+
+class TableSpec(FileKeys):
+    """A side table's files, and how to read them."""
+
+    files: Patterns = Field(min_length=1)
+
+
+def _long_form(table: Any) -> Any:
+    return table if isinstance(table, dict | TableSpec) else {"files": table} if table else None
+
+
 class Tables(BaseModel):
     """The side tables: files with one row a user, and one row a title."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    users: str | None = None
-    titles: str | None = None
+    users: Annotated[TableSpec | None, BeforeValidator(_long_form)] = None
+    titles: Annotated[TableSpec | None, BeforeValidator(_long_form)] = None
 
 
-class Common(BaseModel):
+class Common(ReadingKeys):
     """The keys of competition.toml that every kind has."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     # Defaults that `init` writes out, because users most often have to change them.
     shown_defaults: ClassVar[dict[str, Any]] = {}
@@ -119,21 +152,13 @@ class Common(BaseModel):
     kind: str = ""
     folds: int = Field(5, ge=2, le=50)
     seed: int = Field(0, ge=0, lt=2**30)
-    bad_rows: Literal["stop", "drop"] = "stop"
-    day_first: bool | None = None
-    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
-    header: tuple[str, ...] = ()
-    time_format: Annotated[str, AfterValidator(_time_format)] | None = None
-    time_is: Literal["end", "start"] = "end"
-    # None reads numbers as seconds, as "s" does, but does not settle what is ambiguous.
-    duration_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = None
     device: Literal["auto", "cpu", "gpu"] = "auto"
 
     @property
     def other_reading(self) -> list[dict[str, Any]]:
         """Return the keys that change how files are read, for a fingerprint. Usually none do."""
         usual = {"encoding": "utf-8", "header": (), "time_is": "end", "duration_unit": "s"}
-        keys = {key: getattr(self, key) for key in (*usual, "time_format")}
+        keys = {key: getattr(self, key) for key in (*usual, "time_format", "separator")}
         changed = {key: value for key, value in keys.items() if value and value != usual.get(key)}
         return [changed] if changed else []
 
@@ -210,9 +235,14 @@ class Spec(Common):
 
     @property
     def inputs(self) -> list[str]:
-        single = [self.sample, self.folds_file, self.tables.users, self.tables.titles]
-        named = (self.events, self.history, self.labels, self.target_events, single)
+        single, tables = [self.sample, self.folds_file], [t.files for _, t in self.tables if t]
+        named = (self.events, self.history, self.labels, self.target_events, single, *tables)
         return [pattern for patterns in named for pattern in patterns if pattern]
+
+    @property
+    def other_reading(self) -> list[dict[str, Any]]:
+        has_own_zone = names_utc(self.columns.time) and self.timezone != "UTC"
+        return super().other_reading + ([{"time_zone": "UTC"}] if has_own_zone else [])
 
     @property
     def outputs(self) -> int:
@@ -316,13 +346,18 @@ def _explain(error: ValidationError, text: str, model: type[Common]) -> str:
     if not path:
         return f"{SPEC_FILE}: {message}."
     key = path[-1]
-    found = re.search(rf"^[ \t\[]*{re.escape(key)}\b", text, re.MULTILINE | re.IGNORECASE)
+    section = ".".join(path[:-1])
+    if problem["type"] == "missing":
+        return f'{SPEC_FILE}: [{section}] lacks {key}. Add {key} = "...".'
+    start = max(text.lower().find(f"[{section}]"), 0) if section else 0
+    found = re.compile(rf"(?im)^[ \t\[]*{re.escape(key)}\b").search(text, start)
     line = text.count("\n", 0, found.start()) + 1 if found else None
     where = f"{SPEC_FILE}, line {line}" if line else SPEC_FILE
     if problem["type"] != "extra_forbidden":
         return f'{where}: {key} is "{problem["input"]}". {message}.'
     if len(path) > 1 and key in model.model_fields:
-        return f"{where}: {key} stands under [{path[0]}]. Move it above that line."
+        return f"{where}: {key} stands under [{section}]. Move it above that line."
     table: Any = model.model_fields[path[0]].annotation if len(path) > 1 else model
+    table = TableSpec if len(path) > 2 else table
     other_kind = " Or say which kind of competition it is." * (not re.search(r"(?im)^kind", text))
     return f"{where}: {unknown('key', key, table.model_fields)}{other_kind}"

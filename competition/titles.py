@@ -19,7 +19,7 @@ from primetime.competition.metrics import Array
 from primetime.competition.objectives import BINARY, Objective
 from primetime.competition.ranking import best_first
 from primetime.competition.reading import cells
-from primetime.competition.reading.answers import joined_titles, read_answers, split_titles
+from primetime.competition.reading.answers import joined_titles, read_answers, title_lists
 from primetime.competition.reading.grids import positions
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.targets import last_horizon
@@ -114,7 +114,8 @@ class TitlesTask(HorizonTask):
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
         """Return scores that fall with a title's place in its list."""
         grid = read_answers(path, "titles", self.spec)
-        row, item, place = self._coded(grid.values[positions(ids, grid, whose), 0])
+        lists = title_lists(pl.Series(grid.values[:, 0], dtype=pl.String), self._titles, grid.name)
+        row, item, place = self._coded(lists.gather(positions(ids, grid, whose)))
         candidates, codes = self._candidates_of(ids), len(self._titles)
         keys = pl.Series((np.arange(len(ids))[:, None] * codes + candidates).ravel())
         scores = pl.Series(1 / (place[item > 0] + 2.0))
@@ -150,8 +151,7 @@ class TitlesTask(HorizonTask):
     def _watched(self, sample: Sample) -> tuple[Array, Array]:
         """Return the row and the code of each distinct title in the sample's horizon."""
         if sample.period == 0:
-            lists = pl.read_parquet(self._stored / "labels.parquet", glob=False).to_series()
-            return self._coded(lists.gather(self.label_rows(sample)).to_numpy())[:2]
+            return self._coded(self._labelled_titles.gather(self.label_rows(sample)))[:2]
         keys, codes = [np.zeros(0, np.int64)], len(self._titles)
         for block in self.after(sample):
             data, inside = last_horizon(block, self.spec)
@@ -161,9 +161,13 @@ class TitlesTask(HorizonTask):
             )
         return np.divmod(np.concatenate(keys), codes)
 
-    def _coded(self, lists: Array) -> tuple[Array, Array, Array]:
+    @cached_property
+    def _labelled_titles(self) -> pl.Series:
+        texts = pl.read_parquet(self._stored / "labels.parquet", glob=False).to_series()
+        return title_lists(texts, self._titles, self.spec.labels[0])
+
+    def _coded(self, titles: pl.Series) -> tuple[Array, Array, Array]:
         """Return the row, the code and the place of each listed title. An unknown one is 0."""
-        titles = pl.Series("title", list(map(split_titles, lists)), pl.List(pl.String))
         table = titles.to_frame().with_row_index().explode("title").drop_nulls()
         listed, known = cells.id_keys([table["title"], self._titles[1:]])
         item = listed.replace_strict(

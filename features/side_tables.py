@@ -5,6 +5,9 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from primetime.competition.known_ahead import table_at
+from primetime.competition.reading.columns import retyped
+from primetime.competition.side_tables import SideTable
 from primetime.features import categories
 from primetime.features.base import CATEGORY, Array, Builder, Features, History, State
 from primetime.features.rates import user_means
@@ -23,6 +26,13 @@ class _SideTable(Builder):
     def table(self, data: History) -> pl.DataFrame:
         return data.user_table()
 
+    def ids(self, data: History) -> pl.Series:
+        """Return the id that each row of `table` is for."""
+        return data.ids
+
+    def source(self, data: History) -> SideTable:
+        return data._store.tables[self.needs[0]]
+
     def fit(self, data: History, cutoff: datetime) -> State:
         table = self.table(data)
         used = [name for name in table.columns if data.spec.is_used(name)]
@@ -30,15 +40,22 @@ class _SideTable(Builder):
         common = (categories.common_values(n, table[n], np.ones(len(table))) for n in texts)
         columns = pl.DataFrame({"column": used}, {"column": pl.String})
         is_text = pl.col("column").is_in(pl.Series(texts, dtype=pl.String).implode())
-        return {"columns": columns.with_columns(is_text=is_text), **categories.as_state(common)}
+        whole = self.source(data).frame.select(used)
+        filled = [(column.name, _kind(column)) for column in whole if column.count()]
+        return {
+            "columns": columns.with_columns(is_text=is_text),
+            "kinds": pl.DataFrame(filled, {"column": pl.String, "kind": pl.String}, orient="row"),
+            **categories.as_state(common),
+        }
 
     def values(self, state: State, data: History) -> dict[str, Array]:
         """Return each column as numbers: codes for text, and days before the cutoff for dates."""
         table, columns = self.table(data), {}
+        kinds = dict(state["kinds"].rows()) if "kinds" in state else {}
         for name, is_text in state["columns"].rows():
             if name not in table.columns:
                 raise PrimetimeError(f'The {self.needs[0]} has lost its column "{name}". Add it.')
-            values = table[name]
+            values = self._as_trained(table[name], "text" if is_text else kinds.get(name), data)
             if is_text and len(known := categories.known_values(state, name)):
                 columns[name + CATEGORY] = categories.codes_of(values, known)
             elif values.dtype.is_temporal():
@@ -47,6 +64,30 @@ class _SideTable(Builder):
             elif not is_text:
                 columns[name] = values.cast(pl.Float32, strict=False).to_numpy()
         return columns
+
+    def _as_trained(self, values: pl.Series, kind: str | None, data: History) -> pl.Series:
+        """Return a column in its type at training, since a refreshed file may suggest another.
+
+        `kind` is None for a column that was empty then.
+        """
+        source, name = self.source(data), values.name
+        if kind and not source.frame[name].count():
+            raise PrimetimeError(
+                f"{source.name}: {name} is empty, and the saved models were trained with it. "
+                "Fill it, or fit them again."
+            )
+        if kind in (None, _kind(values)):
+            return values
+        texts = source.texts[name]
+        column = texts if kind == "text" else retyped(texts, str(kind), f"{source.name}: {name}")
+        rows = column.gather(source.rows_of(self.ids(data))).to_frame()
+        return table_at(f"{source.thing}s", rows, data.spec, data.calendar, data.week)[name]
+
+
+def _kind(column: pl.Series) -> str:
+    return (
+        "text" if column.dtype == pl.String else "time" if column.dtype.is_temporal() else "number"
+    )
 
 
 class UserTable(_SideTable):
@@ -67,6 +108,9 @@ class TitleTable(_SideTable):
 
     def table(self, data: History) -> pl.DataFrame:
         return data.title_table()
+
+    def ids(self, data: History) -> pl.Series:
+        return data.labels("item")
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         row, item, users = data.titles.row, data.titles.item, len(data.users)

@@ -7,16 +7,17 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.metric_choice import metric_for_scoring, suits
-from primetime.competition.metrics import RMSLE, Array
+from primetime.competition.metrics import RMSLE
 from primetime.competition.reading.answers import (
     Answer,
     are_lists,
     has_one_answer,
     read_answers,
     split_titles,
+    title_lists,
 )
 from primetime.competition.reading.cells import id_keys
-from primetime.competition.reading.grids import check_slots, positions, read_grid
+from primetime.competition.reading.grids import Grid, check_slots, positions, read_grid
 from primetime.competition.videos import tables
 from primetime.competition.videos.target import Target
 from primetime.runtime import plugins
@@ -90,9 +91,15 @@ def _holds_lists(submission: Path) -> bool:
     return are_lists(pl.Series(cells.tolist(), dtype=pl.String)).any()
 
 
-def _title_keys(*files: Array) -> list[list[list[str]]]:
+def _title_keys(*files: Grid) -> list[list[list[str]]]:
     """Return each file's lists, with the titles spelled as ids are matched: 007 may be 7."""
-    lists = [pl.Series(list(map(split_titles, f)), dtype=pl.List(pl.String)) for f in files]
+    # Without the log, only a title that either file writes with %20 is known to have spaces.
+    texts = [pl.Series(file.values[:, 0], dtype=pl.String) for file in files]
+    escaped = (own for own in texts if own.str.contains("%20", literal=True).any())
+    known = pl.Series(
+        [t for own in escaped for text in own for t in split_titles(text)], dtype=pl.String
+    )
+    lists = [title_lists(own, known, file.name) for own, file in zip(texts, files, strict=True)]
     spelled = [found.explode().drop_nulls().unique() for found in lists]
     return [
         found.list.eval(pl.element().replace(titles, keys)).to_list()
@@ -107,7 +114,8 @@ def score_titles(submission: Path, answers: Path, metric_name: str | None) -> Sc
     metric = metric_for_scoring(metric_name, "titles")
     truth, predicted = (read_answers(file, "titles") for file in (answers, submission))
     rows = positions(truth.ids, predicted, truth.name)
-    lists, true_lists = _title_keys(predicted.values[rows, 0], truth.values[:, 0])
+    lists, true_lists = _title_keys(predicted, truth)
+    lists = [lists[row] for row in rows]
     hits = np.zeros((len(lists), max(map(len, lists)) + 1), np.int32)
     for row, (listed, watched) in enumerate(zip(lists, map(set, true_lists), strict=True)):
         hits[row, : len(listed)] = [title in watched for title in listed]

@@ -29,6 +29,7 @@ _AS_FLAGS = {
     f'set bad_rows = "drop" in {SPEC_FILE}': "add --drop-bad-rows",
     rf"et header = \[.*\] in {SPEC_FILE}": "et --header NAME,...",
     rf'et (encoding|time_format|duration_unit) = (".*?") in {SPEC_FILE}': r"et --\1 \2",
+    f"separator = (.*?), in {SPEC_FILE}": r"--separator \1",
     f"header in {SPEC_FILE}": "--header",
     r"(?:--|(fits ))time_format": r"\1--time-format",
     "--duration_unit": "--duration-unit",
@@ -50,6 +51,7 @@ def audit(
     day_first: bool | None = None,
     drop_bad_rows: bool = False,
     encoding: str | None = None,
+    separator: str | None = None,
     header: Sequence[str] | None = None,
     time_format: str | None = None,
     time_is: str | None = None,
@@ -82,7 +84,7 @@ def audit(
         Whether 01/02/2024 is the first of February, where the dates do not show it.
     drop_bad_rows : bool, default False
         Whether to leave out rows that cannot be read, instead of stopping.
-    encoding, time_format, time_is, duration_unit : str, optional
+    encoding, separator, time_format, time_is, duration_unit : str, optional
         The keys of competition.toml that say how to read a file. See docs/data.md.
     header : list of str, optional
         The columns' names, for files without them.
@@ -104,6 +106,7 @@ def audit(
         "columns": columns or None,
         "day_first": day_first,
         "encoding": encoding,
+        "separator": separator,
         "header": header or None,
         "time_format": time_format,
         "time_is": time_is,

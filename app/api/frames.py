@@ -10,7 +10,8 @@ from typing import Any, Protocol
 import polars as pl
 import tomli_w
 
-from primetime.competition.spec import SPEC_FILE, read_spec
+from primetime.competition.reading.finding import matching
+from primetime.competition.spec import READING_KEYS, SPEC_FILE, read_spec
 from primetime.kinds import kind_named
 from primetime.runtime import progress
 from primetime.runtime.digests import digest_file
@@ -68,7 +69,11 @@ def write_competition(folder: Path, keys: Mapping[str, Any]) -> None:
             frames[f"{name}.parquet"] = value
             return f"{name}.parquet"
         if isinstance(value, Mapping):
-            return {k: entry(v, k, is_file) for k, v in value.items() if v is not None}
+            return {
+                k: entry(v, name if k == "files" else k, is_file and k not in READING_KEYS)
+                for k, v in value.items()
+                if v is not None
+            }
         if isinstance(value, list | tuple):
             return [entry(v, f"{name}-{at}", is_file) for at, v in enumerate(value, 1)]
         return _place(_path(value, name), folder) if is_file or isinstance(value, Path) else value
@@ -133,7 +138,7 @@ def _path(value: Any, name: str) -> Path:
 def _place(path: Path, folder: Path) -> str:
     """Return a path or a glob as competition.toml names it: relative if it is in the folder."""
     here = Path.cwd() / path
-    if not path.is_absolute() and any(folder.glob(str(path))) and not here.exists():
+    if not path.is_absolute() and matching(folder, str(path)) and not here.exists():
         return path.as_posix()
     here, folder = here.resolve(), folder.resolve()
     return (here.relative_to(folder) if here.is_relative_to(folder) else here).as_posix()

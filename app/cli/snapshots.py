@@ -86,6 +86,9 @@ def audit(
         bool, Option("--drop-bad-rows", help="Skip rows that cannot be read.")
     ] = False,
     encoding: Annotated[str | None, Option(metavar="big5", help="If it is not UTF-8.")] = None,
+    separator: Annotated[
+        str | None, Option(metavar="::", help='An unusual one, or " " for runs of spaces.')
+    ] = None,
     header: Annotated[str, Option(metavar="NAME,...", help="For files without one.")] = "",
     time_format: Annotated[
         str | None, Option(metavar="%d.%m.%Y", help="A strftime pattern.")
@@ -112,6 +115,7 @@ def audit(
         day_first=day_first,
         drop_bad_rows=drop_bad_rows,
         encoding=encoding,
+        separator=separator,
         header=[name.strip() for name in header.split(",")] if header else None,
         time_format=time_format,
         time_is=time_is,

@@ -76,6 +76,38 @@ def split_titles(text: str) -> list[str]:
     return list(dict.fromkeys(map(unquote, text.split())))
 
 
+def title_lists(texts: pl.Series, known: pl.Series, name: str) -> pl.Series:
+    """Return the titles in each cell of the file `name`, as lists.
+
+    Spaces separate titles. But where the file spells one of the `known` titles with plain spaces,
+    each cell is one title, and a cell with several stops the command.
+    """
+    lists = pl.Series("title", list(map(split_titles, texts)), pl.List(pl.String))
+    known = known.drop_nulls().unique()
+    spaced = known.filter(known.str.contains(r"\S\s+\S"))
+    # Words that are all titles themselves show nothing.
+    words = spaced.str.split(" ").list.eval(pl.element().is_in(known.implode()))
+    spaced = spaced.filter(~words.list.all())
+    if spaced.is_empty() or texts.str.contains("%20", literal=True).any():
+        return lists
+    if not _padded(texts).str.contains_any(_padded(spaced).to_list()).any():
+        return lists
+    texts = cells.trimmed(texts)
+    others = texts.filter(~texts.is_in(known.implode()))
+    found = _padded(others).str.extract_many(_padded(known).to_list())
+    if len(several := others.filter(found.list.len() > 1)):
+        raise PrimetimeError(
+            f'{name}: "{several[0][:60]}" lists titles that have spaces of their own. Separate '
+            f'titles by a space, and write their own as %20: "{joined_titles(spaced[:1])}".'
+        )
+    return texts.to_frame().select(title=pl.concat_list(pl.first()).list.drop_nulls()).to_series()
+
+
+def _padded(texts: pl.Series) -> pl.Series:
+    """Return each word between spaces of its own, so that only whole words match."""
+    return " " + texts.str.replace_all(r"[\s,;|]+", "  ") + " "
+
+
 def _columns(table: Table, user: str, may_lack_answers: bool) -> tuple[int, int]:
     """Return where the ids and the answers stand."""
     columns = further_columns(table, ())

@@ -122,6 +122,11 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def tidy_text(cells: pl.Series) -> pl.Series:
+    """Return cells of any type as a column of text holds them."""
+    return as_text(cells).to_frame().select(trim(composed(pl.first()))).to_series()
+
+
 def without_nulls(ids: pl.Series) -> pl.Series:
     """How databases and spreadsheets spell "nobody" must not become one very busy user."""
     spelled = ids.is_in(_NOBODY).fill_null(False)

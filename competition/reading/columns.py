@@ -8,12 +8,14 @@ import polars as pl
 
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.clocks import to_clocks
-from primetime.competition.column_names import column_key
+from primetime.competition.column_names import column_key, names_utc
 from primetime.competition.reading import cells, durations, times
 from primetime.competition.reading.tables import ROW, Table
 from primetime.competition.spec import Spec
+from primetime.runtime.errors import PrimetimeError
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
+_TRUTH_DIGITS = {word: str(value) for word, value in _TRUTHS.items()}
 # Leading zeros, or more digits than a float holds, mark a code such as a postcode or an id.
 _CODE = r"^(0\d+|-?\d{16,})$"
 # A currency or a percent sign, which all cells must share.
@@ -60,8 +62,7 @@ def typed_column(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Se
     # Each distinct cell is cleaned once, since most columns repeat a few values.
     first = column.arg_unique()
     spelled = column.gather(first)
-    cleaned = cells.as_text(spelled).to_frame().select(cells.trim(cells.composed(pl.first())))
-    texts = cleaned.to_series()
+    texts = cells.tidy_text(spelled)
     distinct = pl.DataFrame({ROW: rows[ROW].gather(first), "cell": texts})
     distinct = distinct.unique("cell", keep="first", maintain_order=True)
     distinct = distinct.filter(
@@ -74,6 +75,24 @@ def typed_column(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Se
             distinct["cell"], values, default=None, return_dtype=values.dtype
         )
     return column.replace_strict(spelled, texts, return_dtype=texts.dtype)
+
+
+def retyped(texts: pl.Series, kind: str, whose: str) -> pl.Series:
+    """Return newer cells as Float64, in a column that held a "number" or a "time" in training.
+
+    Their own file did not show that type, so stop and name the first cell that lacks it.
+    """
+    values = cells.numbers(texts.str.to_lowercase().replace(_TRUTH_DIGITS), None)
+    given = ~cells.is_missing(texts) & ~texts.str.contains(_NO_NUMBER)
+    # Only a whole column of numbers shows what a comma or a currency sign in it means.
+    unread = texts.filter(given & (values.is_null() | texts.str.contains(",") | (kind == "time")))
+    if len(unread):
+        words = unread.filter(~unread.str.contains(r"\d"))
+        raise PrimetimeError(
+            f'{whose} holds "{(words if len(words) else unread)[0][:60]}", but the saved models '
+            f"were trained with {kind}s in it. Correct or empty such cells, or fit them again."
+        )
+    return values
 
 
 def _values(
@@ -130,9 +149,10 @@ def _times(
             return spec.day_first
         return times.settled_order(table, at, [(rows[ROW], column)])
 
-    reader = times.TimeReader(spec.timezone, table.separator, day_first, time_format)
+    zone = "UTC" if names_utc(table.header[at]) else spec.timezone
+    reader = times.TimeReader(zone, table.separator, day_first, time_format)
     moments = reader(column)
-    clocks = to_clocks(moments, spec.timezone)
+    clocks = to_clocks(moments, zone)
     if reader.saw_local and (clocks.dt.epoch("us") % DAY == 0).all():
         return clocks.dt.date()
     return moments.cast(pl.Datetime("us", "UTC"))

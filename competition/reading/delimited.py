@@ -11,12 +11,14 @@ from typing import Literal
 
 import polars as pl
 
+from primetime.competition.reading.separators import SPACES, UNIT, copy_with_units, with_units
 from primetime.competition.reading.tables import (
     CUT_OFF,
     DROP_HINT,
     LONGEST_LINE,
     OVERFLOW,
     POLARS_ERRORS,
+    SEPARATOR_HINT,
     EmptyError,
     IrregularError,
     Kinds,
@@ -46,6 +48,7 @@ class TextTable(Table):
     `quoting` is "backslash" where a quote inside quotes is \\", and "none" where quotes never
     hide a separator. With `counts_rows` it is a copy of a sheet, whose rows messages name.
     `is_padded` lines end in semicolons, from a spreadsheet that took each line for one cell.
+    Where the file has a `given_separator`, `path` is a copy with `UNIT` in its place.
     """
 
     path: Path
@@ -57,6 +60,7 @@ class TextTable(Table):
     quoting: Literal["usual", "backslash", "none"] = "usual"
     counts_rows: bool = False
     is_padded: bool = False
+    given_separator: str | None = None
 
     @property
     def width(self) -> int:
@@ -108,6 +112,12 @@ class TextTable(Table):
             quote_char=None if unquoted else '"',
             glob=False,
         )
+        if self.given_separator == SPACES:
+            # Spaces cannot show which cell is empty, so a short row would shift cells too.
+            is_short = pl.col(fields[0]).is_not_null() & pl.col(fields[self.width - 1]).is_null()
+            scan = scan.with_columns(
+                pl.when(is_short).then(pl.lit("short")).otherwise(OVERFLOW).alias(OVERFLOW)
+            )
         scan = scan.select(*(pl.col(fields[at]).alias(n) for n, at in columns.items()), OVERFLOW)
         if not unquoted:
             return scan
@@ -152,11 +162,17 @@ class TextTable(Table):
             return undecodable(self.name, self.path, "utf-8")
         for line, fields in self.records():
             if "".join(fields[len(self.header) :]).strip():
-                return PrimetimeError(
-                    f"{self.name}, line {line}: {len(fields)} fields, but the header has "
-                    f'{self.width}. Put quotes around cells that hold "{self.separator}". '
-                    + DROP_HINT
+                fix = (
+                    f'Put quotes around cells that hold "{self.given_separator or self.separator}".'
                 )
+            elif self.given_separator == SPACES and any(fields) and len(fields) < self.width:
+                fix = "Write NA for an empty cell."
+            else:
+                continue
+            return PrimetimeError(
+                f"{self.name}, line {line}: {len(fields)} fields, but the header has "
+                f"{self.width}. {fix} {DROP_HINT}"
+            )
         return PrimetimeError(f"{self.name}: {cause}. Save it again as CSV.")
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
@@ -205,6 +221,9 @@ class TextTable(Table):
 def open_text(path: Path, request: Request) -> TextTable:
     """Open a file whose header is the first line that has most of the expected columns."""
     table = _with_header(path, request)
+    if table.given_separator:
+        path = copy_with_units(path, table.given_separator, request.scratch / "separated")
+        table = replace(table, path=path)
     has_quotes, has_exponents = holds(path, b'"', b"E+")
     table, is_loose = replace(table, has_exponents=has_exponents), False
     if has_quotes:
@@ -227,10 +246,16 @@ def _with_header(path: Path, request: Request) -> TextTable:
     # Excel for Mac ends rows in \r, but keeps \n for the line breaks inside cells.
     unquoted = re.sub(r'"[^"]*"', "", start)
     line_end = "\r" if "\r" in unquoted and "\n" not in unquoted.partition('"')[0] else "\n"
+    # The key is for the files that it fits: a sample beside such a log still has commas.
+    texts, separator = dict.fromkeys(_SEPARATORS, start), request.spec.separator
+    if separator and separator not in texts:
+        texts[UNIT] = with_units(start, separator)
+    split = {mark: text.split(line_end) for mark, text in texts.items()}
     lines = {
-        (number, mark): _unwrapped(_split(line, mark), mark, 2)
-        for number, line in enumerate(start.split(line_end), 1)
-        for mark in _SEPARATORS
+        (at + 1, mark): _unwrapped(_split(line, mark), mark, 2)
+        for at in range(start.count(line_end) + 1)
+        for mark in texts
+        for line in [split[mark][at]]
         if line.strip() and (mark in line or mark == ",")
     }
     alike = Counter((mark, len(fields)) for (_, mark), fields in lines.items() if len(fields) > 1)
@@ -245,7 +270,7 @@ def _with_header(path: Path, request: Request) -> TextTable:
     if is_padded := mark == "," and header[-1].endswith(";"):
         header = [*header[:-1], header[-1].rstrip(";")]
     if given and request.fit(given) > request.fit(header):
-        number, mark = _first_row(lines, given, name)
+        number, mark = _first_row(lines, given, name, (separator, UNIT))
         number, header = number - 1, list(given)
     rows = (row for (at, own), row in lines.items() if at > number and own == mark and any(row))
     return TextTable(
@@ -256,21 +281,27 @@ def _with_header(path: Path, request: Request) -> TextTable:
         line_end,
         next(rows, []),
         is_padded=is_padded,
+        given_separator=separator if mark == UNIT else None,
         separator=mark,
     )
 
 
 def _first_row(
-    lines: Mapping[tuple[int, str], list[str]], header: Sequence[str], name: str
+    lines: Mapping[tuple[int, str], list[str]],
+    header: Sequence[str],
+    name: str,
+    preferred: Sequence[str | None],
 ) -> tuple[int, str]:
     """Return the first line of a file without a header, and the separator that fits `header`."""
     first = {place: fields for place, fields in lines.items() if place[0] == min(lines)[0]}
+    first = {place: fields for place, fields in first.items() if place[1] in preferred} | first
     for place, fields in first.items():
         if len(fields) >= len(header) and not "".join(fields[len(header) :]).strip():
             return place
     raise PrimetimeError(
         f"{name}, line {min(lines)[0]}: {max(map(len, first.values()))} fields, but header in "
-        f"{SPEC_FILE} names {len(header)} columns. Name each column, in the file's order."
+        f"{SPEC_FILE} names {len(header)} columns. Name each column, in the file's order. "
+        + SEPARATOR_HINT
     )
 
 
@@ -338,7 +369,9 @@ def _with_quoting(table: TextTable) -> tuple[TextTable, bool]:
     if found["escaped"] > found["loose"] / 2 and found["opening"]:
         return replace(table, quoting="backslash"), True
     # Programs that write commas do quote, so there a quote that never closes is a fault.
-    is_free = separator in "\t|" or (found["whole"] == found["loose"] and not found["unclosed"])
+    is_free = separator in ("\t", "|", UNIT) or (
+        found["whole"] == found["loose"] and not found["unclosed"]
+    )
     never = is_free and found["whole"] > 0.9 * found["loose"] and not found["hiding"]
     return (
         (replace(table, quoting="none"), False) if never or not found["opening"] else (table, True)

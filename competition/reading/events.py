@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.clocks import offsets, to_clocks, to_moments
+from primetime.competition.column_names import names_utc
 from primetime.competition.reading import cells, durations, times
 from primetime.competition.reading.coding import SMALL_INTEGER, Coder
 from primetime.competition.reading.tables import DROP_HINT, ROW, Table
@@ -62,9 +63,9 @@ class EventReader:
     def __init__(self, table: Table, spec: Spec) -> None:
         self.table, self.spec, self.columns = table, spec, positions(table, spec.columns)
         self.day_first = spec.day_first
-        self.read_times = times.TimeReader(
-            spec.timezone, table.separator, self._day_first, spec.time_format
-        )
+        self._in_utc = names_utc(table.header[self.columns["time"]])
+        zone = "UTC" if self._in_utc else spec.timezone
+        self.read_times = times.TimeReader(zone, table.separator, self._day_first, spec.time_format)
         self.coders = {
             role: Coder(cells.without_nulls if role in ("user", "item") else cells.plain_integers)
             for role in CODED
@@ -77,7 +78,7 @@ class EventReader:
         self._dates, self._early = _Suspects("time"), _Suspects("time")
         self._long, self._short = _Suspects("duration"), _Suspects("duration")
         # The zones in which every time so far is a midnight.
-        self._midnights = [*dict.fromkeys([spec.timezone, "UTC"])]
+        self._midnights = [*dict.fromkeys([zone, "UTC"])]
         if spec.time_is == "start" and "duration" not in self.columns:
             fix = f'Name it in {SPEC_FILE}, under [columns]: duration = "...".'
             table.require(spec.columns.duration, f'time_is = "start" needs it. {fix}')
@@ -96,6 +97,11 @@ class EventReader:
         """Return the zone whose midnights all the times are, if the file has dates alone."""
         sure = self._dates.count or self.rows >= _EVIDENCE
         return self._midnights[0] if self._midnights and sure else None
+
+    @property
+    def local_times(self) -> bool:
+        """Return whether any time was read on the clock of `timezone`."""
+        return self.read_times.saw_local and not self._in_utc
 
     def ends(self, part: Part) -> NDArray[np.int64]:
         """Return when each event ended. A date alone stands for the start of its first slot."""
@@ -215,7 +221,8 @@ class EventReader:
             if all(_at_midnight(t, zone).all() for t in (time[:9], time))
         ]
         if self.read_times.dates:
-            self._dates.add(batch, _at_midnight(time, self.spec.timezone), self.read_times.dates)
+            midnights = _at_midnight(time, self.read_times.timezone)
+            self._dates.add(batch, midnights, self.read_times.dates)
         if time.min() < times.EARLIEST:
             self._early.add(batch, np.abs(time) < times.EARLIEST)
         if "duration" in part and not batch["duration"].dtype.is_temporal():

@@ -23,6 +23,7 @@ def write_extras(
 ) -> dict[str, ExtraKind]:
     """Write the `kept` rows of column n to `extra-n`, and return what each column holds.
 
+    Numbers and times also go to `cells-n` as they are, since other files may make them text.
     The file is parsed once, and only one column at a time is in memory.
     """
     kinds: dict[str, ExtraKind] = {}
@@ -34,7 +35,9 @@ def write_extras(
     )
     for number, (name, at) in enumerate(columns.items()):
         rows = pl.read_parquet(raw, columns=[ROW, str(at)], glob=False)
-        column = typed_column(table, at, rows.head(len(kept)).filter(kept), spec)
+        column = typed_column(table, at, rows := rows.head(len(kept)).filter(kept), spec)
+        if column.dtype != pl.String:
+            rows.drop(ROW).write_parquet(out / f"cells-{number}.parquet", compression="lz4")
         values: NDArray[Any]
         if column.dtype == pl.String:
             coder = Coder(lambda labels: labels)

@@ -1,6 +1,7 @@
 """Read any table that has one row an id: side tables, labels, submissions and folds."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +13,9 @@ from primetime.competition.reading.tables import ROW, EmptyError, Table
 from primetime.competition.spec import Spec
 
 
-def read_frame(path: Path, spec: Spec, id_column: str, as_text: bool = False) -> pl.DataFrame:
+def read_frame(
+    path: Path | Sequence[Path], spec: Spec, id_column: str, as_text: bool = False
+) -> pl.DataFrame:
     """Return a table with `id_column` first, as text. A missing or repeated id is refused.
 
     Each other column is Float64, Date, Datetime in UTC, or String, and with `as_text` always
@@ -31,7 +34,7 @@ def read_frame(path: Path, spec: Spec, id_column: str, as_text: bool = False) ->
         }
         for name, at in others.items():
             frame[name] = (
-                cells.as_text(rows[str(at)])
+                cells.tidy_text(rows[str(at)])
                 if as_text
                 else typed_column(table, at, rows.select(ROW, str(at)), spec)
             )
@@ -48,7 +51,7 @@ def checked_ids(table: Table, rows: pl.DataFrame, at: int, of: str = "id") -> pl
         raise table.bad_cell(rows[-1, ROW], at, ids[-1], f"That is no {of}. Remove the row.")
     if len(again := rows.filter(~ids.is_first_distinct())):
         row, repeated = again.row(0)
-        first = table.where(rows.filter(ids == repeated)[0, ROW]).rpartition(", ")[2]
+        first = table.where(rows.filter(ids == repeated)[0, ROW]).removeprefix(f"{table.name}, ")
         each = "for each" if of == "id" else f"a {of}"
         raise table.bad_cell(row, at, repeated, f"That id is also on {first}. Keep one row {each}.")
     return ids

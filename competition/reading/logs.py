@@ -1,8 +1,9 @@
 """Read one file of events into checked, typed parts."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import polars as pl
 import tzdata
 from numpy.typing import NDArray
 
+from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells
 from primetime.competition.reading.columns import further_columns
 from primetime.competition.reading.events import CODED as CODED
@@ -28,6 +30,8 @@ from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
 
 _SETTINGS = {*READING_KEYS, "columns", "timezone", "max_duration", "slot_starts"}
+# A list that was saved as text: ["a", "b"], [{"id": 1}] or [1, 2], but not the film [REC].
+_LIST = r"""^\[\s*(["'{\[].*["'}\]]|\d+([, ]+\d+)+)\s*\]$|^\{"[^"]*":.*\}$"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,8 @@ class Log:
 
     `names` has the header's spelling of each role that the file has, and `extra_names` its other
     columns. If those were read, `extra_columns` says what each holds, and the parts have them
-    under "+name": numbers and microseconds as floats with NaN, and text as codes.
+    under "+name": numbers and microseconds as floats with NaN, and text as codes. They then
+    have each event's "place" in the file too. `ignored` are the columns that nothing may use.
     `span` is the first and the last time. `repeats` are the rows that `parts` leaves out,
     because another file holds them too.
     """
@@ -51,6 +56,7 @@ class Log:
     extra_folder: Path
     extra_columns: dict[str, ExtraKind]
     repeats: NDArray[np.uint32]
+    ignored: frozenset[str] = field(default=frozenset(), kw_only=True)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -63,6 +69,8 @@ class Log:
             for number, name in enumerate(self.extra_columns):
                 whole = load_arrays(self.extra_folder / f"extra-{number}")["values"]
                 part[f"+{name}"] = whole[first:end]
+            if self.extra_columns:
+                part["place"] = np.arange(first, end, dtype=np.uint32)
             repeats = self.repeats[slice(*self.repeats.searchsorted([first, end]))] - first
             if not len(repeats):
                 yield part
@@ -78,6 +86,15 @@ class Log:
 
     def distinct(self, column: str) -> pl.Series:
         return self.codes(column)["label"].drop_nulls().unique()
+
+    def texts(self, column: str) -> pl.Series:
+        """Return a "+name" as the file spells it, with a cell for each "place"."""
+        number = self.extra_names.index(column[1:])
+        if self.extra_columns[column[1:]] != "text":
+            file = self.extra_folder / f"cells-{number}.parquet"
+            return cells.tidy_text(pl.read_parquet(file, glob=False).to_series())
+        codes, table = load_arrays(self.extra_folder / f"extra-{number}"), self.codes(column)
+        return pl.Series(codes["values"]).replace_strict(table["code"], table["label"])
 
 
 def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
@@ -102,6 +119,7 @@ def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
         folder,
         {},
         np.zeros(0, np.uint32),
+        ignored=_ignored(record["extras"], spec),
     )
     if not extras:
         return log
@@ -116,7 +134,20 @@ def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
 
     more = cache.entry(f"columns/{path.name}", inputs, write, explain=False)
     kinds = dict(read_record(more / "extras.json")["kinds"])
-    return replace(log, extra_names=tuple(kinds), extra_folder=more, extra_columns=kinds)
+    return replace(
+        log,
+        extra_names=tuple(kinds),
+        extra_folder=more,
+        extra_columns=kinds,
+        ignored=_ignored(kinds, spec),
+    )
+
+
+def _ignored(names: Iterable[str], spec: Spec) -> frozenset[str]:
+    """Return the columns that `ignore` names, but for those that the target needs all the same."""
+    target = getattr(spec, "target", None) or ""
+    needed = {column_key("".join(word)) for word in re.findall(r'"([^"]*)"|(\w+)', target)}
+    return frozenset(n for n in names if not spec.is_used(n) and column_key(n) not in needed)
 
 
 def _expected(spec: Spec) -> list[str]:
@@ -129,7 +160,9 @@ def _convert(path: Path, spec: Spec, out: Path) -> None:
         # The usual way says exactly what is wrong with a file.
         with suppress(IrregularError, PrimetimeError, UnicodeError):
             head = peek(path, _expected(spec), spec)
-            table = StreamedTable(head.name, head.header, path, head, separator=head.separator)
+            table = StreamedTable(
+                head.name, head.header, path, head, separator=head.separator, lists=head.lists
+            )
             _write(table, spec, out)
             return
         for file in out.iterdir():
@@ -157,15 +190,8 @@ def _write(table: Table, spec: Spec, out: Path) -> None:
     names = {role: table.header[at].strip() for role, at in reader.columns.items()}
     for role, coder in reader.coders.items():
         (codes := coder.table()).write_parquet(out / f"{role}.parquet")
-        ids = codes["label"]
-        if role in ("user", "item") and len(
-            rounded := ids.filter(ids.str.contains(cells.ROUNDED_ID))
-        ):
-            raise PrimetimeError(
-                f'{table.name}: {names[role]} holds "{rounded[0]}". A '
-                "spreadsheet has rounded these ids, so different ones look alike. Use the "
-                "original file, or import that column as text and save it again."
-            )
+        if role in ("user", "item"):
+            _check_ids(table, reader.columns[role], codes["label"])
     kept = np.concatenate(reader.kept)
     save_arrays(out / "kept", {"rows": np.packbits(kept)})
     record = {
@@ -176,6 +202,22 @@ def _write(table: Table, spec: Spec, out: Path) -> None:
         "last": int(max(spans)),
         "day_first": reader.day_first,
         "bad_rows": reader.bad_rows,
-        "local_times": reader.read_times.saw_local,
+        "local_times": reader.local_times,
     }
     write_record(out / "log.json", record)
+
+
+def _check_ids(table: Table, at: int, ids: pl.Series) -> None:
+    """Stop if a cell of the users or the titles is not one whole id."""
+    holds = f"{table.name}: {table.header[at].strip()} holds"
+    if len(rounded := ids.filter(ids.str.contains(cells.ROUNDED_ID))):
+        raise PrimetimeError(
+            f'{holds} "{rounded[0]}". A spreadsheet has rounded these ids, so different ones look '
+            "alike. Use the original file, or import that column as text and save it again."
+        )
+    several = rf"{_LIST}|\|" if at in table.lists else _LIST
+    if len(lists := ids.filter(ids.str.contains(several))):
+        raise PrimetimeError(
+            f'{holds} lists, such as "{lists[0][:60]}". Expected one id in each row. Save a row '
+            f"for each, as `explode` does, or name another column in {SPEC_FILE}, under [columns]."
+        )

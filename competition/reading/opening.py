@@ -25,7 +25,7 @@ _LAYERS = 3
 
 @contextmanager
 def open_table(
-    path: Path,
+    path: Path | Sequence[Path],
     expected: Sequence[str],
     scratch: Path | None = None,
     spec: Common | None = None,
@@ -33,11 +33,13 @@ def open_table(
     head: bool = False,
     rare_columns: bool = True,
 ) -> Iterator[Table]:
-    """Open a table with the `expected` columns. Copies of it are kept under `scratch`.
+    """Open one or more files as a table with the `expected` columns.
 
+    Copies are kept under `scratch`.
     With `head`, it may hold only the first rows. Without `rare_columns`, a large JSON Lines file
     is not searched for fields that few of its records have.
     """
+    paths = [path] if isinstance(path, Path) else path
     with ExitStack() as held:
 
         def opened(file: Path) -> Table:
@@ -47,7 +49,12 @@ def open_table(
             )
             return with_partitions(_open_file(file, request, head), file)
 
-        yield joined(path.name, each_with_rows(opened, given_files([path])))
+        yield joined(table_name(paths), each_with_rows(opened, given_files(paths)))
+
+
+def table_name(paths: Sequence[Path]) -> str:
+    """Return what messages call the table in these files."""
+    return " + ".join([*(path.name for path in paths[:2]), *(["..."] if paths[2:] else [])])
 
 
 def peek(path: Path, expected: Sequence[str], spec: Common | None = None) -> Table:

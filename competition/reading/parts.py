@@ -105,9 +105,10 @@ def with_partitions(table: Table, path: Path) -> Table:
 def joined(name: str, files: list[Table]) -> Table:
     first, *others = files
     for file in others:
-        if set(file.header) != set(first.header):
+        if odd := sorted(set(file.header) ^ set(first.header)):
             raise PrimetimeError(
-                f"{name}: {file.name} and {first.name} have different columns. Name one table."
+                f"{name}: {file.name} and {first.name} have different columns. Only one has "
+                f'"{odd[0]}". Give them the same columns, or name one table.'
             )
     if not others:
         return first

@@ -70,7 +70,9 @@ class StreamedTable(Table):
 
 def can_stream(path: Path, spec: Common) -> bool:
     """Tell whether a file is large, and is JSON Lines or compressed lines of text in UTF-8."""
-    if spec.encoding != "utf-8" or path.stat().st_size < _SMALLEST_BYTES or is_workbook(path):
+    if spec.separator or spec.encoding != "utf-8":
+        return False
+    if path.stat().st_size < _SMALLEST_BYTES or is_workbook(path):
         return False
     with opened(path.name, path) as file:
         first, rest = file.readline(LONGEST_LINE), file.read(512)

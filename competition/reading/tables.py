@@ -19,6 +19,9 @@ OVERFLOW = "overflow"
 CUT_OFF = "The file looks cut off: download or save it again."
 LONGEST_LINE = 1 << 22
 DROP_HINT = f'Correct it, or set bad_rows = "drop" in {SPEC_FILE} to skip such rows.'
+SEPARATOR_HINT = (
+    f'If other marks split the cells, set separator = "::", or " " for spaces, in {SPEC_FILE}.'
+)
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _BATCH_CELLS = 4_000_000
 
@@ -124,6 +127,8 @@ class Table(ABC):
             more = ", ..." if len(self.header) > 12 else ""
             if self.separator and any(re.search(r"\d{4}", name) for name in self.header):
                 fix += f' If the file has no header, set header = ["...", "..."] in {SPEC_FILE}.'
+            if self.separator and (len(self.header) == 1 or "::" in names):
+                fix += f" {SEPARATOR_HINT}"
             raise PrimetimeError(f'{self.name}: no column "{column}" among {names}{more}. {fix}')
         return at
 

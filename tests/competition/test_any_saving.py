@@ -94,6 +94,8 @@ def test_shards_labels_sample_and_outside_predictions(tmp_path_factory, events, 
         "oof.csv": grid(range(45), 28, chances[:45]),
         "test.csv": grid(range(45, 60), 28, chances[45:]),
     }
+    # The files of one log have the same columns.
+    chosen = [chosen[0] | {"extra": chosen[1]["extra"]}, *chosen[1:]]
     for (name, table), style in zip(tables.items(), chosen, strict=True):
         save(table, folder / name, style)
     spec = (clean / "competition.toml").read_text()

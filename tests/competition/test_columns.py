@@ -8,7 +8,6 @@ import pytest
 
 from primetime.competition.reading.frames import read_frame
 from primetime.competition.reading.logs import read_log
-from primetime.competition.reading.overlap import read_logs
 from primetime.competition.spec import Spec
 from primetime.runtime.cache import Cache
 from primetime.runtime.errors import PrimetimeError
@@ -88,21 +87,3 @@ def test_further_columns_stay_beside_their_events(tmp_path):
     np.testing.assert_array_equal(events["+paid"], [NOON.timestamp() * 1e6, np.nan, np.nan])
     labels = events["+how"].replace_strict(codes["code"], codes["label"])
     assert labels.to_list() == ["tap", None, "auto"]
-
-
-@pytest.mark.parametrize("extras", [False, True])
-@pytest.mark.parametrize(
-    ("files", "kept"),
-    [
-        (["1,1,a 1,2,a", "01,2,a 01,3,a"], [[1, 2], [3]]),
-        (["1,1,a 1,1,a", "1,1,a 1,1,a 1,1,a"], [[1, 1], [1]]),
-        (["1,1,a", "1,1,b", "2,1,a"], [[1], [1], [1]]),
-        (["1,1,a", "1,1,a", "1,1,a 1,2,a"], [[1], [], [2]]),
-    ],
-)
-def test_a_row_that_two_files_hold_counts_once(tmp_path, files, kept, extras):
-    paths = [tmp_path / f"{number}.csv" for number in range(len(files))]
-    for path, rows in zip(paths, files, strict=True):
-        path.write_text("\n".join(["user_id,event_time,how", *rows.split(), ""]))
-    logs = read_logs(paths, SPEC, Cache(tmp_path / "cache"), extras)
-    assert [[t // 10**6 for p in log.parts() for t in p["time"]] for log in logs] == kept

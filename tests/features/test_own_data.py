@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 from primetime import api
 from primetime.competition.folds import Sample
+from primetime.features.side_tables import UserTable
 from primetime.kinds import load_task
 from support import CUTOFF, END, FEW_TREES, WEEK, random_events, write_competition
 
@@ -139,3 +140,39 @@ def test_default_runs_use_them_and_predict_new_categories(tmp_path, events, mode
     events.drop("price").write_csv(newer)
     with pytest.raises(api.PrimetimeError, match="no price column"):
         api.predict(folder, newer)
+
+
+def refreshed(folder, events, before, after):
+    """Return the users' features with the table as it was fitted, and with a refreshed one."""
+    found, builder, state = [], UserTable(), None
+    for cells in (before, after):
+        rows = "".join(f"{user},{cells[user % len(cells)]}\n" for user in range(60))
+        (competition(folder, events) / "members.csv").write_text(f"user_id,plan\n{rows}")
+        task = load_task(folder)
+        data = task.history(task.everyone(0))
+        state = state or builder.fit(data, data.cutoff)
+        found += builder.values(state, data).values()
+    return found
+
+
+@pytest.mark.parametrize(
+    "cells", [("1.1", "1.10"), ("True", "False"), ("2021-01-02", "2031-01-02")]
+)
+def test_a_refreshed_table_keeps_its_categories(tmp_path, events, cells):
+    before, after = refreshed(tmp_path, events, [*cells, "trial"], [*cells, ""])
+    assert len(set(before)) == 3
+    np.testing.assert_array_equal(after, np.where(np.arange(60) % 3 == 2, np.nan, before))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        (["1", "2"], ["1", "free"], 'plan holds "free".*numbers'),
+        (["2021-01-02"], ["2021-01-02", "never"], 'plan holds "never".*times'),
+        (["1", "2"], [""], "plan is empty"),
+        (["a", "b"], ["NA"], "plan is empty"),
+    ],
+)
+def test_a_refreshed_table_may_not_lose_a_column(tmp_path, events, before, after, message):
+    with pytest.raises(api.PrimetimeError, match=f"members.csv: {message}"):
+        refreshed(tmp_path, events, before, after)
