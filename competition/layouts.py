@@ -1,28 +1,31 @@
 """A folder's files, for the kinds to recognise as theirs."""
 
-import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
-import tomli_w
+import polars as pl
 
-from primetime.competition.column_names import column_key
-from primetime.competition.guessing import Guess, Proposal, Sample
+from primetime.competition.guessing import Proposal, Survey, column_places
+from primetime.competition.profiles import profiles
 from primetime.competition.reading.finding import TABLE, is_hidden, without_unpacked_archives
 from primetime.competition.reading.opening import open_table
-from primetime.competition.reading.parts import partitions
-from primetime.competition.reading.tables import EmptyError
-from primetime.competition.spec import SPEC_FILE, Columns, Common, VideoColumns
+from primetime.competition.reading.tables import ROW, EmptyError, Table
+from primetime.competition.reading.unpacking import first_bytes, is_packed
+from primetime.competition.spec import Columns, Common, VideoColumns
 from primetime.competition.videos import headers
 from primetime.runtime.errors import PrimetimeError
 
-_OUR_OWN = re.compile(
-    r"submission|readme|licen[cs]e|simulation\.json|.*category_id\.json", re.IGNORECASE
+# Primetime's own files, documents and programs.
+_NO_DATA = re.compile(
+    r"submission|readme|licen[cs]e|simulation\.json|.*category_id\.json|"
+    r".*\.(toml|ya?ml|py|ipynb|r|sh|pl|sql|md|html?|svg|pdf|docx|pptx|npz)$",
+    re.IGNORECASE,
 )
-_USUAL = (Columns().user, Columns().time)
 # What a folder was taken for, in words, and the keys of its competition.toml.
 Layout = tuple[str, dict[str, Any]]
 
@@ -33,13 +36,13 @@ def check_folder(folder: Path) -> None:
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """A table's header, and how to read it as a log or as videos, or why it cannot be read."""
+class Seen:
+    """What a table's first rows show. Its columns are numbered if it has no header."""
 
-    header: tuple[str, ...]
-    log: Proposal | None
+    columns: tuple[str, ...]
+    is_delimited: bool
+    survey: Survey
     videos: tuple[set[str], Proposal] | None
-    error: PrimetimeError | None = None
 
 
 class Files:
@@ -49,6 +52,10 @@ class Files:
         self.folder, self.spec = folder, spec
         # What was guessed about each table that has no known header.
         self.proposals: dict[str, Proposal] = {}
+        # Why each file that is not among those `seen` cannot be read.
+        self.errors: dict[str, PrimetimeError] = {}
+        self.expected = [*headers.expected(VideoColumns()), *spec.header]
+        self.expected += [Columns().user, Columns().time]
         found = (
             file
             for depth in ("*", "*/*", "*/*/*", "*/*=*/*=*/**/*")
@@ -82,31 +89,35 @@ class Files:
         return self.one("sample(?:_?submission)?")
 
     @cached_property
-    def seen(self) -> dict[str, "_Seen"]:
+    def seen(self) -> dict[str, Seen]:
         """Return what each table looks like. Tables with one header are only looked into once."""
-        seen, alike = {}, dict[tuple[str, ...], _Seen]()
-        expected = [*headers.expected(VideoColumns()), *self.spec.header, *_USUAL]
+        seen, alike = {}, dict[tuple[str, ...], Seen]()
         for path in self.tables():
             name = path.relative_to(self.folder).as_posix()
             try:
-                with open_table(path, expected, spec=self.spec, head=True) as table:
-                    if table.header not in alike and (sample := Sample(table, self.spec)).rows:
-                        videos = sample.as_videos()
-                        log = None if videos else sample.as_log()
-                        alike[table.header] = _Seen(table.header, log, videos)
-                if table.header in alike:
-                    seen[name] = alike[table.header]
+                with open_table(path, self.expected, spec=self.spec, head=True) as table:
+                    look = alike.get(table.header) or self._first_look(table)
+                if look.survey.rows:
+                    seen[name] = alike[table.header] = look
             except EmptyError:
                 continue
             except PrimetimeError as error:
-                seen[name] = _Seen((), None, None, error)
+                self.errors[name] = error
         return seen
+
+    def _first_look(self, table: Table) -> Seen:
+        places, header = column_places(table, self.spec)
+        batches = (batch.head(3000) for batch in islice(named_batches(table, places), 1))
+        survey = Survey(profiles(batches), header, self.spec)
+        return Seen(tuple(places), bool(table.separator), survey, survey.as_videos(table))
 
     @cached_property
     def video_roles(self) -> dict[str, set[str]]:
         """Return each table of videos, with the roles of its columns."""
         # Beside a log, a table that only seems to be of videos describes the log's titles.
-        has_log = any(seen.log for seen in self.seen.values())
+        has_log = any(
+            not s.videos and s.survey.users and s.survey.times for s in self.seen.values()
+        )
         videos = {
             name: seen.videos
             for name, seen in self.seen.items()
@@ -117,68 +128,21 @@ class Files:
 
     def tables(self) -> list[Path]:
         """Return the files that may hold data, but no archive beside its unpacked copy."""
-        names = (n for n in self.names if re.search(TABLE + "$", n.name, re.IGNORECASE))
-        paths = [self.folder / name for name in names if not _OUR_OWN.match(name.name)]
-        return without_unpacked_archives(paths)
+        paths = (self.folder / name for name in self.names if not _NO_DATA.match(name.name))
+        return without_unpacked_archives(list(filter(self._may_be_a_table, paths)))
+
+    def _may_be_a_table(self, path: Path) -> bool:
+        """Return whether a file has a table's ending, or else begins as one could."""
+        if re.search(f"(?i){TABLE}$", path.name):
+            return True
+        start = first_bytes(path)
+        is_text = b"\0" not in start or self.spec.encoding.startswith(("utf-16", "utf-32"))
+        return is_text or is_packed(start) or start.startswith(b"PAR1")
 
 
-def plain_log(files: Files) -> tuple[Layout, Proposal, list[str]]:
-    """Return the folder's largest log, what was guessed about it, and the other tables."""
-    if not files.seen:
-        raise PrimetimeError(
-            f"{files.folder} holds no CSV, JSON, Parquet or Excel file with rows. Unzip the data "
-            "into it, or try `primetime simulate` on a new folder."
-        )
-    logs = {name: seen.log for name, seen in files.seen.items() if seen.log}
-    if not logs:
-        name, seen = next(iter(files.seen.items()))
-        raise seen.error or PrimetimeError(
-            f"{name}: no column of users with a column of times among "
-            f"{', '.join(column[:40] for column in seen.header[:12])}. Describe the data in "
-            f"{files.folder / SPEC_FILE}, like this:\n\n{tomli_w.dumps({'events': name})}"
-            'timezone = "UTC"\n\n[columns]\n'
-            'user = "its column of users"\ntime = "its column of times"'
-        )
-    proposal = logs[max(logs, key=lambda name: (files.folder / name).stat().st_size)]
-
-    def meaning(log: Proposal) -> list[str]:
-        return [
-            column_key(log.columns[r].value) if r in log.columns else r for r in ("user", "time")
-        ]
-
-    names = [name for name, log in logs.items() if meaning(log) == meaning(proposal)]
-    others = [name for name in files.seen if name not in names]
-    return ("a log without labels", {"events": _patterns(names, others)}), proposal, others
-
-
-def _patterns(names: list[str], others: list[str]) -> list[str]:
-    """Return names for these files that also catch further shards, but none of the `others`."""
-    patterns = set()
-    for path in map(PurePosixPath, names):
-        pattern = path.with_name("*" + path.suffix) if len(names) > 1 else path
-        if depth := len(partitions(Path(path))):
-            top = path.parents[depth]
-            pattern = top if top.name else PurePosixPath(path.parts[0].partition("=")[0] + "=*")
-        catches = any(PurePosixPath(other).match(str(pattern)) for other in others)
-        patterns.add(str(path if catches else pattern))
-    return sorted(patterns)
-
-
-def spec_text(keys: dict[str, Any], proposal: Proposal, others: list[str]) -> str:
-    """Return a competition.toml with a comment on each guess, and on the tables left unused."""
-
-    def commented(guesses: dict[str, Guess]) -> str:
-        return "".join(
-            f"{key} = {json.dumps(value, ensure_ascii=False)}  # guessed: {_printable(why)}\n"
-            for key, (value, why) in guesses.items()
-        )
-
-    text = tomli_w.dumps({key: value for key, value in keys.items() if key not in proposal.keys})
-    text += commented(proposal.keys)
-    for name in others[:20]:
-        text += f"# Not used: {_printable(name)}. It could be labels, sample, or under [tables].\n"
-    return text + f"\n[columns]\n{commented(proposal.columns)}" * bool(proposal.columns)
-
-
-def _printable(text: str) -> str:
-    return "".join(filter(str.isprintable, text))
+def named_batches(table: Table, places: dict[str, int]) -> Iterator[pl.DataFrame]:
+    """Yield the columns at these places under these names, without the rows that are too long."""
+    # A column may have any name, also one that the reader uses itself.
+    names = {str(at): name for name, at in places.items()}
+    for batch in table.batches({at: int(at) for at in names}, lambda rows: None) if names else ():
+        yield batch.drop(ROW).rename(names)

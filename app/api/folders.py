@@ -11,8 +11,10 @@ from typing import Any
 
 from primetime.api.frames import Table, write_competition
 from primetime.competition import limits
+from primetime.competition.drafts import check_picked, has_choices, picked_files, spec_text
 from primetime.competition.guessing import Proposal
-from primetime.competition.layouts import Files, check_folder, plain_log, spec_text
+from primetime.competition.layouts import Files, check_folder
+from primetime.competition.plain_log import plain_log
 from primetime.competition.spec import READING_KEYS, SPEC_FILE, Common, read_keys, read_spec
 from primetime.competition.store import OPTIONAL
 from primetime.competition.task import HOME, Task
@@ -52,7 +54,8 @@ def init(
 
     Frames are written into the folder as Parquet files. Without any data or keys, the files are
     recognised, and a competition.toml that exists is checked and kept. The other functions do that
-    themselves when needed.
+    themselves when needed. Where several files or columns could be right, it lists them in
+    competition.toml and stops, as do the other functions until one is picked.
 
     Parameters
     ----------
@@ -86,15 +89,18 @@ def init(
     path = as_path(folder) / SPEC_FILE
     keys |= {"events": events, "labels": labels, "sample": sample, "tables": tables}
     given = {key: value for key, value in keys.items() if value is not None}
+    if given and has_choices(path.parent):
+        path.unlink()  # These keys are the user's answer to that draft.
+    check_picked(path.parent)
     if given and (path.exists() or given.keys() - set(READING_KEYS)):
         with disk_faults():
             write_competition(path.parent, given)
-    elif path.exists() and not _reading_keys(path.parent):
+    elif (begun := picked_files(path.parent) or _reading_keys(path.parent)) or not path.exists():
+        with disk_faults():
+            _recognise(path.parent, given or begun, asked=True)
+    else:
         read_spec(path.parent, kind_of(path.parent).task_class.spec_class)
         progress.say(f"Kept {path}. Delete it to have the files recognised again.")
-    else:
-        with disk_faults():
-            _recognise(path.parent, given or _reading_keys(path.parent), asked=True)
     return path.absolute()
 
 
@@ -173,8 +179,9 @@ def opened(
             from primetime.runtime.cluster import connected
 
             held.enter_context(connected(scheduler.strip(), path / HOME / _AT_WORK))
-        if not (path / SPEC_FILE).exists():
-            _recognise(path, {})
+        check_picked(path)
+        if (begun := picked_files(path)) or not (path / SPEC_FILE).exists():
+            _recognise(path, begun)
         plugins.forget()
         kind = kind_of(path)
         if names:
@@ -229,13 +236,14 @@ def clean(folder: Location) -> int:
 def _recognise(folder: Path, given: dict[str, Any], asked: bool = False) -> None:
     """Write competition.toml for the files in `folder`, and say what they were taken for.
 
-    `given` are keys on how to read them. Unless the user `asked` for this, stop where a guess
-    would decide the result.
+    `given` are the keys that the user has set. Stop where they have to pick, and unless they
+    `asked` for this, wherever a guess would decide the result.
     """
     check_folder(folder)
-    path = folder / SPEC_FILE
+    path, events = folder / SPEC_FILE, given.get("events", [])
     with tempfile.TemporaryDirectory() as scratch:
-        (Path(scratch) / SPEC_FILE).write_text(spec_text(given, Proposal(), []), encoding="utf-8")
+        reading = {key: value for key, value in given.items() if key in READING_KEYS}
+        (Path(scratch) / SPEC_FILE).write_text(spec_text(reading, Proposal(), []), encoding="utf-8")
         files = Files(folder, read_spec(Path(scratch), Common))
     found = {name: layout for name in KINDS if (layout := kind_named(name).recognise(files))}
     others: list[str] = []
@@ -243,9 +251,14 @@ def _recognise(folder: Path, given: dict[str, Any], asked: bool = False) -> None
         name, (words, keys) = next(iter(found.items()))
         proposal = files.proposals.get(keys.get("videos", [""])[0], Proposal())
     else:
-        name, ((words, keys), proposal, others) = kind_named().name, plain_log(files)
+        name = kind_named(given.get("kind", "")).name
+        (words, keys), proposal, others = plain_log(
+            files, events if isinstance(events, list) else [events]
+        )
     proposal = replace(proposal, keys={k: v for k, v in proposal.keys.items() if k not in given})
-    defaults = kind_named(name).task_class.spec_class.shown_defaults
+    # The defaults wait for the files to be picked, since those may call for other values.
+    spec_class = kind_named(name).task_class.spec_class
+    defaults = {} if "events" in proposal.keys else spec_class.shown_defaults
     text = spec_text({"kind": name, **keys, **defaults, **given}, proposal, others)
     if len(found) > 1:
         raise PrimetimeError(
@@ -254,6 +267,7 @@ def _recognise(folder: Path, given: dict[str, Any], asked: bool = False) -> None
         )
     with atomic_file(path) as draft:
         draft.write_text(text, encoding="utf-8")
+    check_picked(folder)
     if not (proposal.keys or proposal.columns or others):
         progress.say(f"Recognised {words}, and wrote {path}.")
         return

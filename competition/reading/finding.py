@@ -15,7 +15,8 @@ SUBMISSION = f"{SUBMISSION_STEM}.csv"
 PACKED = (".gz", ".zip", ".bz2", ".xz", ".zst", ".zstd", ".tar", ".tgz")
 # The ending of a table's name, as a pattern.
 TABLE = (
-    r"(?:\.(?:csv|tsv|tab|txt|json|jsonl|ndjson|parquet|parq|pq|xlsx|xlsm|xlsb|xls|ods)"
+    r"(?:\.(?:csv|tsv|psv|tab|txt|dat|data|inter|json|jsonl|ndjson|parquet|parq|pq"
+    r"|xlsx|xlsm|xlsb|xls|ods)"
     rf"(?:\.(?:{'|'.join(ending[1:] for ending in PACKED)}))*|\.zip)"
 )
 
