@@ -193,7 +193,10 @@ class Survey:
             # A person has one or more devices, so a device's id is no rival if it has more values.
             found = [c for c in named if c.rank("user") != 2 or c.distinct < people[0].distinct]
         else:
-            unnamed = [c for c in ids if c not in self.times and _could_be_anyone(c)]
+            # Long ids pass for epochs, so beside another time such a column could be either.
+            epochs = [c for c in self.times if self.times[1:] and _is_an_unnamed_number(c)]
+            free = [c for c in ids if c not in self.times] + epochs
+            unnamed = [c for c in free if _could_be_anyone(c)]
             unnamed.sort(key=lambda c: -c.distinct)
             found = named + [c for c in unnamed if c not in named][:_MOST_CANDIDATES]
         return _without_repeats(found, _name_the_same_things)
@@ -343,6 +346,10 @@ def _could_be_anyone(column: Column) -> bool:
     return column.repeats and column.distinct > 1 and not amounts.any()
 
 
+def _is_an_unnamed_number(column: Column) -> bool:
+    return column.rank("time") is None and cells.as_text(column.cells).str.contains(r"^\d+$").all()
+
+
 def _may_need_a_format(column: Column) -> bool:
     """Return whether a column is named for a time, and has its digits in an unknown spelling."""
     if column.rank("time") is None or _has(column.name, "id"):
@@ -405,7 +412,7 @@ def _moments(name: str, values: pl.Series, spec: Common) -> pl.Series | None:
     if numbers.count() == values.count() and _rank(name, "time") is None:
         # Ids and counts pass for a spreadsheet's days, or for epochs that are decades apart.
         is_id = re.search("(?i)id$|count|view", name) or _rank(name, "user") is not None
-        if is_id or not ((numbers > 1e9) | numbers.is_between(1.99e7, 2.1e7)).all():
+        if is_id or not ((numbers > _FIRST / SECOND) | numbers.is_between(1.99e7, 2.1e7)).all():
             return None
     elif numbers.count() == values.count():
         is_duration = _rank(name, "duration") is not None and (numbers < 1e9).any()

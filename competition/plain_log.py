@@ -109,7 +109,7 @@ def _rivals_within(log: _Export, files: Files) -> list[_Export]:
     pieces = [_surveyed(files, names) for names in groups.values()] if len(groups) > 1 else []
     pieces = [piece for piece in pieces if piece.survey.users and piece.survey.times]
     times = (piece.survey.times[0].moments for piece in pieces)
-    spans = sorted((own.min(), own.max()) for own in times if own is not None)
+    spans = sorted(tuple(own.drop_nulls().sort()[[0, -1]]) for own in times if own is not None)
     if not any(start < end for (_, end), (start, _) in pairwise(spans)):
         return []
     users = sum(piece.survey.users[0].distinct for piece in pieces)

@@ -149,6 +149,10 @@ def test_a_column_that_only_looks_like_a_rival_does_not_stop_it(tmp_path, column
             {"user": ["profile_id", "household"]},
         ),
         ({"device_id": DEVICE, "owner": USER, "ts": TIME}, {"user": ["device_id", "owner"]}),
+        (
+            {"a": 700_000_000 + N % 19, "b": TITLE, "ts": TIME},
+            {"user": ["b", "a"], "time": ["a", "ts"]},
+        ),
         ({"Beleg": N // 3, "Kd": USER, "ts": TIME}, {"user": ["Beleg", "Kd"]}),
         ({"user": USER, "receivedAt": LATE, "sent": TIME}, {"time": ["sent", "receivedAt"]}),
         ({"user": USER, "signed_in": TIME, "loaded": LATE}, {"time": ["loaded", "signed_in"]}),
@@ -180,7 +184,7 @@ def test_rival_columns_are_listed(tmp_path, columns, expected):
 
 
 def test_every_command_stops_until_the_user_picks(tmp_path):
-    log = pl.select(a=USER, b=TIME, c=pl.when(N % 4 > 0).then(TITLE))
+    log = pl.select(a=USER, b=881_250_949 + N * 7001, c=pl.when(N % 4 > 0).then(TITLE))
     log.write_csv(tmp_path / "u.data", separator="\t", include_header=False)
     for command in (folds, folds, api.init):
         assert choices(tmp_path, command) == {"user": ["column_3", "column_1"]}
