@@ -216,7 +216,8 @@ class Survey:
             if candidates[1:] or (candidates and not candidates[0].is_default(role))
         }
         # Another reading of the time or the duration would need other keys.
-        keys = _shared([_meanings(t, d) for t in self.times for d in found["duration"] or [None]])
+        lengths: list[Column | None] = [*found["duration"]] or [None]
+        keys = _shared([_meanings(time, length) for time in self.times for length in lengths])
         if self.header:
             keys["header"] = Guess(self.header, "the first line is a row, and has no names")
         return Proposal(keys, columns)

@@ -18,6 +18,7 @@ from primetime.competition.profiles import profiles
 from primetime.competition.reading.finding import SUBMISSION_STEM, TABLE, find_files
 from primetime.competition.reading.opening import open_table
 from primetime.competition.reading.parts import partitions
+from primetime.competition.reading.tables import SEPARATOR_HINT
 from primetime.competition.spec import SPEC_FILE
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
@@ -106,7 +107,9 @@ def _rivals_within(log: _Export, files: Files) -> list[_Export]:
     groups: dict[str, list[str]] = {}
     for name in log.names:
         groups.setdefault(_unnumbered(name), []).append(name)
-    pieces = [_surveyed(files, names) for names in groups.values()] if len(groups) > 1 else []
+    if len(groups) == 1 or log.error:
+        return []
+    pieces = [_surveyed(files, names) for names in groups.values()]
     pieces = [piece for piece in pieces if piece.survey.users and piece.survey.times]
     times = (piece.survey.times[0].moments for piece in pieces)
     spans = sorted(tuple(own.drop_nulls().sort()[[0, -1]]) for own in times if own is not None)
@@ -160,9 +163,14 @@ def _surveyed(files: Files, names: list[str]) -> _Export:
             progress.advance(1)
 
     try:
-        return _Export(names, size, Survey(profiles(batches()), header, spec))
+        survey = Survey(profiles(batches()), header, spec)
     except PrimetimeError as error:
         return _Export(names, size, Survey([], header, spec), error)
+    first = survey.columns[0].name if survey.columns else ""
+    if "::" in first or (len(survey.columns) == 1 and re.search(r"\w\W+\w", first)):
+        unsplit = PrimetimeError(f'{names[0]}: a column is named "{first[:60]}". {SEPARATOR_HINT}')
+        return _Export(names, size, Survey([], header, spec), unsplit)
+    return _Export(names, size, survey)
 
 
 def _patterns(names: list[str], files: Files) -> list[str]:

@@ -286,6 +286,18 @@ def test_a_spec_with_only_an_encoding_is_completed(tmp_path):
     assert {"encoding": "big5", "user": "會員"}.items() <= proposed(tmp_path).items()
 
 
+def test_a_refusal_names_the_separator_and_a_spec_with_only_that_is_completed(tmp_path):
+    log = pl.select(a=USER, b=TITLE, c=TIME.dt.epoch("s")).write_csv(include_header=False)
+    (tmp_path / "ratings.dat").write_text(log.replace(",", "::"))
+    with pytest.raises(api.PrimetimeError, match='separator = "::"'):
+        api.init(tmp_path)
+    (tmp_path / "competition.toml").write_text('separator = "::"')
+    assert choices(tmp_path) == {"user": ["column_2", "column_1"]}
+    (tmp_path / "competition.toml").write_text('separator = "::"\nheader = ["user", "film", "at"]')
+    assert {"separator": "::", "user": "user", "time": "at"}.items() <= proposed(tmp_path).items()
+    assert len(folds(tmp_path)) == 19
+
+
 def test_a_partitioned_folder_is_one_log(tmp_path):
     log = pl.select(user_id=USER, event_time=TIME, y=TIME.dt.year(), m=TIME.dt.month(), d=N % 2)
     log.write_parquet(tmp_path / "log", partition_by=["y", "m", "d"])
