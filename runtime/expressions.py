@@ -1,9 +1,7 @@
 """Polars expressions as text, in Polars' own formats and never as a pickle."""
 
 import io
-import json
 import re
-from typing import Any
 
 import polars as pl
 
@@ -17,7 +15,7 @@ _PICKLE = re.compile(r'":\[(\d+,){1,40}128,5,')
 def as_text(expression: pl.Expr, schema: pl.Schema) -> str:
     """Return the expression as JSON, in which the difference of two counts can be negative.
 
-    `schema` has the log's columns. What JSON cannot hold, such as NaN, gives hexadecimal.
+    `schema` has the log's columns. JSON has no NaN or infinity, so those give hexadecimal.
     """
     try:
         text = expression.meta.serialize(format="json")
@@ -29,15 +27,16 @@ def as_text(expression: pl.Expr, schema: pl.Schema) -> str:
             "it. Build it inside a function of the events, as in "
             '`lambda events: events.group_by("user_id").agg(...)`.'
         )
-    if (signed := signed_json(text, schema)) == text:
-        return text if _reads_back(text) else expression.meta.serialize().hex()
-    signed = json.dumps(json.loads(signed, object_hook=_with_exact_float))
-    if not _reads_back(signed):
+    signed = signed_json(text, schema)
+    if not _has_gap(signed):
+        # Polars writes it once more, so that one expression always has one spelling.
+        return from_text(signed, pl.__version__).meta.serialize(format="json")
+    if signed != text:
         raise PrimetimeError(
-            f"The expression {expression} subtracts counts and holds a number that cannot be "
-            "stored with them, such as NaN or infinity. Build it inside a function of the events."
+            f"The expression {expression} subtracts counts and holds NaN or infinity, which "
+            "cannot be stored together. Build it inside a function of the events."
         )
-    return str(from_text(signed, pl.__version__).meta.serialize(format="json"))
+    return expression.meta.serialize().hex()
 
 
 def from_text(text: str, version: str) -> pl.Expr:
@@ -53,19 +52,9 @@ def from_text(text: str, version: str) -> pl.Expr:
         ) from None
 
 
-def _reads_back(text: str) -> bool:
-    """Return whether Polars reads this JSON exactly. It can miss the last digit of a float."""
+def _has_gap(text: str) -> bool:
     try:
-        again = pl.Expr.deserialize(io.StringIO(text), format="json").meta.serialize(format="json")
+        pl.Expr.deserialize(io.StringIO(text), format="json")
     except pl.exceptions.PolarsError:
-        return False
-    return bool(json.loads(again) == json.loads(text))
-
-
-def _with_exact_float(node: dict[str, Any]) -> Any:
-    """Return a float that would not read back as its digits in a text, which do."""
-    match node:
-        case {"Literal": {"Dyn": {"Float": float(x)}} | {"Scalar": {"Float64": float(x)}}}:
-            if not _reads_back(json.dumps(node)):
-                return json.loads(pl.lit(repr(x)).cast(pl.Float64).meta.serialize(format="json"))
-    return node
+        return True
+    return False

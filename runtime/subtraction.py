@@ -67,9 +67,7 @@ def signed_json(text: str, schema: pl.Schema) -> str:
         return node
 
     tree = json.loads(text, object_hook=rewritten)
-    if tree == json.loads(text):
-        return text
-    return json.dumps(tree, ensure_ascii=False, separators=(",", ":"))
+    return text if tree == json.loads(text) else json.dumps(tree)
 
 
 class SignedSource(ast.NodeTransformer):

@@ -136,7 +136,7 @@ LOCK = threading.Lock()
         (lambda: LOCK, "LOCK holds a lock that cannot be written"),
         (lambda: support.DAY, r"Write `from support import \.\.\.`"),
         (lambda: globals().get("SCALE", 1), r"calls globals\(\)"),
-        ((pl.len() - 2).clip(0, float("inf")), "subtracts counts and holds a number"),
+        ((pl.len() - 2).clip(0, float("inf")), "subtracts counts and holds NaN"),
         (col("made") - 1, "build the expression there too"),
         (eval("lambda: 1"), "no longer has the source"),
         (col("a").map_elements(abs).sum(), "calls a Python function"),
@@ -234,7 +234,7 @@ def test_counts_go_below_zero_and_other_differences_stay(tmp_path):
 
 
 def test_an_expression_keeps_every_digit(tmp_path):
-    numbers = np.random.default_rng(0).random(30).tolist()
+    numbers = np.random.default_rng(0).lognormal(0, 20, 10).tolist()
     made = [start * number for start in (pl.len(), 2 - pl.len()) for number in numbers]
     assert [TABLE[:1].select(one).item() for one in thawed(made, tmp_path)] == numbers * 2
 
