@@ -33,9 +33,12 @@ def test_events_and_light_data_tell_the_same_story(downloads, tmp_path, edition)
     raw, light = (shutil.copytree(downloads[edition], tmp_path / name) for name in ("raw", "light"))
     for file in light.glob(raw_files):
         file.unlink()
-    assert api.export(raw, "light").equals(api.export(light, "light"))
+    # The events of 17.11 begin 25 hours before its light data, which adds a week to the history.
+    more = int(edition == "17.11")
+    tables = api.export(raw, "light").to_numpy(), api.export(light, "light").to_numpy()
+    assert np.array_equal(np.delete(tables[0], np.s_[1 : 1 + 28 * more], axis=1), tables[1])
     from_events, from_light = load_task(raw), load_task(light)
-    assert (from_events.calendar.cutoff, from_events.weeks) == (cutoff, weeks)
+    assert (from_events.calendar.cutoff, from_events.weeks) == (cutoff, weeks + more)
     assert np.array_equal(from_events.labels, from_light.labels)
     assert any("labels agree 100.0%" in line for line in from_events.describe())
     assert api.submit(light, run="decay").users == pl.read_csv(light / "sample.csv").height
