@@ -92,12 +92,22 @@ def _recurrent(weights: Weights, users: UserInputs) -> Any:
     # Two weeks a step halves the sequential work.
     steps = tf.transpose(tf.reshape(weeks, (-1, WEEKS // 2, 2 * weeks.shape[2])), (1, 0, 2))
     start = tf.zeros((tf.shape(steps)[1], LSTM_UNITS))
-    return tf.raw_ops.BlockLSTMV2(
+    kernel = tf.concat([weights["lstm_input"], weights["lstm"]], axis=0)
+    # TensorFlow gives BlockLSTMV2 the gradient of this operation, whose gates lie in another order.
+    return tf.raw_ops.BlockLSTM(
         seq_len_max=tf.constant(WEEKS // 2, tf.int64),
         x=steps,
         cs_prev=start,
         h_prev=start,
-        w=tf.concat([weights["lstm_input"], weights["lstm"]], axis=0),
-        b=weights["lstm_bias"],
+        w=_cell_before_forget(kernel),
+        b=_cell_before_forget(weights["lstm_bias"]),
+        forget_bias=0,
+        cell_clip=-1,
         **dict.fromkeys(("wci", "wcf", "wco"), tf.zeros(LSTM_UNITS)),  # It has no peepholes.
     ).h[-1]
+
+
+def _cell_before_forget(gates: Any) -> Any:
+    """Reorder an LSTM's weights from Keras' order, in which they are stored, to BlockLSTM's."""
+    input_gate, forget, cell, output = tf.split(gates, 4, axis=-1)
+    return tf.concat([input_gate, cell, forget, output], axis=-1)

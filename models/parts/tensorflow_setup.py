@@ -19,6 +19,8 @@ def tensorflow(small_steps: bool = False) -> Any:
     """
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    # TensorFlow would otherwise take a GPU's whole memory, and leave none for the other workers.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     sets_up = small_steps and "tensorflow" not in sys.modules and is_worker()
     with patch.dict(os.environ, _WHILE_IMPORTING if sets_up else {}):
         import tensorflow
