@@ -19,7 +19,7 @@ class Objective:
     the feature `relative_to`, they learn the difference.
 
     With `any_scale`, labels may be of any size, so models learn them in a `unit` of their own.
-    Early stopping watches the metric `stopping`, or without one the loss.
+    Early stopping watches the loss, and the metric `stopping` if there is one.
     """
 
     loss: Loss
@@ -65,12 +65,36 @@ class Objective:
             return np.asarray(self.prediction(margin) - targets * margin)
         return np.asarray(np.abs(margin - targets) ** (1 if self.loss == "absolute" else 2))
 
-    def watched(self, targets: Array, margin: Array, unit: float = 1) -> float:
-        """Return what early stopping minimises on held-out rows."""
+    def slopes(self, targets: Array, margin: Array) -> tuple[Array, Array]:
+        """Return the loss's slope at each margin, and the curvature that a step is divided by."""
+        predicted = self.prediction(margin)
+        error = predicted - targets
+        if self.loss == "binary":
+            return error, np.maximum(predicted * (1 - predicted), 1e-16)
+        if self.loss == "poisson":
+            # Twice the true curvature keeps steps from overshooting where counts are near 0.
+            return error, 2 * predicted
+        if self.loss == "absolute":
+            # This loss has no curvature to size a step by, so a usual error does. An answer at the
+            # lower bound keeps pulling down, or many zeros would hold every prediction at 0.
+            error = predicted.clip(*self.bounds) - targets
+            usual = np.abs(error).sum() / max(np.count_nonzero(error), 1)
+            error = np.where(error < 0, -usual, usual)
+        return error, np.ones_like(error)
+
+    def watched(
+        self, targets: Array, margin: Array, unit: float = 1, weight: Array | None = None
+    ) -> tuple[float, float]:
+        """Return the mean loss of held-out rows, and their `stopping` metric, lower being better.
+
+        Without such a metric, the second is 0.
+        """
+        losses = self.losses(targets, margin)
+        loss = losses.mean(dtype=float) if weight is None else np.average(losses, weights=weight)
         if not self.stopping or not np.ptp(targets):
-            return float(self.losses(targets, margin).mean(dtype=np.float64))
+            return float(loss), 0
         values = (self.prediction(margin) * unit).clip(*self.bounds)
-        return -self.stopping.sign * self.stopping.score(targets * unit, values)
+        return float(loss), self.stopping.loss(targets * unit, values)
 
 
 BINARY = Objective("binary", (0, 1))

@@ -130,6 +130,8 @@ class Model(ABC):
     space: ClassVar[Space] = {}
     # The library's own parameters, by any of their names. They are in `params` only if given.
     native: ClassVar[Mapping[str, str]] = {}
+    # The values that work, for those of them that take a word.
+    choices: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     library: ClassVar[str] = ""
     # Whether it takes category columns as codes. Other models get a flag for each common value.
     reads_categories: ClassVar[bool] = False

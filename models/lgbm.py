@@ -5,17 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from primetime.competition.objectives import BINARY, Objective
 from primetime.models.base import Array, Params
-from primetime.models.parts import curves, devices, native
+from primetime.models.parts import devices, native
 from primetime.models.parts.boosted import BINNED_ROWS, Boosted
+from primetime.models.parts.stopping import EarlyStopping
 from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
+from primetime.runtime.errors import PrimetimeError
 
 _OBJECTIVES = {"binary": "binary", "squared": "l2", "poisson": "poisson", "absolute": "l1"}
+_USUAL_LEAVES = 31
 
 
 class Lgbm(Boosted):
-    """A LightGBM model. Trees have `leaves` leaves, or else as many as `max_depth` allows."""
+    """A LightGBM model. Trees have `leaves` leaves, or else as many as `max_depth` allows.
+
+    A `max_depth` of 0 is no limit, and leaves LightGBM's own number of leaves.
+    """
 
     defaults = {
         **Boosted.defaults,
@@ -27,14 +34,22 @@ class Lgbm(Boosted):
         "learning_rate": 0.09,
         "negatives": 2.5,
     }
+    choices = native.LIGHTGBM_CHOICES
     native = native.LIGHTGBM
     library = "lightgbm"
     suffix = ".txt"
 
+    def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
+        for name in ("monotone_constraints", "linear_tree"):
+            if params.get(name) and objective.loss == "absolute":
+                raise PrimetimeError(f"LightGBM has no {name} for the metric mae. Leave it out.")
+        super().__init__(params, seed, objective)
+
     def train(self, rows: Rows, valid: Rows | None, params: Params) -> Any:
         import lightgbm
 
-        leaves = params.get("leaves") or 2 ** min(params.get("max_depth", 1), 12)
+        depth = params.get("max_depth", 0)
+        leaves = params.get("leaves") or (2 ** min(depth, 12) if depth > 0 else _USUAL_LEAVES)
         settings = {
             "objective": _OBJECTIVES[self.objective.loss],
             "learning_rate": params["learning_rate"],
@@ -54,10 +69,12 @@ class Lgbm(Boosted):
             "force_col_wise": True,
             "deterministic": True,
             "verbosity": -1,
-            **self.native_params(),
+            **self.library_params(rows),
         }
-        if "num_leaves" in params and params.get("max_depth") != self.defaults.get("max_depth"):
-            settings["max_depth"] = params["max_depth"]
+        if "num_leaves" in params:
+            settings["max_depth"] = depth
+        if native.uses_goss(params):
+            settings |= {"bagging_fraction": 1, "bagging_freq": 0}
         watch = learn = lightgbm.Dataset(
             rows.matrix,
             rows.labels,
@@ -67,26 +84,24 @@ class Lgbm(Boosted):
             rows.offset,
             categorical_feature=list(rows.categories) or "auto",
         )
-        callbacks: list[Any] = [
-            lambda _: progress.advance(1 / params["rounds"]),
-            lambda now: curves.record(now.iteration + 1, now.evaluation_result_list[0][2]),
-        ]
         if valid:
             watch = learn.create_valid(valid.matrix, valid.labels, valid.weight, None, valid.offset)
-            callbacks.append(lightgbm.early_stopping(params["patience"], verbose=False))
+        stops_early = valid and params.get("boosting") != "dart"
+        stopping = EarlyStopping(params["patience"] if stops_early else 0)
 
-        def watched(values: Array, _: Any) -> tuple[str, float, bool]:
-            margin = self.objective.margin(values)
-            return (
-                "metric",
-                self.objective.watched((valid or rows).labels, margin, self.unit),
-                False,
-            )
+        def metric(values: Array, _: Any) -> tuple[str, float, bool]:
+            labels, margin = (valid or rows).labels, self.objective.margin(values)
+            return "metric", self.objective.watched(labels, margin, self.unit)[1], False
 
-        own: Any = watched if valid and self.objective.stopping else None
-        settings |= {"metric": "None"} if own else {}
+        def after_round(now: Any) -> None:
+            progress.advance(1 / params["rounds"])
+            done, results = now.iteration + 1, now.evaluation_result_list
+            if stopping.stops(done, *(result[2] for result in results)) or done == params["rounds"]:
+                raise lightgbm.EarlyStopException(stopping.best_step - 1, results)
+
+        own: Any = metric if valid and self.objective.stopping else None
         return lightgbm.train(
-            settings, learn, params["rounds"], [watch], None, own, callbacks=callbacks
+            settings, learn, params["rounds"], [watch], None, own, callbacks=[after_round]
         )
 
     def margin(self, fitted: Any, matrix: Array) -> Array:

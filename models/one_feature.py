@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from primetime.models.base import Array, Batch, Features, Model
+from primetime.models.parts.spikes import with_spikes_capped
 from primetime.runtime.errors import PrimetimeError
 
 
@@ -17,6 +18,7 @@ class OneFeature(Model):
     def fit(self, data: Batch) -> None:
         from scipy.optimize import isotonic_regression
 
+        data = with_spikes_capped(data, self.objective)
         values, targets = self._values(data.features), data.targets[:, 0]
         edges = np.unique(np.quantile(values, np.linspace(0, 1, 101)[1:], method="higher"))
         sizes = np.bincount(place := np.searchsorted(edges, values))

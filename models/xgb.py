@@ -1,24 +1,22 @@
 """XGBoost."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from primetime.models.base import Array, Params
-from primetime.models.parts import curves, devices, native
+from primetime.models.parts import devices, native
 from primetime.models.parts.boosted import BINNED_ROWS, Boosted
+from primetime.models.parts.stopping import EarlyStopping
 from primetime.models.parts.tabular import Rows
 from primetime.runtime import progress
 
-# The library's objective and metric for each loss, and the prediction whose margin is 0.
-_OBJECTIVES = {
-    "binary": {"objective": "binary:logistic", "eval_metric": "logloss", "base_score": 0.5},
-    "squared": {"objective": "reg:squarederror", "eval_metric": "rmse", "base_score": 0},
-    "poisson": {"objective": "count:poisson", "eval_metric": "poisson-nloglik", "base_score": 1},
-    "absolute": {"objective": "reg:absoluteerror", "eval_metric": "mae", "base_score": 0},
-}
 _WORTH_FILLING, _ABOVE_ALL = 100_000, np.float32(1e30)
+# A leaf moves the log of a count by at most this, as under XGBoost's own Poisson objective.
+_POISSON_STEP = 0.7
 
 
 def boost(
@@ -28,39 +26,39 @@ def boost(
     rounds: int,
     patience: int,
     share: float = 1,
-    metric: Any = None,
+    slopes: Callable[[Array, Any], tuple[Array, Array]] | None = None,
+    watched: Callable[[Array], tuple[float, float]] | None = None,
 ) -> Any:
     """Train on XGBoost matrices. With `patience`, keep the round that did best on `valid`.
 
-    The fit is `share` of the progress. `metric` replaces the loss in judging a round.
+    The fit is `share` of the progress. `slopes` and `watched` take the trees' margins, and replace
+    the log loss in learning and in judging a round.
     """
     import xgboost
 
-    class Report(xgboost.callback.TrainingCallback):
+    # DART reweighs its earlier trees, so it cannot be cut back to an earlier round.
+    stopping = EarlyStopping(0 if settings.get("booster") == "dart" else patience)
+
+    class Watch(xgboost.callback.TrainingCallback):
         def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
             progress.advance(share / rounds)
-            curves.record(epoch + 1, [*evals_log["valid"].values()][-1][-1])
-            return False
+            if watched:
+                return stopping.stops(epoch + 1, *watched(model.predict(valid, output_margin=True)))
+            return stopping.stops(epoch + 1, evals_log["valid"]["logloss"][-1])
 
-    stop = (
-        [xgboost.callback.EarlyStopping(rounds=patience, save_best=True, maximize=False)]
-        if patience
-        else []
-    )
-    return xgboost.train(
-        {
-            **_OBJECTIVES["binary"],
-            "tree_method": "hist",
-            "device": devices.for_xgboost(),
-            **settings,
-        },
+    loss: Params = {"objective": "binary:logistic", "eval_metric": "logloss"}
+    if slopes:
+        loss = {"base_score": 0, "disable_default_eval_metric": True}
+    trees = xgboost.train(
+        {**loss, "tree_method": "hist", "device": devices.for_xgboost(), **settings},
         train,
         rounds,
         evals=[(valid, "valid")],
-        callbacks=[Report(), *stop],
+        obj=slopes,
+        callbacks=[Watch()],
         verbose_eval=False,
-        custom_metric=metric,
     )
+    return trees[: stopping.best_step] if stopping.best_step else trees
 
 
 def shap_values(trees: Any, matrix: Array) -> Array:
@@ -116,6 +114,7 @@ class Xgb(Boosted):
     """An XGBoost model. Trees have `max_depth` levels, or else enough to hold `leaves`."""
 
     features = (*Boosted.features, "sessions", "simulcast", "platform", "connection")
+    choices = native.XGBOOST_CHOICES
     native = native.XGBOOST
     defaults = {**Boosted.defaults, "max_depth": 6, "min_child_weight": 40.0, "subsample": 0.85}
     library = "xgboost"
@@ -137,16 +136,10 @@ class Xgb(Boosted):
             for each in filter(None, (rows, valid)):
                 _fill(each.matrix)
         edges = xgboost.QuantileDMatrix(sample, max_bin=bins, **typed)
-        given = {"weight": rows.weight, "base_margin": rows.offset, "max_bin": bins, **typed}
-        learn = xgboost.QuantileDMatrix(rows.matrix, rows.labels, ref=edges, **given)
-        watch: Any = learn
-        if valid:
-            watch = xgboost.DMatrix(
-                valid.matrix, valid.labels, weight=valid.weight, base_margin=valid.offset, **typed
-            )
+        learn = xgboost.QuantileDMatrix(rows.matrix, rows.labels, ref=edges, max_bin=bins, **typed)
+        watch = xgboost.DMatrix(valid.matrix, valid.labels, **typed) if valid else learn
         smallest = min(params.get("min_leaf", 1), len(rows.labels) // 8)
         settings = {
-            **_OBJECTIVES[self.objective.loss],
             "eta": params["learning_rate"],
             "max_depth": params.get("max_depth", max(params.get("leaves", 2) - 1, 1).bit_length()),
             "min_child_weight": params.get("min_child_weight", smallest),
@@ -155,16 +148,30 @@ class Xgb(Boosted):
             "lambda": params["l2"],
             "max_bin": bins,
             "seed": self.seed,
-            **self.native_params(),
+            "max_delta_step": _POISSON_STEP if self.objective.loss == "poisson" else 0,
+            **self.library_params(rows),
         }
+        if "monotone_constraints" in settings:
+            settings["monotone_constraints"] = tuple(settings["monotone_constraints"])
+        if "interaction_constraints" in settings:
+            # As a list, XGBoost expects columns' names in it.
+            settings["interaction_constraints"] = json.dumps(settings["interaction_constraints"])
+        labels, offset = (np.asarray(each, np.float32) for each in (rows.labels, rows.offset))
+        weight = np.where(labels == 1, settings.pop("scale_pos_weight", 1), 1).astype(np.float32)
+        weight *= 1 if rows.weight is None else rows.weight
 
-        def watched(values: Array, _: Any) -> tuple[str, float]:
-            margin = self.objective.margin(values)
-            return "metric", self.objective.watched((valid or rows).labels, margin, self.unit)
+        # The offset is added here and not as a base_margin, with which XGBoost 3.5 would predict
+        # with all trees in every round. Its own Poisson and absolute losses differ by version, too.
+        def slopes(margin: Array, _: Any) -> tuple[Array, Array]:
+            slope, curvature = self.objective.slopes(labels, margin + offset)
+            return slope * weight, curvature * weight
 
-        own = watched if valid and self.objective.stopping else None
+        def watched(margin: Array) -> tuple[float, float]:
+            seen = valid or rows
+            return self.objective.watched(seen.labels, margin + seen.offset, self.unit, seen.weight)
+
         patience = params["patience"] if valid else 0
-        trees = boost(settings, learn, watch, params["rounds"], patience, metric=own)
+        trees = boost(settings, learn, watch, params["rounds"], patience, 1, slopes, watched)
         trees.set_attr(gaps="filled" if fills else None)
         return trees
 

@@ -52,7 +52,8 @@ _ARTICLE: dict[str, dict[str, Any]] = {
 
 def _for_videos(model: type[Model], defaults: Any = None, space: Any = None) -> type[Model]:
     defaults = {**_SHARED, **(defaults or model.defaults)}
-    return model.variant(features=SETS, defaults=defaults, space=space or model.space)
+    space = space or model.space
+    return model.variant(features=SETS, defaults=defaults, space=space, rows_in_time_order=True)
 
 
 MODELS = {

@@ -9,7 +9,9 @@ from primetime.features.registry import OWN_DATA
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Features, Params, Space
 from primetime.models.parts.linear_start import LinearStart
-from primetime.models.parts.tabular import EARLIER, FINAL, Tabular
+from primetime.models.parts.native import BY_COLUMN
+from primetime.models.parts.tabular import EARLIER, FINAL, Rows, Tabular
+from primetime.runtime.errors import PrimetimeError
 
 # The edges of a feature's bins are found on about this many rows.
 BINNED_ROWS = 40_000
@@ -53,6 +55,17 @@ class Boosted(Tabular):
         doubled = ("rounds", "patience", "negatives", "pretrain_rows", "linear_rows")
         more = {name: 2 * params[name] for name in doubled if name in params}
         return more | {"learning_rate": round(params["learning_rate"] / 1.6, 4)}
+
+    def library_params(self, rows: Rows) -> dict[str, Any]:
+        """Return `native_params`, with each list of a value per column as wide as the matrix."""
+        given, columns = self.native_params(), rows.matrix.shape[1]
+        lists = {name: v for name, v in given.items() if name in BY_COLUMN and isinstance(v, list)}
+        places = [at + 1 for group in given.get("interaction_constraints", []) for at in group]
+        widths = {name: len(values) for name, values in lists.items()}
+        for name, width in {**widths, "interaction_constraints": max(places, default=0)}.items():
+            if width > columns:
+                raise PrimetimeError(f"{name} covers {width} columns, but there are {columns}.")
+        return given | {n: v + [BY_COLUMN[n]] * (columns - len(v)) for n, v in lists.items()}
 
     @abstractmethod
     def shap(self, fitted: Any, matrix: Array) -> Array:

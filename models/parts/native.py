@@ -5,6 +5,9 @@ is a parameter's name, followed by its other names. Where Primetime has a parame
 meaning, that name comes first.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 
 def _by_any_name(*entries: str) -> dict[str, str]:
     return {name: entry.split()[0] for entry in entries for name in entry.split()}
@@ -67,6 +70,27 @@ LIGHTGBM = _by_any_name(
     *("cat_l2", "cat_smooth", "max_cat_threshold", "max_cat_to_onehot", "min_data_per_group"),
 )
 
+# The values that work. Our models add up trees on binned rows, each correcting those before it.
+XGBOOST_CHOICES = {
+    "booster": ("gbtree", "dart"),
+    "tree_method": ("hist", "auto"),
+    "grow_policy": ("depthwise", "lossguide"),
+    "sampling_method": ("uniform", "gradient_based"),
+    "sample_type": ("uniform", "weighted"),
+    "normalize_type": ("tree", "forest"),
+}
+LIGHTGBM_CHOICES = {
+    "boosting": ("gbdt", "gbrt", "dart", "goss"),
+    "data_sample_strategy": ("bagging", "goss"),
+    "monotone_constraints_method": ("basic", "intermediate", "advanced"),
+}
+
+# The lists with a value for each column, and what the columns past a short list get.
+BY_COLUMN = {
+    **{"monotone_constraints": 0, "feature_contri": 1, "max_bin_by_feature": 63},
+    **{"cegb_penalty_feature_lazy": 0, "cegb_penalty_feature_coupled": 0},
+}
+
 # The libraries' parameters that the competition decides, and what to do in their place.
 DECIDED = {
     **dict.fromkeys(
@@ -79,3 +103,8 @@ DECIDED = {
     ),
     **dict.fromkeys(("device", "device_type"), "Set device in competition.toml."),
 }
+
+
+def uses_goss(params: Mapping[str, Any]) -> bool:
+    """Return whether LightGBM draws rows by their gradients, which takes the place of bagging."""
+    return "goss" in (params.get("boosting"), params.get("data_sample_strategy"))

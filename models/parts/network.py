@@ -26,6 +26,7 @@ from primetime.models.parts.pretraining import (
     without_selection_bias,
 )
 from primetime.models.parts.scaling import fit_skewed, scaled
+from primetime.models.parts.spikes import with_spikes_capped
 from primetime.runtime.executor import ON_ONE_THREAD
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ class Network(Adapter):
         self._train(inputs, data, offset, steps, self.params["learning_rate"], 0.03)
 
     def fit(self, data: Batch) -> None:
-        pretrained = bool(self.weights)
+        pretrained, data = bool(self.weights), with_spikes_capped(data, self.objective)
         data = with_selection_bias(data) if data.selection_bias.any() else data
         data = replace(data, features=without_selection_bias(data.features))
         if not pretrained:
@@ -181,10 +182,10 @@ class Network(Adapter):
         The network learns what to add to the (users, outputs) margins in `offset`.
         """
         held, trainer = data.held_out(share, self.seed), self._trainer(inputs)
-        watched = inputs.rows(held).cells()
+        held_cells = inputs.rows(held).cells()
 
-        def loss(weights: Sequence[Array]) -> float:
-            margin = trainer.margins(weights, watched) + offset[held]
+        def watched(weights: Sequence[Array]) -> tuple[float, float]:
+            margin = trainer.margins(weights, held_cells) + offset[held]
             return self.objective.watched(data.targets[held], margin, self.unit)
 
         cells, added = np.ones(offset.shape, bool), np.zeros(offset.shape, np.float32)
@@ -197,7 +198,7 @@ class Network(Adapter):
             inputs.cells(cells),
             data.targets[cells],
             offset[cells] + added[cells],
-            loss,
+            watched,
             steps=steps,
             batch=BATCH,
             rate=rate,

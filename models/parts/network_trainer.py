@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from primetime.models.base import Array
-from primetime.models.parts import curves
 from primetime.models.parts.network_inputs import Cells, UserInputs
 from primetime.models.parts.network_layers import margins, tf
 from primetime.models.parts.network_weights import Shape, weight_shapes
+from primetime.models.parts.stopping import EarlyStopping
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 
@@ -54,7 +54,7 @@ class Trainer:
         cells: Cells,
         targets: Array,
         offset: Array,
-        loss: Callable[[Sequence[Array]], float],
+        watched: Callable[[Sequence[Array]], tuple[float, float]],
         *,
         steps: int,
         batch: int,
@@ -64,13 +64,13 @@ class Trainer:
     ) -> list[Array]:
         """Train on the cells, each with its target and offset, `batch` users at a time.
 
-        Return the weights that had the lowest `loss`, which may be the initial ones.
+        Return the weights whose `watched` loss and metric were best, which may be the initial ones.
         """
         self._vector.assign(_joined(weights))
         for moment in self._moments:
             moment.assign(tf.zeros_like(moment))
-        best, lowest, misses = list(weights), loss(weights), 0
-        curves.record(0, lowest)
+        tried, stopping = {0: list(weights)}, EarlyStopping(_PATIENCE)
+        stopping.stops(0, *watched(weights))
         checks = set(np.linspace(0, steps, min(steps // 50, 5) + 2).round()[1:])
         batches = _shuffled(np.flatnonzero(np.diff(cells.bounds)), batch, seed)
         answers = np.column_stack([targets, offset]).astype(np.float32)
@@ -81,16 +81,13 @@ class Trainer:
             self._step(np.array([now, decay, step], np.float32), answers.take(places, 0), *inputs)
             if step in checks:
                 progress.advance(1 / len(checks))
-                current = [part.numpy() for part in self._split(self._vector).values()]
-                if not np.isfinite(found := loss(current)):
+                tried[step] = [part.numpy() for part in self._split(self._vector).values()]
+                loss, metric = watched(tried[step])
+                if not np.isfinite(loss):
                     raise PrimetimeError("The network diverged. Try a lower learning_rate.")
-                curves.record(step, found)
-                misses = 0 if found < lowest else misses + 1
-                if found < lowest:
-                    best, lowest = current, found
-                if misses == _PATIENCE:
+                if stopping.stops(step, loss, metric):
                     break
-        return best
+        return tried[stopping.best_step]
 
     def _split(self, vector: Any) -> dict[str, Any]:
         parts = zip(self._shapes.items(), tf.split(vector, self._sizes), strict=True)

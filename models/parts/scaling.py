@@ -68,7 +68,11 @@ def _moments(values: Array) -> list[float]:
     """Return the knee, and the mean and deviation of the values once they are squeezed."""
     known = values[~np.isnan(values)].astype(np.float64)
     sizes = np.abs(known[known != 0])
-    knee = max(np.quantile(sizes, 0.5) / 4, sizes.mean() / 20) if len(sizes) else 1
+    knee = 1.0
+    if len(sizes):
+        # One huge value, such as a bot's, would otherwise move the knee past all the others.
+        usual, high = np.quantile(sizes, [0.5, 0.95])
+        knee = max(usual / 4, sizes.clip(max=100 * high).mean() / 20)
     logs = np.arcsinh(known / knee) if len(known) else np.zeros(1)
     return [float(knee), float(logs.mean()), float(logs.std() + 1e-3)]
 

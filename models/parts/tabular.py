@@ -7,7 +7,7 @@ A subclass supplies its library's calls. The parameters that a model has decide 
 - `negatives`: idle cells are sampled.
 - `correction_columns`: the correction sees only this many of the default features.
 - `patience`: it stops early, on held-out users.
-- `half_life`: later rows weigh more.
+- `half_life`: the rows of later periods weigh more.
 - `text_alpha`: a Ridge regression on the texts fits what is left.
 - `text_slopes`: the effects in that Ridge vary with the model's `slope_columns`.
 """
@@ -34,6 +34,7 @@ from primetime.models.parts.pretraining import (
     with_selection_bias,
     without_selection_bias,
 )
+from primetime.models.parts.spikes import with_spikes_capped
 from primetime.models.parts.text_ridge import TextRidge, fields
 from primetime.runtime.errors import PrimetimeError
 
@@ -66,6 +67,8 @@ class Tabular(Adapter):
     # A learner that has only least squares uses it for every label, binary ones too.
     least_squares: ClassVar[bool] = True
     slope_columns: ClassVar[tuple[str, ...]] = ()
+    # Whether each row has a time of its own and comes in that order, as videos do.
+    rows_in_time_order: ClassVar[bool] = False
     memory = (0.5e9, 6.0)
 
     def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
@@ -113,6 +116,7 @@ class Tabular(Adapter):
         self.stages[EARLIER] = self._trained(data, offset, self.params, _HELD_OUT_EARLIER)
 
     def fit(self, data: Batch) -> None:
+        data = data if self.params.get("direct") else with_spikes_capped(data, self.objective)
         data = with_selection_bias(data) if data.selection_bias.any() else data
         features, params, margin = data.features, self.params, self.start(data.features)
         is_correction = margin is not None
@@ -124,7 +128,7 @@ class Tabular(Adapter):
             "offset": float(np.mean(shift)),
             "unit": self.objective.unit(data.targets),
         }
-        weight = self._weights(len(data), factor)
+        weight = self._weights(data, factor)
         targets = (data.targets * factor - shift) / self.unit
         data = replace(data, features=self.numbers(features), targets=targets)
         if margin is None:
@@ -241,14 +245,16 @@ class Tabular(Adapter):
         )
         return ranked[:-kept]
 
-    def _weights(self, rows: int, factor: Any) -> Array | None:
-        """Return weights that favour later rows, which must be in order of time.
+    def _weights(self, data: Batch, factor: Any) -> Array | None:
+        """Return weights that favour later periods. The rows of one period weigh the same.
 
         `half_life` is a share of the rows, and 0 weighs all alike.
         """
         if "half_life" not in self.params:
             return None
-        age = np.arange(rows)[::-1] / rows
+        when = np.arange(len(data)) if self.rows_in_time_order else data.period
+        _, place, rows = np.unique(when, return_inverse=True, return_counts=True)
+        age = 1 - (rows.cumsum() - rows / 2)[place] / len(data)
         weight = 0.5 ** (age / (self.params["half_life"] or np.inf)) / np.ravel(factor)
         return np.asarray(weight / weight.mean())
 

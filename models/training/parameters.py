@@ -1,16 +1,21 @@
 """Check the parameters and the search space that a user gives for a model."""
 
+import ast
 import json
 import math
 import tomllib
 from typing import Any
 
 from primetime.models.base import Model, Params, Space
-from primetime.models.parts.native import DECIDED
+from primetime.models.parts.native import DECIDED, uses_goss
 from primetime.runtime.errors import PrimetimeError, unknown
 
 # The runner reads these, so every model has them.
 _ANY_MODEL = {"fit_rows": 0}
+_CONSTRAINTS = {
+    "monotone_constraints": "a list with 1, 0 or -1 for each column, such as [1, 0, -1]",
+    "interaction_constraints": "lists of columns' places, such as [[0, 1], [2, 3]]",
+}
 
 
 def defaults_of(model: type[Model]) -> dict[str, Any]:
@@ -20,14 +25,20 @@ def defaults_of(model: type[Model]) -> dict[str, Any]:
 
 def checked(model: type[Model], params: Params) -> dict[str, Any]:
     """Return the parameters under their main names, and with their values in the right types."""
-    named = _renamed(model, params)
-    return {key: _value(model, key, value) for key, value in named.items()}
+    named = {key: _value(model, key, value) for key, value in _renamed(model, params).items()}
+    if model.library == "lightgbm" and uses_goss(named) and named.get("subsample", 1) < 1:
+        raise PrimetimeError("goss draws its own rows, so it cannot have a subsample. Drop one.")
+    return named
 
 
 def changes(model: type[Model], params: Params) -> dict[str, Any]:
     """Return those of the checked parameters that differ from the model's defaults."""
     defaults = defaults_of(model)
-    return {k: v for k, v in params.items() if k not in defaults or v != defaults[k]}
+    found = {k: v for k, v in params.items() if k not in defaults or v != defaults[k]}
+    if model.library == "lightgbm" and "num_leaves" in found and "max_depth" in defaults:
+        # Beside a number of leaves, only a depth that was given counts, even the default one.
+        found["max_depth"] = params.get("max_depth", 0)
+    return found
 
 
 def checked_space(model: type[Model], space: Space) -> Space:
@@ -67,7 +78,34 @@ def _renamed(model: type[Model], params: Params) -> dict[str, Any]:
 
 def _value(model: type[Model], key: str, value: Any) -> Any:
     defaults = defaults_of(model)
+    if model.library in ("lightgbm", "xgboost"):
+        if key == "max_depth" and value in (-1, "-1"):
+            value = 0  # Both libraries take this for no limit, and LightGBM's users write -1.
+        if key in _CONSTRAINTS:
+            return _constraints(key, value)
+    if key in model.choices and value not in model.choices[key]:
+        raise PrimetimeError(
+            f'{key} is "{value}", which Primetime cannot train with. Choose from: '
+            f"{', '.join(model.choices[key])}."
+        )
     return _typed(key, value, defaults[key]) if key in defaults else _as_given(key, value)
+
+
+def _constraints(key: str, value: Any) -> list[Any]:
+    """Return constraints as a list, whether they came as one or as text such as "(1,0,-1)"."""
+    try:
+        found = ast.literal_eval(f"{value},") if isinstance(value, str) else (value,)
+        # Text may have brackets around the whole, or only commas.
+        found = _as_stored(
+            key, found[0] if len(found) == 1 and not isinstance(found[0], int) else found
+        )
+        if key == "monotone_constraints" and all(sign in (-1, 0, 1) for sign in found):
+            return [int(sign) for sign in found]
+        if key != "monotone_constraints" and all(at >= 0 for group in found for at in group):
+            return [[int(at) for at in group] for group in found]
+    except (SyntaxError, TypeError, ValueError):
+        pass
+    raise PrimetimeError(f"{key} is {value!r}. Expected {_CONSTRAINTS[key]}.")
 
 
 def _as_given(key: str, value: Any) -> Any:

@@ -208,4 +208,5 @@ def _holds(choices: tuple[Any, ...] | list[Any], value: Any) -> bool:
 
 def _with(config: RunConfig, params: dict[str, Any], fixed: Collection[str]) -> RunConfig:
     drawn = {key: value for key, value in params.items() if key not in fixed}
-    return replace(config, changes=parameters.changes(config.model_class, config.changes | drawn))
+    given = config.changes | {key: config.params[key] for key in fixed if key in config.params}
+    return replace(config, changes=parameters.changes(config.model_class, given | drawn))

@@ -89,5 +89,5 @@ def test_the_correction_keeps_the_best_default_features_and_all_of_the_users(mod
 
 
 def test_constraints_by_place_keep_every_column_in_its_place():
-    model, data = corrected(Xgb, monotone_constraints="(0,0,0,0,0,0,1)")
+    model, data = corrected(Xgb, monotone_constraints=[0, 0, 0, 0, 0, 0, 1])
     assert model.metadata["columns"] == list(data.features.columns)
