@@ -1,7 +1,7 @@
 """Read several files as one log. A stretch of time that two of them hold counts once."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache as remembered
 from pathlib import Path
@@ -11,10 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.column_names import column_key
-from primetime.competition.extra_columns import ExtraColumns, kinds_of, spelled_in
 from primetime.competition.reading import cells
 from primetime.competition.reading.coding import recoding
-from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Log, read_log
 from primetime.competition.reading.opening import each_with_rows
 from primetime.competition.spec import SPEC_FILE, Spec
@@ -52,7 +50,7 @@ def read_logs(paths: Sequence[Path], spec: Spec, cache: Cache, extras: bool = Fa
         return logs
 
     def write(out: Path) -> None:
-        rows = _alike_rows(logs, exports, ["user", "time"], {})
+        rows = _alike_rows(logs, exports, ["user", "time"], [])
         if len(rows):
             alike = _alike_rows(wide := whole(), exports, logs[0].columns, _compared(wide))
             rows = _repeats(logs, exports, alike)
@@ -90,24 +88,24 @@ def _unlike_columns(logs: list[Log]) -> PrimetimeError | None:
     return None
 
 
-def _compared(logs: list[Log]) -> dict[str, ExtraKind]:
-    """Return the further columns that all files have, without the rows' numbers."""
-    return {
-        column: kind
-        for column, kind in kinds_of(logs).items()
-        if column_key(column) != "index" and all(spelled_in(log, column) for log in logs)
-    }
+def _compared(logs: list[Log]) -> list[list[str]]:
+    """Return each further column that all files have, as each one spells its name."""
+    names = [{column_key(name): name for name in log.extra_columns} for log in logs]
+    shared = (key for key in names[0] if key != "index" and all(key in own for own in names))
+    return [[own[key] for own in names] for key in shared]
 
 
 def _alike_rows(
-    logs: list[Log], exports: NDArray[np.intp], roles: Sequence[str], kinds: Mapping[str, ExtraKind]
+    logs: list[Log], exports: NDArray[np.intp], roles: Sequence[str], further: list[list[str]]
 ) -> pl.DataFrame:
     """Return `file`, `row`, `time` and `hash` of the rows that more than one export holds.
 
     `copy` counts a row's copies inside its file, from 0.
     """
     lookups = {column: _lookups(logs, column) for column in roles if column in CODED}
-    extras = ExtraColumns(logs, kinds)
+    kinds = [
+        {log.extra_columns[n] for log, n in zip(logs, names, strict=True)} for names in further
+    ]
     files = np.bincount(np.concatenate([np.unique(own[own >= 0]) for own in lookups["user"]]))
     firsts, lasts = np.sort([log.span for log in logs], axis=0).T
 
@@ -115,14 +113,22 @@ def _alike_rows(
         """Yield the hashes of the rows whose user and time another file may have."""
         log, done, users = logs[file], 0, lookups["user"][file]
         shared = (files[users] > 1) & (users >= 0)
+        columns = [f"+{names[file]}" for names in further]
+        # A column that the files give different types is compared as they spell it.
+        texts = {
+            column: log.texts(column).hash().to_numpy()
+            for column, held in zip(columns, kinds, strict=True)
+            if held not in ({"number"}, {"time"})
+        }
         for part in log.parts() if shared.any() else ():
             covered = (
                 firsts.searchsorted(part["time"], "right") - lasts.searchsorted(part["time"]) > 1
             )
             rows = np.flatnonzero(covered & shared.take(part["user"]))
             own = {name: values[rows] for name, values in part.items()}
-            own |= extras.recoded(log, own) | {n: lookups[n][file].take(own[n]) for n in lookups}
-            values = pl.DataFrame({name: own[name] for name in (*roles, *kinds)})
+            own |= {name: lookups[name][file].take(own[name]) for name in lookups}
+            own |= {name: hashes.take(own["place"]) for name, hashes in texts.items()}
+            values = pl.DataFrame({name: own[name] for name in (*roles, *columns)})
             values = values.cast({pl.Float32: pl.Float64, pl.Int32: pl.Int64})
             found = {"hash": values.hash_rows(), "time": own["time"], "row": rows + done}
             yield pl.DataFrame(found).with_columns(
