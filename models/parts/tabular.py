@@ -271,6 +271,9 @@ class Tabular(Adapter):
             targets = data.targets[cells]
             whole = len(targets) * (targets.var() if self.objective.loss == "binary" else 1)
             params = {**params, "min_child_weight": min(params["min_child_weight"], whole / 12)}
+            if params["l2"] == self.defaults["l2"]:
+                # The penalty is a weight too, and the usual one would outweigh the rows.
+                params["l2"] = min(params["l2"], whole / 12)
         categories = [at for at, n in enumerate(self.names(data.features)) if n.endswith(CATEGORY)]
 
         def rows(mask: Array) -> Rows:

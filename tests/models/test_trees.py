@@ -47,6 +47,13 @@ def test_lightgbms_leaves_and_depth(params, leaves, depth):
     assert f"[max_depth: {depth}]" in stored
 
 
+@pytest.mark.parametrize(("given", "used"), [(Lgbm.defaults["l2"], 20.8333), (70, 70)])
+def test_only_the_default_penalty_shrinks_for_a_small_table(given, used):
+    halves = np.arange(1000)[:, None] % 2
+    stored = fitted(Lgbm, halves, l2=given).stages["label_week"].model_to_string()
+    assert f"[lambda_l2: {used}]" in stored
+
+
 @pytest.mark.parametrize("model", [Lgbm, Xgb])
 @pytest.mark.parametrize("signs", [[-1, -1, 0], [-1, -1], "(-1,-1,0)", "-1,-1"])
 def test_monotone_constraints_hold(model, signs):
