@@ -1,7 +1,7 @@
 """Spend what is left of a budget on more runs for the blend."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,7 @@ _SEEDS, _TRIALS = 3, 20
 
 def improve(task: Task, configs: Sequence[RunConfig], deadline: float) -> None:
     """Try longer training, more seeds and a search, in that order, until the time is up."""
-    attempts = {
+    attempts: dict[str, Callable[[], list[RunConfig]]] = {
         "longer training": partial(_trained_longer, configs),
         f"{_SEEDS} seeds": lambda: [replace(config, seeds=_SEEDS) for config in configs],
         f"a search of {configs[0].model}": partial(_searched, task, configs[0], deadline),

@@ -299,7 +299,7 @@ def submit(
     ] = None,
     message: Annotated[str | None, Option(help="The upload's description.")] = None,
 ) -> None:
-    """Write the best run's submission, after refreshing the blend."""
+    """Refresh the blend and write its submission, or that of a run that surely leads it."""
     from primetime import api
 
     _print_submission(
