@@ -1,6 +1,6 @@
 """What a feature builder is shown: some users' events before one cutoff, and nothing later."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -19,6 +19,7 @@ from primetime.competition.reading.cells import typed_ids
 from primetime.competition.reading.durations import UNITS
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Part
+from primetime.competition.side_tables import SideTable
 from primetime.competition.spec import Spec
 from primetime.competition.store import OPTIONAL, Store
 from primetime.runtime.errors import PrimetimeError, unknown
@@ -110,6 +111,11 @@ class History:
         of dates, those from the cutoff on are hidden, unless it is `known_ahead`.
         """
         return pl.DataFrame([self._own(name).alias(name) for name in columns or self.log_columns])
+
+    @property
+    def side_tables(self) -> Mapping[str, SideTable]:
+        """Return the files behind `user_table` and `title_table`, which know of no cutoff."""
+        return self._store.tables
 
     def user_table(self) -> pl.DataFrame:
         """Return the users' rows of the side table, as far as they were known at the cutoff."""

@@ -24,15 +24,14 @@ def table_at(
     """Return a side table as a row may see it whose cutoff is the start of `week`.
 
     The table serves the rows of a labels file as it is, but for dates from the cutoff on. At an
-    earlier cutoff its values may already reflect the answer, so only those known ahead are shown.
+    earlier cutoff its values may already reflect the answer, so all but those known ahead are
+    empty.
     """
     times, days, cutoff = pl.selectors.datetime(), pl.selectors.date(), calendar.week_start(week)
     zone = calendar.timezone
     table = table.with_columns(to_clocks(c.dt.epoch("us"), zone) for c in table.select(times))
     snapshot = pl.selectors.by_name(snapshot_columns(name, table.columns, spec))
-    if not spec.labels:
-        return table.drop(snapshot)
-    if week < 0:
+    if week < 0 or not spec.labels:
         return table.with_columns(c.clear(len(table)) for c in table.select(snapshot))
     times, days = times & snapshot, days & snapshot
     return table.with_columns(

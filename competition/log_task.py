@@ -53,7 +53,7 @@ from primetime.runtime.progress import count
 _EARLIER_WEEKS = (12, 30)
 _NOT_FOR_READING = (
     *("folds", "folds_file", "seed", "device", "kind", "metric", "higher_is_better"),
-    *("ignore", "known_ahead", "tables"),
+    *("known_ahead", "tables"),
 )
 _FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
 
@@ -222,8 +222,7 @@ class LogTask(Task):
                 f"{SPEC_FILE}: [tables] has titles, but the log has no title column to join them "
                 'by. Name it under [columns]: item = "...".'
             )
-        usable = (n for n, t in tables.items() if len(self._withheld(t)) < t.frame.width - 1)
-        shown = {*plain.held, *further.difference(OPTIONAL), *usable}
+        shown = {*plain.held, *further.difference(OPTIONAL), *tables}
         shown |= {"columns"} if any(map(self.spec.is_used, further)) else set()
         wide = partial(built, "further columns", True)
         return replace(

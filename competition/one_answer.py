@@ -28,7 +28,8 @@ class OneAnswerTask(HorizonTask):
         """Return the (users, 1) answers, as the user knows them."""
         if sample.period == 0:
             return np.asarray(self._arrays["labels"][self.label_rows(sample)])
-        return np.concatenate([target_values(b, self.spec) for b in self.after(sample)])[:, None]
+        blocks = (target_values(block, self.spec) for block in self.after(sample))
+        return np.concatenate([np.zeros(0), *blocks])[:, None]
 
     @property
     def takes_logs(self) -> bool:

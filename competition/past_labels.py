@@ -41,6 +41,8 @@ def check_answers(task: Any) -> None:
     share, days_ago = max(_best_period(t, labels, length) for t in tables for length in lengths)
     if is_guessed and share < _COPIED and (since := _settled_since(tables[0], labels)):
         raise _refusal(task, since, "has the same answer for every user who was active")
+    if days_ago > 7 * (task.weeks - 1):
+        return  # What the whole log says of a user is a trait, and of no period.
     # Steady users repeat any period, so a suspicious one must also stand out from those before.
     before = [table[:, days_ago:] for table in tables if table.shape[1] >= 2 * days_ago]
     usual = max((_best_period(t, labels, n)[0] for t in before for n in lengths), default=1)
@@ -53,6 +55,8 @@ def check_titles(task: HorizonTask, row: Array, item: Array) -> None:
 
     `row` is a user's place among the train rows, and `item` the code of one of their titles.
     """
+    if not _is_guessed(task):
+        return
     listed = pl.DataFrame({"user": task.train.rows[row], "item": item}).filter(pl.col("item") > 0)
     ago = 7 * task.weeks - pl.col("slot") // task.calendar.slots_a_day
     seen = pl.concat(

@@ -17,6 +17,7 @@ from primetime.competition.horizon import HorizonTask
 from primetime.competition.horizon_spec import TitlesSpec
 from primetime.competition.metrics import Array
 from primetime.competition.objectives import BINARY, Objective
+from primetime.competition.past_labels import check_titles
 from primetime.competition.ranking import best_first
 from primetime.competition.reading import cells
 from primetime.competition.reading.answers import joined_titles, read_answers, title_lists
@@ -138,6 +139,8 @@ class TitlesTask(HorizonTask):
     def check_targets(self) -> None:
         if not len(self._watched(self.train)[0]):
             raise PrimetimeError(f"{self.spec.labels[0]} lists no title for any user.")
+        if not self.label_week:
+            self._check_once("labels", lambda task: check_titles(task, *task._watched(task.train)))
 
     @property
     def _titles(self) -> pl.Series:

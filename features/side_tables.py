@@ -31,7 +31,7 @@ class _SideTable(Builder):
         return data.ids
 
     def source(self, data: History) -> SideTable:
-        return data._store.tables[self.needs[0]]
+        return data.side_tables[self.needs[0]]
 
     def fit(self, data: History, cutoff: datetime) -> State:
         table = self.table(data)

@@ -22,7 +22,7 @@ from primetime.models.training.runs import (
     count_other_runs,
     find_run,
     numbered,
-    outdated_ensembles,
+    left_out,
 )
 from primetime.models.training.train import free_name, train
 from primetime.reports.leaderboard import Leaderboard, entries
@@ -64,18 +64,18 @@ def features(
     {'totals': 3}
     """
     with opened(
-        folder, scheduler, lambda kind: registry.checked(kind, names(sets), preset)
+        folder, scheduler, lambda kind: registry.checked(kind, names(sets), preset), fits=False
     ) as task:
         article = kind_of_task(task).article_features if registry.is_article(preset) else ()
         wanted = registry.checked(
             task.kind, names(sets) or article or registry.usual(task.kind), preset
         )
         chosen = [FeatureSet(task, reference) for reference in registry.possible(task, wanted)]
-        fitted, widths = task.train.period, {}
+        fitted, widths = task.feature_period, {}
         with executor(task.home / "logs" / "features.log") as work:
             building.build(chosen, work, [(fitted, fitted), (task.test.period, fitted)])
         for found in chosen:
-            columns = found.of(Sample(fitted, task.train.rows[:1]), fitted).columns
+            columns = found.of(Sample(task.test.period, task.test.rows[:1]), fitted).columns
             widths[found.name] = sum(values.size for values in columns.values())
             for line in found.builder.describe(found.state(fitted)):
                 progress.say(f"{found.name}: {line}")
@@ -375,7 +375,7 @@ def leaderboard(folder: Location) -> Leaderboard:
     >>> "decay" in [entry.name for entry in api.leaderboard(folder)]
     True
     """
-    with opened(folder) as task:
+    with opened(folder, fits=False) as task:
         say_what_is_left_out(task)
         return entries(all_runs(task), task.metric)
 
@@ -383,8 +383,8 @@ def leaderboard(folder: Location) -> Leaderboard:
 def say_what_is_left_out(task: Task) -> None:
     if others := count_other_runs(task):
         progress.say(f"Left out {progress.count(others, 'run')} made on other data or other folds.")
-    for name in outdated_ensembles(task):
-        progress.say(f"Left out {name}: its runs have changed since `primetime ensemble` made it.")
+    for name, reason in left_out(task).items():
+        progress.say(f"Left out {name}: {reason}")
 
 
 def describe_weights(run: Run) -> str:

@@ -48,7 +48,7 @@ def week_map(axes: Any, task: LogTask, values: Array, form: str) -> None:
 
 
 def _titles(task: LogTask) -> Table:
-    titles = FeatureSet(task, "titles").state(task.train.period)["popularity"]
+    titles = FeatureSet(task, "titles").state(task.feature_period)["popularity"]
     top = titles.sort("users", "item", descending=[True, False]).head(_TITLES)
     share = int(top["views"].sum()) / max(int(titles["views"].sum()), 1)
     rows = [

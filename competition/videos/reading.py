@@ -12,7 +12,7 @@ import polars as pl
 
 from primetime.competition import limits
 from primetime.competition.calendar import DAY, SECOND
-from primetime.competition.column_names import column_key
+from primetime.competition.column_names import column_key, names_utc
 from primetime.competition.reading import cells, durations, times
 from primetime.competition.reading.finding import given_files
 from primetime.competition.reading.opening import each_with_rows, open_table
@@ -240,6 +240,7 @@ def _moments(
     if role not in columns:
         return pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     given, at = text[role], columns[role]
+    zone = "UTC" if names_utc(table.header[at]) else zone
     if given.dtype == pl.String and column_key(table.header[at]) == "trendingdate":
         turned = given.str.replace(_YEAR_DAY_MONTH, "20${1}-${3}-${2}")
         dates = turned.filter(given.str.contains(_YEAR_DAY_MONTH).fill_null(False))

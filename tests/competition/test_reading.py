@@ -114,7 +114,7 @@ def test_dropped_and_clipped_rows_are_counted(tmp_path):
     assert task.weeks == 6
     assert task.describe()[1:] == [
         "Dropped 2 rows that could not be read.",
-        "Dropped 1 event from before the history.",
+        "Set aside 1 event dated years before all others.",
         "Set aside 1 event from the cutoff on.",
         "Clipped 1 negative duration to 0.",
         "Clipped 1 duration to 24 hours.",
@@ -123,10 +123,10 @@ def test_dropped_and_clipped_rows_are_counted(tmp_path):
     assert stored_events(folder).filter(user="1")["duration"][-3:].to_list() == [0, 86400, 0]
 
 
-def test_history_is_rounded_to_whole_weeks(tmp_path):
+def test_history_holds_the_first_event(tmp_path):
     early = pl.DataFrame({"user_id": [1], "event_time": [END - 6 * WEEK - 25 * 3600]})
     events = pl.concat([random_events(), early], how="diagonal_relaxed")
-    assert load_task(write_competition(tmp_path / "a", events)).weeks == 6
+    assert load_task(write_competition(tmp_path / "a", events)).weeks == 7
     assert (
         load_task(write_competition(tmp_path / "b", events, extra="history_weeks = 2")).weeks == 2
     )
@@ -134,14 +134,15 @@ def test_history_is_rounded_to_whole_weeks(tmp_path):
 
 def test_a_zip_beside_its_unpacked_files_counts_once(tmp_path):
     (tmp_path / "log").mkdir()
+    month = (pl.col("event_time") - END + 6 * WEEK) // (17 * DAY)
     with zipfile.ZipFile(tmp_path / "log.zip", "w") as archive:
         for offset, name in enumerate(["jan.csv", "feb.csv"]):
-            random_events().gather_every(3, offset).write_csv(tmp_path / "log" / name)
+            random_events().filter(month == offset).write_csv(tmp_path / "log" / name)
             archive.write(tmp_path / "log" / name, name)
     before = api.export(tmp_path, "totals")["views"].sum()
-    assert before < len(random_events()) * 2 / 3
-    random_events().gather_every(3, 2).write_csv(tmp_path / "log" / "mar.csv")
-    assert api.export(tmp_path, "totals")["views"].sum() > before * 1.4
+    assert before < len(random_events()) * 3 / 4
+    random_events().filter(month == 2).write_csv(tmp_path / "log" / "mar.csv")
+    assert api.export(tmp_path, "totals")["views"].sum() > before * 1.3
 
 
 @pytest.mark.parametrize("days_ahead", [3, 20, 70, 28_000])

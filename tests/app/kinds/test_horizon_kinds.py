@@ -78,7 +78,7 @@ def test_a_column_that_holds_the_future_is_named(tmp_path, events, capsys):
     folder = write_log(tmp_path, events, f'kind = "binary"\n{KEYS}')
     members = api.export(folder, "labels").rename({"churn": "cancelled"}).with_columns(age=USER % 7)
     members.write_csv(folder / "members.csv")
-    tables = '[tables]\nusers = "members.csv"'
+    tables = 'known_ahead = "users"\n[tables]\nusers = "members.csv"'
     write_log(folder, events, f'kind = "binary"\n{KEYS}{tables}')
     [finding] = [
         f for check in api.check(folder) if "Columns" in check.name for f in check.findings
