@@ -21,8 +21,8 @@ from primetime.models.training.runs import (
     all_runs,
     count_other_runs,
     find_run,
-    numbered,
     left_out,
+    numbered,
 )
 from primetime.models.training.train import free_name, train
 from primetime.reports.leaderboard import Leaderboard, entries

@@ -406,7 +406,7 @@ def _scores(task: Task, predictions: Callable[[str], Predictions]) -> dict[str, 
     values = {output: predictions(output).at(ids) for output in task.validations}
     return {
         "metric": task.metric.name,
-        "scores": {output: task.metric.score(truth, v) for output, v in values.items()},
+        "scores": {output: task.metric.finite_score(truth, v) for output, v in values.items()},
         "also": task.side_scores(values[task.validations[0]]),
         "resampled": task.metric.resampled(truth, values[task.validations[0]]).tolist(),
     }

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from primetime.competition.folds import TEST, Sample
-from primetime.competition.log_task import LogTask
 from primetime.competition.task import SIDE_TABLES, Data, Task
 from primetime.features import categories
-from primetime.features.base import State
+from primetime.features.base import History, State
 from primetime.features.calls import transformed
 from primetime.features.registry import builder_class
 from primetime.features.store import FeatureSet, joined, read_state
@@ -93,7 +92,8 @@ class SavedFeatures:
         self, build: Callable[[Any], Features], block: Any, is_own: bool
     ) -> Features:
         """Build features from a history that has grown, with sequences as long as in training."""
-        if not isinstance(self.task, LogTask) or block.weeks == (weeks := self.task.weeks):
+        trained = self.task.history(self.task.test)
+        if not isinstance(trained, History) or block.weeks == (weeks := trained.weeks):
             return build(block)
         whole = build(block)
         # A user's builder may make a column of each week, and those must keep their meaning.

@@ -220,9 +220,9 @@ def test_a_time_that_would_forget_everything_is_refused(tmp_path, time):
 
 def test_a_later_format_is_refused(tmp_path):
     api.collect(tmp_path, IDS[0])
-    assert sql(tmp_path, "PRAGMA user_version") == [(1,)]
-    sql(tmp_path, "PRAGMA user_version = 2")
-    with pytest.raises(api.PrimetimeError, match=r"format 2\. Upgrade"):
+    assert sql(tmp_path, "PRAGMA user_version") == [(2,)]
+    sql(tmp_path, "PRAGMA user_version = 3")
+    with pytest.raises(api.PrimetimeError, match=r"format 3\. Upgrade"):
         api.collect(tmp_path, IDS[0])
 
 

@@ -21,7 +21,7 @@ BOUNDARIES = [
     (END - 3 * DAY, 10**6),
     (END - 3 * DAY, -50),
     (START, 100),
-    (START - 0.001, 100),
+    (START + 0.001, 100),
     (END - 0.001, 100),
     (END, 100),
     (END + 50, 100),

@@ -30,7 +30,7 @@ def test_each_submission_is_recorded_once_with_its_runs(folder):
     api.ensemble(folder, weights={"decay": 3, "last_week": 1}, name="mix")
     first = api.submit(folder, run="mix")
     record = json.loads((first.record / "submission.json").read_text())
-    assert (record["format"], set(record["made_by"])) == (1, {"mix", "decay", "last_week"})
+    assert (record["format"], set(record["made_by"])) == (2, {"mix", "decay", "last_week"})
     content = first.path.read_bytes()
     assert (
         api.submit(folder, run="mix").record
