@@ -8,8 +8,8 @@ import polars as pl
 from primetime.audit.result import Audit, PowerLaw
 from primetime.audit.snapshots import Snapshots
 from primetime.competition.calendar import DAY
-from primetime.competition.history import changes
-from primetime.competition.metrics import Array
+from primetime.competition.log.history import changes
+from primetime.competition.scoring.metrics import Array
 from primetime.runtime.errors import PrimetimeError
 
 # Its formulas of 14 September 2021, which include the margin.

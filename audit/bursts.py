@@ -7,7 +7,7 @@ import numpy as np
 
 from primetime.audit.curves import Residuals
 from primetime.audit.windows import LONGEST, SHAPES, SIZES, Windows, lifts
-from primetime.competition.metrics import Array
+from primetime.competition.scoring.metrics import Array
 
 # Until videos show otherwise, a burst begins on one day in a hundred, and all that are over within
 # a week are equally likely. Each of the four factors counts as this many observed bursts.

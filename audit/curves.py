@@ -13,8 +13,8 @@ import polars as pl
 
 from primetime.audit.snapshots import SPAN_DAYS
 from primetime.competition.calendar import DAY
-from primetime.competition.history import changes
-from primetime.competition.metrics import Array
+from primetime.competition.log.history import changes
+from primetime.competition.scoring.metrics import Array
 
 FREEDOM = 3
 _SPREADS = (0.02, 2)

@@ -10,7 +10,7 @@ from primetime.audit.curves import Curve, Steps
 from primetime.audit.shifts import Shift, log_lift
 from primetime.audit.snapshots import SPAN_DAYS
 from primetime.competition.calendar import DAY
-from primetime.competition.metrics import Array
+from primetime.competition.scoring.metrics import Array
 
 _FEWEST_STEPS = 15
 

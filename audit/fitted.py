@@ -21,8 +21,8 @@ from primetime.audit.snapshots import (
     spans,
 )
 from primetime.audit.windows import Windows, chunks
-from primetime.competition.history import changes
-from primetime.competition.metrics import Array
+from primetime.competition.log.history import changes
+from primetime.competition.scoring.metrics import Array
 
 # A video is flagged if a burst explains it three times as well as none does.
 FLAGGED = np.log(3)

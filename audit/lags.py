@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from primetime.audit.windows import SIZES
-from primetime.competition.history import changes
-from primetime.competition.metrics import Array
+from primetime.competition.log.history import changes
+from primetime.competition.scoring.metrics import Array
 
 _LONGEST = 3
 # A lagging span has at most this share of its usual views.

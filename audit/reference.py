@@ -20,7 +20,7 @@ from primetime.audit.shift_search import FEWEST_ACROSS, contradicts, find_shifts
 from primetime.audit.shifts import Shift, without_shifts
 from primetime.audit.snapshots import FEWEST_SPANS, Snapshots, judged, spans
 from primetime.audit.windows import SHAPES, Windows, chunks
-from primetime.competition.metrics import Array
+from primetime.competition.scoring.metrics import Array
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
 

@@ -16,8 +16,8 @@ from primetime.audit.departures import Departures
 from primetime.audit.shifts import Shift, log_lift
 from primetime.audit.windows import SIZES
 from primetime.competition.calendar import DAY, HOUR
-from primetime.competition.history import changes
-from primetime.competition.metrics import Array
+from primetime.competition.log.history import changes
+from primetime.competition.scoring.metrics import Array
 
 # Fewer videos than this can all rise on one day by chance.
 FEWEST_ACROSS = 5

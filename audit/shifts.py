@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.calendar import DAY
-from primetime.competition.metrics import Array
+from primetime.competition.scoring.metrics import Array
 
 
 @dataclass(frozen=True)

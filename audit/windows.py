@@ -15,8 +15,8 @@ from itertools import pairwise
 import numpy as np
 
 from primetime.audit.curves import FREEDOM, Residuals, widened
-from primetime.competition.history import changes
-from primetime.competition.metrics import Array
+from primetime.competition.log.history import changes
+from primetime.competition.scoring.metrics import Array
 
 # A burst multiplies the views by about e to one of these: from +16% to eighty-fold.
 SIZES = np.geomspace(0.15, 4.4, 19, dtype=np.float32)

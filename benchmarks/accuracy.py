@@ -12,7 +12,7 @@ from benchmarks.cuts import Cut
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
 from primetime import api
-from primetime.features.store import FeatureSet, joined
+from primetime.features.engine.store import FeatureSet, joined
 from primetime.kinds import load_task
 from primetime.kinds.slots import Slots
 from primetime.models import layout

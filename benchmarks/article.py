@@ -1,7 +1,7 @@
 """The write-up's networks, on one fold of one cut: five folds of each would take hours."""
 
 from benchmarks.cuts import FROZEN
-from primetime.competition.metrics import pooled_auc
+from primetime.competition.scoring.metrics import pooled_auc
 from primetime.kinds import load_task
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner

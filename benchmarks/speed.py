@@ -18,12 +18,13 @@ from benchmarks.cuts import FROZEN, WORK
 from benchmarks.environments import PEERS, python_with
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
-from primetime.competition.slots import SlotTask
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.task import HOME
-from primetime.features import link_prediction, registry
-from primetime.features.coviewing import coviewing, watched_titles
+from primetime.competition.tasks.slots import SlotTask
 from primetime.features.deepwalk import DeepWalk
+from primetime.features.engine import registry
+from primetime.features.graph import link_prediction
+from primetime.features.graph.coviewing import coviewing, watched_titles
 from primetime.features.node2vec import Node2Vec
 from primetime.kinds import load_task
 from primetime.kinds.slots import Slots

@@ -7,7 +7,7 @@ from primetime.competition.kind import kind_at
 from primetime.competition.task import Task
 from primetime.runtime.code import digest_package
 from primetime.runtime.errors import FatalError
-from primetime.runtime.executor import AFTER_A_COMMAND
+from primetime.runtime.jobs.executor import AFTER_A_COMMAND
 
 
 @lru_cache(maxsize=2)

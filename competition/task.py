@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 
 from primetime.competition.folds import BACKTEST, OOF, Blending, Sample, Split
 from primetime.competition.kind import KindParts
-from primetime.competition.metrics import Array, Metric
-from primetime.competition.objectives import Objective
 from primetime.competition.reading.cells import plain_ids
+from primetime.competition.scoring.metrics import Array, Metric
+from primetime.competition.scoring.objectives import Objective
 from primetime.competition.spec import Common
 from primetime.runtime.cache import Cache
 from primetime.runtime.code import digest_package

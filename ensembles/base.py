@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from primetime.competition.metrics import Metric
-from primetime.competition.objectives import Objective
+from primetime.competition.scoring.metrics import Metric
+from primetime.competition.scoring.objectives import Objective
 from primetime.features.base import Array, Features
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from primetime.competition.metrics import Metric
+from primetime.competition.scoring.metrics import Metric
 from primetime.models.training.runs import Run
 
 TIE = 0.00005

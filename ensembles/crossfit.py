@@ -13,10 +13,10 @@ from primetime.competition.loading import reopened
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.ensembles.base import Ensembler, Members, Setting
-from primetime.features import building
 from primetime.features.base import Features
-from primetime.features.registry import checked, possible
-from primetime.features.store import FeatureSet, joined
+from primetime.features.engine import building
+from primetime.features.engine.registry import checked, possible
+from primetime.features.engine.store import FeatureSet, joined
 from primetime.models.training import own_files
 from primetime.models.training.runs import (
     BLEND,
@@ -28,11 +28,12 @@ from primetime.models.training.runs import (
     save_run,
 )
 from primetime.models.training.train import free_name
-from primetime.runtime import machine, plugins, progress
+from primetime.runtime import machine, progress
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.executor import Job
-from primetime.runtime.jobs import executor, in_process
+from primetime.runtime.jobs.choice import executor, in_process
+from primetime.runtime.jobs.executor import Job
+from primetime.runtime.user_code import plugins
 
 _FEWEST_ROWS = 20
 METHODS = {

@@ -11,15 +11,16 @@ from primetime.competition.task import Data, Task
 from primetime.ensembles.base import Members, Setting
 from primetime.ensembles.crossfit import features_digest, method_class
 from primetime.features.base import Array
-from primetime.features.store import stacked
+from primetime.features.engine.store import stacked
 from primetime.models.training import own_files
 from primetime.models.training.runner import CHUNK_ROWS
 from primetime.models.training.runs import Run, named_run
 from primetime.models.training.saved import Saved, SavedFeatures, library_of, require_same
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.errors import JobError
-from primetime.runtime.executor import Job
-from primetime.runtime.local import Local
+from primetime.runtime.jobs.executor import Job
+from primetime.runtime.jobs.local import Local
+from primetime.runtime.user_code import plugins
 
 
 def runs_behind(task: Task, run: Run) -> list[Run]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from primetime.competition.objectives import Objective
+from primetime.competition.scoring.objectives import Objective
 from primetime.ensembles.base import Members
 from primetime.ensembles.stack import Stack
 from primetime.features.base import Array, Features

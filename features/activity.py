@@ -4,7 +4,7 @@ from datetime import datetime
 
 import numpy as np
 
-from primetime.competition.history import changes
+from primetime.competition.log.history import changes
 from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.rates import ratio, user_counts, user_means, user_sums
 

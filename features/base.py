@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 from typing_extensions import TypeVar
 
-from primetime.competition.history import History
+from primetime.competition.log.history import History
 
 __all__ = ["CATEGORY", "Array", "Builder", "Features", "History", "State"]
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from primetime.competition.history import changes
-from primetime.features import coviewing
+from primetime.competition.log.history import changes
 from primetime.features.base import NOT_A_FEATURE, Array, Builder, Features, History, State
 from primetime.features.deepwalk import DeepWalk
+from primetime.features.graph import coviewing
 from primetime.features.rates import ratio, tallied, user_counts, user_sums
 
 TITLE = f"title{NOT_A_FEATURE}"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.calendar import DAY
-from primetime.competition.history import changes
+from primetime.competition.log.history import changes
 from primetime.features import categories
 from primetime.features.base import CATEGORY, Array, Builder, Features, History, State
 from primetime.features.rates import ratio, user_counts, user_means, user_sums

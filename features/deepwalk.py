@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from primetime.features import link_prediction, walks
 from primetime.features.base import Array, Builder, Features, History, State
-from primetime.features.coviewing import coviewing, watched_titles
-from primetime.features.embedding import skip_gram, smoothed
+from primetime.features.graph import link_prediction, walks
+from primetime.features.graph.coviewing import coviewing, watched_titles
+from primetime.features.graph.embedding import skip_gram, smoothed
 from primetime.features.rates import user_means
 
 # A large graph gets fewer walks from each title, down to two.

@@ -5,8 +5,8 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from primetime.competition.history import changes
-from primetime.competition.outages import without_gaps
+from primetime.competition.log.history import changes
+from primetime.competition.log.outages import without_gaps
 from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.rates import around, decay, ratio, same_day, same_part, steps_since
 

@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar
 
-from primetime.features import walks
 from primetime.features.deepwalk import DeepWalk
+from primetime.features.graph import walks
 
 
 class Node2Vec(DeepWalk):

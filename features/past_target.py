@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from primetime.competition.targets import target_values
+from primetime.competition.tasks.targets import target_values
 from primetime.features.base import Array, Builder, Features, History, State
 
 _HORIZONS = 4

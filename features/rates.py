@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from primetime.competition.history import changes
+from primetime.competition.log.history import changes
 from primetime.features.base import Array
 
 

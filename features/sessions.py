@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 
 from primetime.competition.calendar import HOUR
-from primetime.competition.history import changes
+from primetime.competition.log.history import changes
 from primetime.features.base import Builder, Features, History, State
 from primetime.features.rates import user_means, user_sums
 

@@ -5,9 +5,9 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from primetime.competition.known_ahead import table_at
-from primetime.competition.reading.columns import retyped
-from primetime.competition.side_tables import SideTable
+from primetime.competition.log.known_ahead import table_at
+from primetime.competition.log.side_tables import SideTable
+from primetime.competition.reading.values.columns import retyped
 from primetime.features import categories
 from primetime.features.base import CATEGORY, Array, Builder, Features, History, State
 from primetime.features.rates import user_means

@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from primetime.competition.history import changes
+from primetime.competition.log.history import changes
 from primetime.features.base import Array, Builder, Features, History, State
 from primetime.features.rates import tallied
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from primetime.competition.objectives import BINARY, Objective
+from primetime.competition.scoring.objectives import BINARY, Objective
 from primetime.features.base import Array, Features
 from primetime.runtime.attributes import load_attributes, save_attributes
 

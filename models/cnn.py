@@ -1,7 +1,7 @@
 """The compact network, with convolutions over recent days and over weeks."""
 
-from primetime.features.registry import OWN_DATA
-from primetime.models.parts.network import Network
+from primetime.features.engine.registry import OWN_DATA
+from primetime.models.networks.network import Network
 
 
 class Cnn(Network):

@@ -1,6 +1,6 @@
 """The compact network, with a convolution over each week's days and an LSTM over the weeks."""
 
-from primetime.models.parts.network import Network
+from primetime.models.networks.network import Network
 
 
 class CnnLstm(Network):

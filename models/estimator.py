@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from primetime.competition.objectives import BINARY, Objective
+from primetime.competition.scoring.objectives import BINARY, Objective
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Batch, Params
-from primetime.models.parts.tabular import Rows, Tabular
-from primetime.models.parts.text_ridge import fields
+from primetime.models.tabular.learner import Rows, Tabular
+from primetime.models.tabular.text_ridge import fields
 from primetime.runtime.attributes import dumped, loaded, naming_version, saved_version
 from primetime.runtime.errors import PrimetimeError
 

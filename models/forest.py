@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from primetime.models.base import Array, Features, Params, Space
-from primetime.models.parts.tabular import Rows, Tabular
+from primetime.models.tabular.learner import Rows, Tabular
 
 _MOST_ROWS = 20_000
 

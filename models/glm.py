@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from primetime.models.base import Array, Params, Space
-from primetime.models.parts.scaling import Scaler
-from primetime.models.parts.tabular import Rows, Tabular
+from primetime.models.fitting.scaling import Scaler
+from primetime.models.tabular.learner import Rows, Tabular
 
 
 class Glm(Tabular):

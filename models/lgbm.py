@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from primetime.competition.objectives import BINARY, Objective
+from primetime.competition.scoring.objectives import BINARY, Objective
 from primetime.models.base import Array, Params
-from primetime.models.parts import devices, native
-from primetime.models.parts.boosted import BINNED_ROWS, Boosted
-from primetime.models.parts.stopping import EarlyStopping
-from primetime.models.parts.tabular import Rows
+from primetime.models.fitting import devices
+from primetime.models.fitting.stopping import EarlyStopping
+from primetime.models.tabular import native
+from primetime.models.tabular.boosted import BINNED_ROWS, Boosted
+from primetime.models.tabular.learner import Rows
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 

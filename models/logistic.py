@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from primetime.competition.metrics import sigmoid
+from primetime.competition.scoring.metrics import sigmoid
 from primetime.models.base import FIT_ROWS, Array, Batch, Features, Params, Space
-from primetime.models.parts.adapter import Adapter
-from primetime.models.parts.linear_start import LinearStart
+from primetime.models.fitting.adapter import Adapter
+from primetime.models.tabular.linear_start import LinearStart
 
 
 class Logistic(Adapter):

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from primetime.models.base import Array, Batch, Features, Model, Params, Space
-from primetime.models.parts import curves
-from primetime.models.parts.scaling import Scaler
-from primetime.models.parts.tensorflow_setup import libraries, start_afresh
+from primetime.models.fitting import curves
+from primetime.models.fitting.scaling import Scaler
+from primetime.models.networks.tensorflow_setup import libraries, start_afresh
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 

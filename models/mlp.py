@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from primetime.models.base import Array, Params, Space
-from primetime.models.parts import curves
-from primetime.models.parts.scaling import Scaler
-from primetime.models.parts.tabular import Rows, Tabular
-from primetime.models.parts.tensorflow_setup import libraries, start_afresh
+from primetime.models.fitting import curves
+from primetime.models.fitting.scaling import Scaler
+from primetime.models.networks.tensorflow_setup import libraries, start_afresh
+from primetime.models.tabular.learner import Rows, Tabular
 
 
 class Mlp(Tabular):

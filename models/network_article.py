@@ -10,7 +10,7 @@ import numpy as np
 
 from primetime.models.base import Array, Batch, Features, Model, Params, Space
 from primetime.models.layout import first_sequence
-from primetime.models.parts.tensorflow_setup import libraries, start_afresh
+from primetime.models.networks.tensorflow_setup import libraries, start_afresh
 from primetime.runtime import progress
 
 SIDE = 32

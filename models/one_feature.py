@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from primetime.models.base import Array, Batch, Features, Model
-from primetime.models.parts.spikes import with_spikes_capped
+from primetime.models.fitting.spikes import with_spikes_capped
 from primetime.runtime.errors import PrimetimeError
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from primetime.competition.ranking import best_first
+from primetime.competition.scoring.ranking import best_first
 from primetime.models.base import Array, Batch, Features, Model
 from primetime.runtime.errors import PrimetimeError
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from primetime.models.base import Array, Params
-from primetime.models.parts import devices, native
-from primetime.models.parts.boosted import BINNED_ROWS, Boosted
-from primetime.models.parts.stopping import EarlyStopping
-from primetime.models.parts.tabular import Rows
+from primetime.models.fitting import devices
+from primetime.models.fitting.stopping import EarlyStopping
+from primetime.models.tabular import native
+from primetime.models.tabular.boosted import BINNED_ROWS, Boosted
+from primetime.models.tabular.learner import Rows
 from primetime.runtime import progress
 
 _WORTH_FILLING, _ABOVE_ALL = 100_000, np.float32(1e30)

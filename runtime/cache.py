@@ -14,8 +14,8 @@ from primetime.runtime import progress
 from primetime.runtime.code import digest_code, is_ours, own_modules
 from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.files import atomic_folder
-from primetime.runtime.plugins import is_file
-from primetime.runtime.side_files import digest_side_files, noting_files
+from primetime.runtime.user_code.plugins import is_file
+from primetime.runtime.user_code.side_files import digest_side_files, noting_files
 
 _MANIFEST = "manifest.json"
 # A larger file is read again only if its size or dates are not as it was written.

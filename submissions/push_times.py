@@ -7,7 +7,7 @@ import numpy as np
 
 from primetime.competition.calendar import HOUR, SECOND, slot_of
 from primetime.competition.clocks import offsets
-from primetime.competition.history import History, changes
+from primetime.competition.log.history import History, changes
 from primetime.features.base import Array
 
 NEVER = -1

@@ -9,7 +9,7 @@ import polars as pl
 from primetime.competition.calendar import SECOND, clock
 from primetime.competition.clocks import to_iso
 from primetime.competition.folds import TEST, Sample
-from primetime.competition.slots import SlotTask
+from primetime.competition.tasks.slots import SlotTask
 from primetime.features.base import Array
 from primetime.models.training.runs import Run
 from primetime.runtime import progress

@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from primetime.competition.metric_choice import metric_for_scoring, suits
-from primetime.competition.metrics import RMSLE
 from primetime.competition.reading.answers import (
     Answer,
     are_lists,
@@ -18,10 +16,12 @@ from primetime.competition.reading.answers import (
 )
 from primetime.competition.reading.cells import id_keys
 from primetime.competition.reading.grids import Grid, check_slots, positions, read_grid
+from primetime.competition.scoring.metric_choice import metric_for_scoring, suits
+from primetime.competition.scoring.metrics import RMSLE
 from primetime.competition.videos import tables
 from primetime.competition.videos.target import Target
-from primetime.runtime import plugins
 from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.user_code import plugins
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import polars as pl
 
 from primetime.competition.folds import Sample
-from primetime.competition.log_task import LogTask
-from primetime.competition.metrics import AUC
-from primetime.competition.objectives import BINARY
+from primetime.competition.scoring.metrics import AUC
+from primetime.competition.scoring.objectives import BINARY
+from primetime.competition.tasks.log_task import LogTask
 from primetime.kinds.base import Step
 from primetime.kinds.log import LogKind
 from primetime.models.lgbm import Lgbm

@@ -16,7 +16,7 @@ from primetime.audit.snapshots import Snapshots, read_snapshots
 from primetime.competition.spec import SPEC_FILE, VideoColumns, VideoSpec, read_keys, read_spec
 from primetime.competition.videos.collected import COLLECTED
 from primetime.competition.videos.task import video_files
-from primetime.features.registry import is_article
+from primetime.features.engine.registry import is_article
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError, disk_faults, unknown
 from primetime.submissions.destination import check_suffix, output_file
@@ -133,7 +133,7 @@ def audit(
         [*paths, *[as_path(r) for r in [reference] if r]],
     )
     if page and not report:
-        from primetime.reports.html import check_replaceable
+        from primetime.reports.html.document import check_replaceable
 
         check_replaceable(page, "--report")
 
@@ -160,7 +160,7 @@ def audit(
                 write_table(table(), as_path(path), "video_id")
         if page:
             from primetime.reports.audit import audit_report
-            from primetime.reports.html import write_page
+            from primetime.reports.html.document import write_page
 
             write_page(audit_report(given[0].resolve().name, found), page)
             progress.say(f"The report is {page}.")

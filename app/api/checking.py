@@ -7,18 +7,18 @@ from primetime.api.modelling import Names, names
 from primetime.checks.base import Check, Finding
 from primetime.checks.drift import check_drift
 from primetime.checks.shuffled import check_shuffled
-from primetime.competition.layouts import check_folder
+from primetime.competition.detection.layouts import check_folder
 from primetime.competition.task import Task
-from primetime.features import building, registry
-from primetime.features.store import FeatureSet
+from primetime.features.engine import building, registry
+from primetime.features.engine.store import FeatureSet
 from primetime.kinds.base import kind_of_task
 from primetime.models.training import own_files
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runs import all_runs
 from primetime.models.training.saved import config_of
-from primetime.runtime import plugins
 from primetime.runtime.errors import FatalError, PrimetimeError
-from primetime.runtime.jobs import executor, meanwhile
+from primetime.runtime.jobs.choice import executor, meanwhile
+from primetime.runtime.user_code import plugins
 
 
 def check(folder: Location, *, features: Names = None, models: Names = None) -> list[Check]:

@@ -8,17 +8,18 @@ from typing import Any
 from primetime.api import ideas
 from primetime.api.folders import Location, opened
 from primetime.competition.task import Task
-from primetime.features import registry
+from primetime.features.engine import registry
 from primetime.kinds.base import Kind
 from primetime.models.training import parameters
 from primetime.models.training.config import RunConfig, model_class
 from primetime.models.training.runs import Run, all_runs, named_run
 from primetime.models.training.saved import config_of
 from primetime.reports.comparison import verdict
-from primetime.runtime import plugins, progress
-from primetime.runtime.debugging import Debugging
+from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.jobs import using
+from primetime.runtime.jobs.choice import using
+from primetime.runtime.jobs.debugging import Debugging
+from primetime.runtime.user_code import plugins
 
 DEFAULT_MODEL = "xgb"
 

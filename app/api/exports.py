@@ -6,15 +6,16 @@ from primetime.api.folders import Location, as_path, opened
 from primetime.api.ideas import Idea, feature_sets, is_name
 from primetime.competition.folds import BACKTEST, OOF, TEST, Sample
 from primetime.competition.task import Task
-from primetime.features import building, registry
 from primetime.features.base import Features
-from primetime.features.store import FeatureSet, joined
+from primetime.features.engine import building, registry
+from primetime.features.engine.store import FeatureSet, joined
 from primetime.models.training.importance import importances
 from primetime.models.training.runs import Run, named_run
 from primetime.models.training.saved import behind, config_of
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError, unknown
-from primetime.runtime.jobs import executor
+from primetime.runtime.jobs.choice import executor
+from primetime.runtime.user_code import plugins
 from primetime.submissions.destination import check_destination
 from primetime.submissions.tables import SUFFIXES, write_table
 

@@ -11,20 +11,26 @@ from typing import Any
 
 from primetime.api.frames import Table, write_competition
 from primetime.competition import limits
-from primetime.competition.drafts import check_picked, has_choices, picked_files, spec_text
-from primetime.competition.guessing import Proposal
-from primetime.competition.layouts import Files, check_folder
-from primetime.competition.plain_log import plain_log
+from primetime.competition.detection.drafts import (
+    check_picked,
+    has_choices,
+    picked_files,
+    spec_text,
+)
+from primetime.competition.detection.guessing import Proposal
+from primetime.competition.detection.layouts import Files, check_folder
+from primetime.competition.detection.plain_log import plain_log
+from primetime.competition.log.store import OPTIONAL
 from primetime.competition.spec import READING_KEYS, SPEC_FILE, Common, read_keys, read_spec
-from primetime.competition.store import OPTIONAL
 from primetime.competition.task import HOME, Task
 from primetime.kinds import KINDS, kind_named, kind_of
 from primetime.kinds.base import Kind
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.errors import PrimetimeError, disk_faults
 from primetime.runtime.files import atomic_file, read_record, write_record
 from primetime.runtime.presence import is_held, present
+from primetime.runtime.user_code import plugins
 
 Location = str | PathLike[str]
 
@@ -176,7 +182,7 @@ def opened(
             check_folder(path)
         held.enter_context(present(path / HOME / _AT_WORK))
         if scheduler:
-            from primetime.runtime.cluster import connected
+            from primetime.runtime.jobs.cluster import connected
 
             held.enter_context(connected(scheduler.strip(), path / HOME / _AT_WORK))
         check_picked(path)

@@ -28,7 +28,7 @@ from primetime.runtime.code import digest_source
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_file
-from primetime.runtime.freezing import Frozen
+from primetime.runtime.user_code.freezing import Frozen
 
 Idea = str | PathLike[str] | pl.Expr | Callable[..., Any]
 Ideas = Idea | Sequence[Idea] | Mapping[str, Idea] | None

@@ -11,8 +11,8 @@ from primetime.competition.folds import BACKTEST, Sample
 from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.crossfit import combine
-from primetime.features import building, registry
-from primetime.features.store import FeatureSet
+from primetime.features.engine import building, registry
+from primetime.features.engine.store import FeatureSet
 from primetime.kinds.base import kind_of_task
 from primetime.models.base import Space
 from primetime.models.training import parameters
@@ -26,9 +26,10 @@ from primetime.models.training.runs import (
 )
 from primetime.models.training.train import free_name, train
 from primetime.reports.leaderboard import Leaderboard, entries
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.jobs import executor
+from primetime.runtime.jobs.choice import executor
+from primetime.runtime.user_code import plugins
 from primetime.submissions.outside import add_run
 
 Names = str | Run | Sequence[str | Run] | None

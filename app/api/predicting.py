@@ -19,14 +19,15 @@ from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
 from primetime.ensembles.predict import apply, outside_members, runs_behind
-from primetime.features.registry import builder_class
+from primetime.features.engine.registry import builder_class
 from primetime.kinds.base import Needs, Request, kind_of_task
 from primetime.models.training.runs import Run, all_runs, count_other_runs, named_run, with_folds_of
-from primetime.reports.answer_explanation import AnswerExplanation
-from primetime.reports.explanation import Explanation
-from primetime.reports.video_explanation import VideoExplanation
-from primetime.runtime import plugins, progress
+from primetime.reports.explain.answers import AnswerExplanation
+from primetime.reports.explain.slots import Explanation
+from primetime.reports.explain.videos import VideoExplanation
+from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.user_code import plugins
 from primetime.submissions.destination import check_destination
 from primetime.submissions.push_times import Quiet
 from primetime.submissions.push_titles import with_titles

@@ -7,11 +7,11 @@ from primetime.api.folders import Location, as_path, opened
 from primetime.api.submitting import best_run
 from primetime.kinds.base import kind_of_task
 from primetime.models.training.runs import all_runs
-from primetime.reports.html import check_replaceable, write_report
-from primetime.reports.learning import learning_curves, tuning
-from primetime.reports.standings import blending, standings
+from primetime.reports.html.document import check_replaceable, write_report
+from primetime.reports.sections.learning import learning_curves, tuning
+from primetime.reports.sections.standings import blending, standings
 from primetime.runtime import progress
-from primetime.runtime.jobs import meanwhile
+from primetime.runtime.jobs.choice import meanwhile
 from primetime.submissions.destination import check_destination
 
 

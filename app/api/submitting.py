@@ -17,9 +17,10 @@ from primetime.models.training.runs import Run, all_runs, count_other_runs, find
 from primetime.models.training.saved import behind
 from primetime.models.training.train import train
 from primetime.reports.leaderboard import score_line
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
+from primetime.runtime.user_code import plugins
 from primetime.submissions import kaggle as site
 from primetime.submissions.records import Recorded, record_public_score
 from primetime.submissions.scoring import Scored

@@ -8,13 +8,13 @@ import numpy as np
 from primetime.checks.base import Check, Finding, some
 from primetime.competition.folds import Sample
 from primetime.competition.loading import reopened
-from primetime.competition.metrics import pooled_auc
+from primetime.competition.scoring.metrics import pooled_auc
 from primetime.competition.task import Task
 from primetime.features.base import Array
-from primetime.features.store import FeatureSet, joined
+from primetime.features.engine.store import FeatureSet, joined
 from primetime.runtime import progress
-from primetime.runtime.executor import Job
-from primetime.runtime.jobs import in_process
+from primetime.runtime.jobs.choice import in_process
+from primetime.runtime.jobs.executor import Job
 
 Columns = dict[str, Array]
 

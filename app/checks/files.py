@@ -7,12 +7,12 @@ import numpy as np
 
 from primetime.checks.base import Check, Finding, some
 from primetime.competition.folds import Sample
-from primetime.competition.log_task import LogTask
-from primetime.competition.outages import IF_REAL
+from primetime.competition.log.outages import IF_REAL
+from primetime.competition.log.sources import input_files
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import positions, read_grid
-from primetime.competition.sources import input_files
 from primetime.competition.spec import SPEC_FILE
+from primetime.competition.tasks.log_task import LogTask
 from primetime.runtime.progress import count
 
 _USERS = 5000

@@ -6,8 +6,8 @@ from primetime.checks.base import Check, Finding, some
 from primetime.checks.ranking import within_slots
 from primetime.competition.calendar import slot_of
 from primetime.competition.folds import Sample
-from primetime.competition.slots import SlotTask
 from primetime.competition.spec import SPEC_FILE
+from primetime.competition.tasks.slots import SlotTask
 from primetime.features.base import Array
 from primetime.features.rates import decay
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from primetime.competition.calendar import slot_of
 from primetime.competition.folds import Sample
-from primetime.competition.history import History
-from primetime.competition.log_task import LogTask
+from primetime.competition.log.history import History
+from primetime.competition.log.store import OPTIONAL, Store
 from primetime.competition.reading.logs import Part
-from primetime.competition.store import OPTIONAL, Store
+from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Array
 from primetime.runtime.arrays import save_arrays
 from primetime.runtime.files import read_record, write_record

@@ -11,16 +11,17 @@ import numpy as np
 
 from primetime.checks.base import Check, Finding, some
 from primetime.checks.leak_probes import LeakProbes, make_probes
-from primetime.competition.history import History
-from primetime.competition.log_task import LogTask
+from primetime.competition.log.history import History
 from primetime.competition.reading.finding import matching
 from primetime.competition.task import Task
+from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Builder, Features
-from primetime.features.calls import fitted, transformed
-from primetime.features.store import FeatureSet
-from primetime.runtime import plugins, progress
+from primetime.features.engine.calls import fitted, transformed
+from primetime.features.engine.store import FeatureSet
+from primetime.runtime import progress
 from primetime.runtime.progress import count
-from primetime.runtime.side_files import side_files
+from primetime.runtime.user_code import plugins
+from primetime.runtime.user_code.side_files import side_files
 
 _USERS = 400
 ONLY_DATA = (

@@ -14,9 +14,10 @@ from primetime.competition.task import Task
 from primetime.features.base import Array
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
-from primetime.runtime import plugins, progress
-from primetime.runtime.executor import Job
-from primetime.runtime.jobs import in_process
+from primetime.runtime import progress
+from primetime.runtime.jobs.choice import in_process
+from primetime.runtime.jobs.executor import Job
+from primetime.runtime.user_code import plugins
 
 _USERS, _FOLDS, _DEVIATIONS = 2000, 3, 4.5
 

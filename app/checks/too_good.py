@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from primetime.checks.base import Check, Finding, some
-from primetime.competition.log_task import LogTask
 from primetime.competition.spec import SPEC_FILE
+from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Array
-from primetime.features.registry import OWN_DATA, possible
-from primetime.features.store import FeatureSet
+from primetime.features.engine.registry import OWN_DATA, possible
+from primetime.features.engine.store import FeatureSet
 from primetime.runtime.progress import count
 
 _NAME, _USERS, _BINS, _FOLDS = "Columns that know too much", 20_000, 12, 5

@@ -16,7 +16,7 @@ from primetime.competition.videos.catalogue import Catalogue
 from primetime.competition.videos.headers import COUNTS
 from primetime.competition.videos.task import UNDATED, VideoTask, video_files
 from primetime.features.base import Builder, Features
-from primetime.features.calls import fitted, transformed
+from primetime.features.engine.calls import fitted, transformed
 from primetime.runtime.progress import count
 
 _AROUND, _PROBES = 150, (0.5, 0.9)

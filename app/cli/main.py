@@ -9,10 +9,11 @@ import sys
 
 from primetime.cli import inspecting, predicting, runs, snapshots
 from primetime.cli.commands import app
-from primetime.runtime import pool, progress
+from primetime.runtime import progress
 from primetime.runtime.encodings import NEAREST
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.interrupts import interrupt, outside_polars
+from primetime.runtime.jobs import pool
 
 app.add_typer(runs.app)
 app.add_typer(inspecting.app)

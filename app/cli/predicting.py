@@ -48,7 +48,7 @@ def predict(
 ) -> None:
     """Apply the saved models to newer events, new videos or a planned one, without training."""
     from primetime import api
-    from primetime.reports.video_explanation import forecast_line
+    from primetime.reports.explain.videos import forecast_line
 
     if files and not out:
         raise PrimetimeError("Name the file to write with --out.")

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import polars as pl
 
 from primetime.competition.kind import KindParts
-from primetime.competition.metrics import Array
+from primetime.competition.scoring.metrics import Array
 from primetime.competition.task import Data, Task
 from primetime.runtime.errors import PrimetimeError
 
 if TYPE_CHECKING:
     from primetime.checks.base import Check
-    from primetime.competition.layouts import Files, Layout
+    from primetime.competition.detection.layouts import Files, Layout
     from primetime.models.training.runs import Run
-    from primetime.reports.parts import Section
+    from primetime.reports.html.parts import Section
     from primetime.submissions.schedule import Rules, Schedule
     from primetime.submissions.scoring import Scored
 
@@ -103,7 +103,7 @@ class Kind(KindParts):
 
     def run_sections(self, task: Any, run: "Run") -> list["Section"]:
         """Return the report's sections on the run that `submit` would take."""
-        from primetime.reports.learning import importance
+        from primetime.reports.sections.learning import importance
 
         return [importance(task, run)]
 
@@ -113,7 +113,7 @@ class Kind(KindParts):
 
     def data_sections(self, task: Any) -> list["Section"]:
         """Return the report's sections on the data."""
-        from primetime.reports.parts import Section
+        from primetime.reports.html.parts import Section
 
         return [Section("The data", task.describe())]
 

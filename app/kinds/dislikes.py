@@ -1,6 +1,6 @@
 """The kind `dislikes`: how many hidden dislikes go with a video's other counts and its texts?"""
 
-from primetime.competition.metrics import RMSLE
+from primetime.competition.scoring.metrics import RMSLE
 from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
 from primetime.kinds.video import VideoKind, video_builders

@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from primetime.competition.horizon import HorizonTask
-from primetime.features.registry import builders_in
+from primetime.competition.tasks.horizon import HorizonTask
+from primetime.features.engine.registry import builders_in
 from primetime.kinds.log import LogKind
 from primetime.runtime import progress
 from primetime.runtime.errors import unknown
 
 if TYPE_CHECKING:
     from primetime.models.training.runs import Run
-    from primetime.reports.answer_explanation import AnswerExplanation
-    from primetime.reports.parts import Section
+    from primetime.reports.explain.answers import AnswerExplanation
+    from primetime.reports.html.parts import Section
 
 
 class HorizonKind(LogKind):
@@ -39,7 +39,7 @@ class HorizonKind(LogKind):
         )
 
     def run_sections(self, task: HorizonTask, run: "Run") -> list["Section"]:
-        from primetime.reports.answers import strengths
+        from primetime.reports.sections.answers import strengths
 
         return [strengths(task, run, self.panels(task, run)), *super().run_sections(task, run)]
 
@@ -48,6 +48,6 @@ class HorizonKind(LogKind):
         raise NotImplementedError
 
     def explain(self, task: HorizonTask, run: "Run", which: str) -> "AnswerExplanation":
-        from primetime.reports.answer_explanation import explain_answer
+        from primetime.reports.explain.answers import explain_answer
 
         return explain_answer(task, run, task.user_number(which))

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
-from primetime.competition import inference_data
-from primetime.competition.history import History
-from primetime.competition.log_task import LogTask
+from primetime.competition.log.history import History
+from primetime.competition.tasks import inference_data
+from primetime.competition.tasks.log_task import LogTask
+from primetime.features.engine.registry import builders_in
 from primetime.features.glossary import meaning
-from primetime.features.registry import builders_in
 from primetime.kinds.base import Kind, Needs, Request
 
 if TYPE_CHECKING:
     from primetime.checks.base import Check
-    from primetime.reports.parts import Section
+    from primetime.reports.html.parts import Section
 
 
 class LogKind(Kind):
@@ -69,12 +69,12 @@ class LogKind(Kind):
         return [f"{found.what} {found.fix}" for found in self.check_columns(task).findings]
 
     def data_sections(self, task: LogTask) -> list["Section"]:
-        from primetime.reports.viewing import viewing
+        from primetime.reports.sections.viewing import viewing
 
         return [viewing(task)]
 
     def slow_sections(self, task: LogTask) -> list["Section"]:
-        from primetime.reports.title_map import title_map
+        from primetime.reports.sections.title_map import title_map
 
         return [title_map(task)]
 

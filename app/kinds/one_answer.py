@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from primetime.competition.one_answer import BinaryTask, RegressionTask
-from primetime.features.registry import OWN_DATA, builders_in
+from primetime.competition.tasks.one_answer import BinaryTask, RegressionTask
+from primetime.features.engine.registry import OWN_DATA, builders_in
 from primetime.kinds.base import Step
 from primetime.kinds.horizon import HorizonKind
 from primetime.models.cnn import Cnn
@@ -16,7 +16,7 @@ from primetime.models.xgb import Xgb
 
 if TYPE_CHECKING:
     from primetime.models.training.runs import Run
-    from primetime.reports.parts import Section
+    from primetime.reports.html.parts import Section
     from primetime.submissions.scoring import Scored
 
 _SETS = ("activity", "past_target", *OWN_DATA)
@@ -76,7 +76,7 @@ class Binary(_OneAnswer):
     ensemble_methods = ("weighted", "rank", "greedy", "stack", "stack_features")
 
     def panels(self, task: BinaryTask, run: "Run") -> "Section":
-        from primetime.reports.answers import chances
+        from primetime.reports.sections.answers import chances
 
         return chances(task, run)
 
@@ -93,6 +93,6 @@ class Regression(_OneAnswer):
     ensemble_methods = ("weighted", "greedy", "stack", "stack_features")
 
     def panels(self, task: RegressionTask, run: "Run") -> "Section":
-        from primetime.reports.answers import amounts
+        from primetime.reports.sections.answers import amounts
 
         return amounts(task, run)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from primetime.competition.slots import SlotTask
+from primetime.competition.tasks.slots import SlotTask
 from primetime.kinds.base import Step
 from primetime.kinds.log import LogKind
 from primetime.runtime import progress
@@ -12,10 +12,10 @@ from primetime.runtime.errors import unknown
 
 if TYPE_CHECKING:
     from primetime.checks.base import Check
-    from primetime.competition.layouts import Files, Layout
+    from primetime.competition.detection.layouts import Files, Layout
     from primetime.models.training.runs import Run
-    from primetime.reports.explanation import Explanation
-    from primetime.reports.parts import Section
+    from primetime.reports.explain.slots import Explanation
+    from primetime.reports.html.parts import Section
     from primetime.submissions.schedule import Rules, Schedule
     from primetime.submissions.scoring import Scored
 
@@ -60,7 +60,7 @@ class Slots(LogKind):
     article_stack = ("per_slot", "slot_counts")
 
     def recognise(self, files: "Files") -> "Layout | None":
-        from primetime.competition.kktv import recognise_kktv
+        from primetime.competition.detection.kktv import recognise_kktv
 
         return recognise_kktv(files)
 
@@ -79,12 +79,12 @@ class Slots(LogKind):
         return [files, check_labels(task), *others]
 
     def run_sections(self, task: SlotTask, run: "Run") -> list["Section"]:
-        from primetime.reports.weaknesses import weaknesses
+        from primetime.reports.sections.weaknesses import weaknesses
 
         return [weaknesses(task, run), *super().run_sections(task, run)]
 
     def explain(self, task: SlotTask, run: "Run", which: str) -> "Explanation":
-        from primetime.reports.explanation import explain_user
+        from primetime.reports.explain.slots import explain_user
 
         return explain_user(task, run, task.user_number(which))
 

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.folds import Sample
-from primetime.competition.history import History
-from primetime.competition.metrics import Array
-from primetime.competition.titles import TitlesTask
+from primetime.competition.log.history import History
+from primetime.competition.scoring.metrics import Array
+from primetime.competition.tasks.titles import TitlesTask
 from primetime.features.base import Features
-from primetime.features.calls import transformed
 from primetime.features.candidates import TITLE
-from primetime.features.registry import OWN_DATA, builders_in
-from primetime.features.store import FeatureSet, stacked
+from primetime.features.engine.calls import transformed
+from primetime.features.engine.registry import OWN_DATA, builders_in
+from primetime.features.engine.store import FeatureSet, stacked
 from primetime.kinds.base import Step
 from primetime.kinds.horizon import HorizonKind
 from primetime.models.cnn import Cnn
@@ -25,8 +25,8 @@ from primetime.models.xgb import Xgb
 
 if TYPE_CHECKING:
     from primetime.models.training.runs import Run
-    from primetime.reports.answer_explanation import AnswerExplanation
-    from primetime.reports.parts import Section
+    from primetime.reports.explain.answers import AnswerExplanation
+    from primetime.reports.html.parts import Section
     from primetime.submissions.scoring import Scored
 
 _CANDIDATES = "candidates"
@@ -68,12 +68,12 @@ class Titles(HorizonKind):
     ensemble_methods = ("weighted", "rank", "greedy", "stack")
 
     def panels(self, task: TitlesTask, run: "Run") -> "Section":
-        from primetime.reports.answers import lists
+        from primetime.reports.sections.answers import lists
 
         return lists(task, run)
 
     def explain(self, task: Any, run: "Run", which: str) -> "AnswerExplanation":
-        from primetime.reports.answer_explanation import explain_titles
+        from primetime.reports.explain.answers import explain_titles
 
         return explain_titles(task, run, task.user_number(which))
 

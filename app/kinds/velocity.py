@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from primetime.competition.metrics import RMSE
+from primetime.competition.scoring.metrics import RMSE
 from primetime.competition.videos.collected import COLLECTED
 from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
@@ -11,7 +11,7 @@ from primetime.kinds.video_models import article_models, default_models
 from primetime.models.baseline import MeanByAge
 
 if TYPE_CHECKING:
-    from primetime.competition.layouts import Files, Layout
+    from primetime.competition.detection.layouts import Files, Layout
 
 
 class VelocityTask(VideoTask):

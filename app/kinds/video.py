@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, ClassVar
 
 import polars as pl
 
-from primetime.competition.metrics import Array
+from primetime.competition.scoring.metrics import Array
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.videos import inference_data
 from primetime.competition.videos.tables import holds_answers
 from primetime.competition.videos.task import VideoTask
 from primetime.competition.videos.view import Videos
-from primetime.features.registry import builders_in
+from primetime.features.engine.registry import builders_in
 from primetime.features.videos.glossary import topic
 from primetime.kinds.base import Kind, Needs, Request, Step
 from primetime.runtime import progress
 
 if TYPE_CHECKING:
     from primetime.checks.base import Check
-    from primetime.competition.layouts import Files, Layout
+    from primetime.competition.detection.layouts import Files, Layout
     from primetime.models.training.runs import Run
-    from primetime.reports.parts import Section
-    from primetime.reports.video_explanation import VideoExplanation
+    from primetime.reports.explain.videos import VideoExplanation
+    from primetime.reports.html.parts import Section
     from primetime.submissions.scoring import Scored
 
 
@@ -95,18 +95,18 @@ class VideoKind(Kind):
         return [check_video_files(task), check_video_leaks(task, feature_sets)]
 
     def run_sections(self, task: VideoTask, run: "Run") -> list["Section"]:
-        from primetime.reports import videos
-        from primetime.reports.video_influences import influences
+        from primetime.reports.sections import videos
+        from primetime.reports.sections.video_influences import influences
 
         return [part(task, run) for part in (videos.accuracy, influences, videos.search)]
 
     def data_sections(self, task: VideoTask) -> list["Section"]:
-        from primetime.reports import posting, videos
+        from primetime.reports.sections import posting, videos
 
         return [posting.when_and_what(task), videos.catalogue(task)]
 
     def explain(self, task: VideoTask, run: "Run", which: str) -> "VideoExplanation":
-        from primetime.reports.video_explanation import explain_videos, rows_of
+        from primetime.reports.explain.videos import explain_videos, rows_of
 
         return explain_videos(task, run, rows_of(task, which))
 

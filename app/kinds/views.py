@@ -1,6 +1,6 @@
 """The kind `views`: how many plays will a video settle at? It is asked before it is posted."""
 
-from primetime.competition.metrics import MSE
+from primetime.competition.scoring.metrics import MSE
 from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
 from primetime.kinds.video import VideoKind, video_builders

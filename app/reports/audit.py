@@ -7,9 +7,9 @@ import polars as pl
 
 from primetime.audit.result import Audit, PowerLaw
 from primetime.audit.snapshots import SPAN_DAYS
-from primetime.reports.drawing import COLOURS, GREY, drawn
-from primetime.reports.html import render
-from primetime.reports.parts import Section
+from primetime.reports.html.document import render
+from primetime.reports.html.drawing import COLOURS, GREY, drawn
+from primetime.reports.html.parts import Section
 
 DAYS = (2, 6, 12)
 _DRAWN_DAYS, _MOST_SPANS, _TITLE = 21, 100_000, 100

@@ -11,8 +11,9 @@ from primetime.ensembles.choice import paired_interval
 from primetime.models.training.runs import Run, needed_by
 from primetime.models.training.summary import settings_of, shown
 from primetime.reports.leaderboard import score_line
-from primetime.runtime import display, plugins
+from primetime.runtime import display
 from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.user_code import plugins
 
 
 @dataclass(frozen=True, repr=False)

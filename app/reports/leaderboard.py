@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from primetime.competition.folds import BACKTEST, OOF
-from primetime.competition.metrics import Metric
+from primetime.competition.scoring.metrics import Metric
 from primetime.ensembles.choice import best, paired_interval, ranked
 from primetime.models.training.runs import Run
 from primetime.runtime import display

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.reading import cells
-from primetime.competition.reading.columns import further_columns
 from primetime.competition.reading.frames import checked_ids
 from primetime.competition.reading.grids import Grid
 from primetime.competition.reading.opening import open_table
 from primetime.competition.reading.tables import ROW, Table
+from primetime.competition.reading.values.columns import further_columns
 from primetime.competition.spec import Spec
 from primetime.runtime.errors import PrimetimeError
 

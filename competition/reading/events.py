@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.clocks import offsets, to_clocks, to_moments
 from primetime.competition.column_names import names_utc
-from primetime.competition.reading import cells, durations, times
-from primetime.competition.reading.coding import SMALL_INTEGER, Coder
+from primetime.competition.reading import cells
 from primetime.competition.reading.tables import DROP_HINT, ROW, Table
+from primetime.competition.reading.values import durations, times
+from primetime.competition.reading.values.coding import SMALL_INTEGER, Coder
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
 from primetime.runtime.arrays import narrowed
 from primetime.runtime.errors import PrimetimeError

@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.clocks import to_moments
-from primetime.competition.reading.coding import Coder
-from primetime.competition.reading.columns import typed_column
 from primetime.competition.reading.tables import ROW, Table
+from primetime.competition.reading.values.coding import Coder
+from primetime.competition.reading.values.columns import typed_column
 from primetime.competition.spec import Spec
 from primetime.runtime.arrays import save_arrays
 

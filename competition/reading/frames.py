@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from primetime.competition.reading import cells
-from primetime.competition.reading.columns import further_columns, typed_column
 from primetime.competition.reading.opening import open_table
 from primetime.competition.reading.tables import ROW, EmptyError, Table
+from primetime.competition.reading.values.columns import further_columns, typed_column
 from primetime.competition.spec import Spec
 
 

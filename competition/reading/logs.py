@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells
-from primetime.competition.reading.columns import further_columns
 from primetime.competition.reading.events import CODED as CODED
 from primetime.competition.reading.events import EventReader
 from primetime.competition.reading.events import Part as Part
 from primetime.competition.reading.extras import ExtraKind, write_extras
+from primetime.competition.reading.formats.parts import part_name
+from primetime.competition.reading.formats.streaming import StreamedTable, can_stream
 from primetime.competition.reading.opening import open_table, peek
-from primetime.competition.reading.parts import part_name
-from primetime.competition.reading.streaming import StreamedTable, can_stream
 from primetime.competition.reading.tables import EmptyError, IrregularError, Table
+from primetime.competition.reading.values.columns import further_columns
 from primetime.competition.spec import READING_KEYS, SPEC_FILE, Spec
 from primetime.runtime.arrays import load_arrays, save_arrays
 from primetime.runtime.cache import Cache

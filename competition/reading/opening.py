@@ -6,14 +6,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from primetime.competition.reading import documents, unpacking
-from primetime.competition.reading.delimited import open_text
 from primetime.competition.reading.finding import given_files
-from primetime.competition.reading.json_lines import open_lines
-from primetime.competition.reading.parquet import open_parquet
-from primetime.competition.reading.parts import joined, part_name, with_partitions
+from primetime.competition.reading.formats import documents, unpacking
+from primetime.competition.reading.formats.delimited import open_text
+from primetime.competition.reading.formats.json_lines import open_lines
+from primetime.competition.reading.formats.parquet import open_parquet
+from primetime.competition.reading.formats.parts import joined, part_name, with_partitions
+from primetime.competition.reading.formats.workbooks import open_workbook
 from primetime.competition.reading.tables import LONGEST_LINE, EmptyError, Request, Table
-from primetime.competition.reading.workbooks import open_workbook
 from primetime.competition.spec import Common
 from primetime.runtime import progress
 

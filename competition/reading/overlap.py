@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells
-from primetime.competition.reading.coding import recoding
 from primetime.competition.reading.logs import CODED, Log, read_log
 from primetime.competition.reading.opening import each_with_rows
+from primetime.competition.reading.values.coding import recoding
 from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime import progress
 from primetime.runtime.arrays import load_arrays, save_arrays

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from primetime.competition.metrics import Array
+from primetime.competition.scoring.metrics import Array
 
 FILE = "videos.csv"
 # Each word's effect on the log of the views, and on that of the dislikes.

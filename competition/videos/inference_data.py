@@ -12,8 +12,8 @@ import polars as pl
 from primetime.competition.calendar import DAY, HOUR, clock
 from primetime.competition.folds import Sample
 from primetime.competition.reading.cells import composed
-from primetime.competition.reading.durations import seconds
-from primetime.competition.reading.times import TimeReader
+from primetime.competition.reading.values.durations import seconds
+from primetime.competition.reading.values.times import TimeReader
 from primetime.competition.spec import parse_duration
 from primetime.competition.videos.catalogue import (
     DETAILS,

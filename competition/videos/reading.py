@@ -13,10 +13,11 @@ import polars as pl
 from primetime.competition import limits
 from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.column_names import column_key, names_utc
-from primetime.competition.reading import cells, durations, times
+from primetime.competition.reading import cells
 from primetime.competition.reading.finding import given_files
 from primetime.competition.reading.opening import each_with_rows, open_table
 from primetime.competition.reading.tables import DROP_HINT, ROW, EmptyError, Table
+from primetime.competition.reading.values import durations, times
 from primetime.competition.spec import VideoColumns, VideoSpec
 from primetime.competition.videos import bilibili, headers
 from primetime.competition.videos.collected import collected, is_sqlite

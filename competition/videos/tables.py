@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from primetime.competition.metrics import Array, squared_error
 from primetime.competition.reading import cells
 from primetime.competition.reading.opening import open_table, peek
 from primetime.competition.reading.tables import ROW
+from primetime.competition.scoring.metrics import Array, squared_error
 from primetime.competition.videos.target import Target
 from primetime.runtime.errors import PrimetimeError
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from primetime.competition.metrics import Metric
-from primetime.competition.objectives import Objective
+from primetime.competition.scoring.metrics import Metric
+from primetime.competition.scoring.objectives import Objective
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from primetime.competition.calendar import DAY, clock
 from primetime.competition.folds import OOF, TEST, Blending, Sample, Split
 from primetime.competition.kind import KindParts
-from primetime.competition.metrics import Array, Metric
-from primetime.competition.objectives import Objective
 from primetime.competition.reading.cells import composed
 from primetime.competition.reading.finding import find_files
+from primetime.competition.scoring.metrics import Array, Metric
+from primetime.competition.scoring.objectives import Objective
 from primetime.competition.spec import SPEC_FILE, VideoSpec, read_spec
 from primetime.competition.task import Task, cache_of
 from primetime.competition.videos import prepare, tables

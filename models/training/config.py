@@ -7,12 +7,13 @@ from typing import Any
 from primetime.competition.folds import TEST, Split
 from primetime.competition.kind import KindParts
 from primetime.competition.task import Task
-from primetime.features.registry import checked, is_article, lacking, possible
+from primetime.features.engine.registry import checked, is_article, lacking, possible
 from primetime.models.base import Model, Params
 from primetime.models.training import parameters
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
+from primetime.runtime.user_code import plugins
 
 DEFAULT, REFIT = "default", "refit"
 

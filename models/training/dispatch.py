@@ -6,15 +6,16 @@ from typing import Any
 
 from primetime.competition.folds import Sample, Split
 from primetime.competition.loading import reopened
-from primetime.features import building
-from primetime.features.store import Entry
+from primetime.features.engine import building
+from primetime.features.engine.store import Entry
 from primetime.models.base import Model
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import CHUNK_ROWS, Runner
-from primetime.runtime import machine, plugins, progress
-from primetime.runtime.executor import ON_ONE_THREAD, Executor, Job
-from primetime.runtime.jobs import in_process
+from primetime.runtime import machine, progress
+from primetime.runtime.jobs.choice import in_process
+from primetime.runtime.jobs.executor import ON_ONE_THREAD, Executor, Job
 from primetime.runtime.progress import count
+from primetime.runtime.user_code import plugins
 
 # With fewer rows than this, a fit is done before a second process has started.
 _WORTH_ANOTHER_PROCESS = 10_000

@@ -6,15 +6,16 @@ import polars as pl
 from primetime.competition.folds import Sample
 from primetime.competition.loading import reopened
 from primetime.competition.task import Task
-from primetime.features.store import stacked
+from primetime.features.engine.store import stacked
 from primetime.models.base import Features
 from primetime.models.training.runs import Run, named_run
 from primetime.models.training.saved import Saved, library_of
 from primetime.models.training.shap import attribute, has_trees
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.executor import Job
-from primetime.runtime.jobs import in_process
+from primetime.runtime.jobs.choice import in_process
+from primetime.runtime.jobs.executor import Job
+from primetime.runtime.user_code import plugins
 
 _CELLS = 10_000
 

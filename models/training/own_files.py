@@ -8,11 +8,11 @@ from pathlib import Path
 
 from primetime.competition.task import HOME, Task
 from primetime.models.training.runs import Run
-from primetime.runtime import plugins
 from primetime.runtime.code import own_modules
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.side_files import side_files
+from primetime.runtime.user_code import plugins
+from primetime.runtime.user_code.side_files import side_files
 
 
 def noted(task: Task, references: Sequence[str]) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ import tomllib
 from typing import Any
 
 from primetime.models.base import Model, Params, Space
-from primetime.models.parts.native import DECIDED, uses_goss
+from primetime.models.tabular.native import DECIDED, uses_goss
 from primetime.runtime.errors import PrimetimeError, unknown
 
 # The runner reads these, so every model has them.

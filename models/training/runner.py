@@ -12,13 +12,13 @@ import numpy as np
 from primetime.competition.folds import TEST, Sample, Split
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
-from primetime.features.store import Entry, FeatureSet, joined, stacked
+from primetime.features.engine.store import Entry, FeatureSet, joined, stacked
 from primetime.models.base import PRIOR, Array, Batch, Features, Model
-from primetime.models.parts import curves, devices
+from primetime.models.fitting import curves, devices
 from primetime.models.training.config import REFIT, RunConfig
-from primetime.runtime import plugins
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
+from primetime.runtime.user_code import plugins
 
 CHUNK_ROWS = 20_000
 # Predictions may differ this much from one processor or library version to the next.

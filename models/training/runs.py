@@ -16,13 +16,14 @@ import polars as pl
 from primetime.competition.folds import BACKTEST, OOF, TEST
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, Task
-from primetime.features.registry import OWN_DATA
+from primetime.features.engine.registry import OWN_DATA
 from primetime.models.training.summary import settings_of
-from primetime.runtime import display, plugins, progress
+from primetime.runtime import display, progress
 from primetime.runtime.cache import changed, locked
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.files import atomic_folder, read_record, write_record
+from primetime.runtime.user_code import plugins
 
 BLEND = "blend"
 _RECORD = "run.json"

@@ -11,19 +11,19 @@ from primetime.competition.folds import TEST, Sample
 from primetime.competition.task import SIDE_TABLES, Data, Task
 from primetime.features import categories
 from primetime.features.base import History, State
-from primetime.features.calls import transformed
-from primetime.features.registry import builder_class
-from primetime.features.store import FeatureSet, joined, read_state
+from primetime.features.engine.calls import transformed
+from primetime.features.engine.registry import builder_class
+from primetime.features.engine.store import FeatureSet, joined, read_state
 from primetime.models.base import PRIOR, Array, Features, Model
-from primetime.models.parts import devices
+from primetime.models.fitting import devices
 from primetime.models.training import own_files
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import CHUNK_ROWS, ROUNDING, Runner, largest_difference
 from primetime.models.training.runs import Run
-from primetime.runtime import plugins
 from primetime.runtime.cache import changed
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.user_code import plugins
 
 
 def config_of(task: Task, run: Run, unchanged: bool = False) -> RunConfig:

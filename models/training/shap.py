@@ -9,14 +9,14 @@ import numpy as np
 from primetime.competition.folds import Sample
 from primetime.competition.loading import reopened
 from primetime.competition.task import Task
-from primetime.features.store import stacked
+from primetime.features.engine.store import stacked
 from primetime.models.base import Array, Model
 from primetime.models.layout import for_outputs
 from primetime.models.training.runs import Run, all_runs, named_run
 from primetime.models.training.saved import Saved, config_of, library_of
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.executor import Job
-from primetime.runtime.jobs import in_process, meanwhile
+from primetime.runtime.jobs.choice import in_process, meanwhile
+from primetime.runtime.jobs.executor import Job
 
 
 @dataclass(frozen=True)

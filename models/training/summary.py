@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from primetime.runtime import plugins
+from primetime.runtime.user_code import plugins
 
 
 def settings_of(settings: Mapping[str, Any], details: Mapping[str, Any]) -> dict[str, str]:

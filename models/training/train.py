@@ -18,11 +18,12 @@ from primetime.models.training.runs import (
     versions,
 )
 from primetime.models.training.saved import run_inputs
-from primetime.runtime import machine, plugins, progress
+from primetime.runtime import machine, progress
 from primetime.runtime.cache import changed
 from primetime.runtime.errors import JobError, PrimetimeError
-from primetime.runtime.jobs import executor
-from primetime.runtime.local import Local
+from primetime.runtime.jobs.choice import executor
+from primetime.runtime.jobs.local import Local
+from primetime.runtime.user_code import plugins
 
 
 def train(

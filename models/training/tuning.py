@@ -17,12 +17,13 @@ from primetime.models.base import Array, Space, suggest
 from primetime.models.training import dispatch, parameters, studies
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
-from primetime.runtime import plugins, progress
+from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import OutOfTimeError, PrimetimeError
-from primetime.runtime.executor import Executor
-from primetime.runtime.jobs import executor
+from primetime.runtime.jobs.choice import executor
+from primetime.runtime.jobs.executor import Executor
+from primetime.runtime.user_code import plugins
 
 _FAILURES_IN_A_ROW = 3
 

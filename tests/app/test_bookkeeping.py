@@ -9,7 +9,7 @@ import pytest
 
 from primetime import api
 from primetime.kinds import load_task
-from primetime.models.parts import native
+from primetime.models.tabular import native
 from primetime.models.training.config import RunConfig
 from support import FEW_TREES, edit, primetime, write_competition
 

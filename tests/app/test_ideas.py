@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 from primetime import api
 from primetime.api import ideas
-from primetime.competition import store
+from primetime.competition.log import store
 from primetime.kinds import load_task
 from primetime.models.training.config import RunConfig
 from support import CUTOFF, DAY, END, FEW_TREES, labels_of, random_events

@@ -9,7 +9,7 @@ import pytest
 
 from primetime.competition.calendar import HOUR, SECOND, clock, instant
 from primetime.competition.clocks import to_clocks, to_iso, to_moments
-from primetime.competition.reading.times import TimeReader
+from primetime.competition.reading.values.times import TimeReader
 from primetime.competition.videos.catalogue import with_days
 from primetime.runtime.errors import PrimetimeError
 from primetime.submissions.push_times import _minute_of_day

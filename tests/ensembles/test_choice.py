@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from primetime.competition.metrics import AUC, RMSE
+from primetime.competition.scoring.metrics import AUC, RMSE
 from primetime.ensembles.choice import best
 from primetime.models.training.runs import Origin, Run
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from primetime import api
-from primetime.competition.metrics import sigmoid
+from primetime.competition.scoring.metrics import sigmoid
 from primetime.ensembles.crossfit import METHODS
 from primetime.kinds import load_task
 from support import END, SLOTS, labels_of, random_events, write_competition

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from primetime.competition import store
+from primetime.competition.log import store
+from primetime.features.engine.store import FeatureSet, joined
 from primetime.features.glossary import meaning
-from primetime.features.store import FeatureSet, joined
 from primetime.kinds import kind_named, load_task
 from primetime.kinds.slots import Slots
 from primetime.models.layout import long_names

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from primetime.competition.metrics import Metric
-from primetime.competition.objectives import BINARY, Objective
+from primetime.competition.scoring.metrics import Metric
+from primetime.competition.scoring.objectives import BINARY, Objective
 from primetime.kinds.one_answer import Binary, Regression
 from primetime.kinds.video_models import MODELS as VIDEO_MODELS
 from primetime.models.base import Batch, Features
-from primetime.models.parts.network_inputs import UserInputs
-from primetime.models.parts.network_weights import WEEKS, Shape, initial_weights, weight_shapes
-from primetime.models.parts.scaling import fit_skewed
-from primetime.models.parts.spikes import capped
-from primetime.models.parts.stopping import EarlyStopping
+from primetime.models.fitting.scaling import fit_skewed
+from primetime.models.fitting.spikes import capped
+from primetime.models.fitting.stopping import EarlyStopping
+from primetime.models.networks.inputs import UserInputs
+from primetime.models.networks.weights import WEEKS, Shape, initial_weights, weight_shapes
 
 
 def weights_given(model, periods, half_life):
@@ -105,7 +105,7 @@ def test_one_huge_value_does_not_flatten_a_feature():
 
 
 def test_the_lstms_gradient_matches_finite_differences():
-    from primetime.models.parts.network_layers import _recurrent, tf
+    from primetime.models.networks.layers import _recurrent, tf
 
     shape, random = Shape(True, "binary", 1, 8, 7, 1, 1, 1, 1), np.random.default_rng(0)
     start = zip(weight_shapes(shape), initial_weights(shape, 0), strict=True)

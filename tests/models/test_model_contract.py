@@ -7,8 +7,8 @@ import optuna
 import polars as pl
 import pytest
 
-from primetime.competition.metrics import logit, pooled_auc
-from primetime.features.store import FeatureSet, joined
+from primetime.competition.scoring.metrics import logit, pooled_auc
+from primetime.features.engine.store import FeatureSet, joined
 from primetime.kinds import load_task
 from primetime.kinds.slots import Slots
 from primetime.models.training.config import RunConfig
@@ -103,7 +103,7 @@ def test_any_mix_of_features_with_or_without_pretraining(task, model, more):
 
 @pytest.mark.slow
 def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path):
-    from primetime.models.parts import network_trainer
+    from primetime.models.networks import trainer as network_trainer
 
     ours, other = fold(task, quick(task, "cnn")).predictions["test"], load_task(larger(tmp_path))
     network_trainer.trainer.cache_clear()

@@ -6,7 +6,7 @@ import pytest
 from primetime.models.base import Batch, Features
 from primetime.models.cnn import Cnn
 from primetime.models.lgbm import Lgbm
-from primetime.models.parts.network_inputs import summarised
+from primetime.models.networks.inputs import summarised
 from primetime.models.xgb import Xgb
 
 

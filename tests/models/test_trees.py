@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import xgboost
 
-from primetime.competition.objectives import BINARY, Objective
+from primetime.competition.scoring.objectives import BINARY, Objective
 from primetime.models.base import Batch, Features
 from primetime.models.lgbm import Lgbm
-from primetime.models.parts.tabular import Rows
+from primetime.models.tabular.learner import Rows
 from primetime.models.training import parameters
 from primetime.models.xgb import Xgb
 from primetime.runtime.errors import PrimetimeError

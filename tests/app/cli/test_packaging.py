@@ -48,7 +48,7 @@ def test_an_install_works_outside_the_checkout(tmp_path, folder, source):
         if file.parts[0] not in ("tests", "benchmarks", "build")
     }
     assert modules(site / "primetime", "**/*.py") == sources
-    for pattern in ("reports/page/*", "py.typed"):
+    for pattern in ("reports/html/page/*", "py.typed"):
         assert modules(site / "primetime", pattern) == modules(copy / "app", pattern) != set()
 
     # A new environment that borrows the libraries, but not the hook of the editable install.

@@ -8,8 +8,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from primetime import api
-from primetime.competition import limits, spilling, store
-from primetime.features.store import FeatureSet
+from primetime.competition import limits
+from primetime.competition.log import spilling, store
+from primetime.features.engine.store import FeatureSet
 from primetime.kinds import load_task
 from primetime.models.training import runner
 from primetime.models.training.config import RunConfig

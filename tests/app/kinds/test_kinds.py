@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from primetime import api
-from primetime.features.registry import builder_class
+from primetime.features.engine.registry import builder_class
 from primetime.kinds import KINDS, kind_named, load_task
 from primetime.models.training.config import model_class
 from support import ROOT, random_events, write_log

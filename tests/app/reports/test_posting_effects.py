@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from primetime.reports.posting_effects import HOUR, WEEKDAY, estimate
+from primetime.reports.sections.posting_effects import HOUR, WEEKDAY, estimate
 
 EVENING = "18:00 to 21:00"
 

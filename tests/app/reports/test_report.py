@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from primetime import api
-from primetime.reports.html import render
-from primetime.reports.parts import Section
+from primetime.reports.html.document import render
+from primetime.reports.html.parts import Section
 from support import END, FEW_TREES, SLOTS, random_events, write_competition, write_log
 
 ODD = [

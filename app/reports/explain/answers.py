@@ -1,0 +1,130 @@
+"""One user's answer or list of titles, and the features that moved it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.folds import TEST, Sample
+from primetime.competition.scoring.ranking import best_first
+from primetime.competition.tasks.horizon import HorizonTask
+from primetime.competition.tasks.titles import TitlesTask
+from primetime.features.base import Array
+from primetime.features.glossary import meaning
+from primetime.models.training.runs import Run
+from primetime.models.training.shap import Attribution, attribute
+from primetime.reports.explain.reasons import reason_lines
+from primetime.runtime.progress import count
+
+_WEEKS, _REASONS, _TITLES, _REASONS_A_TITLE = 26, 8, 3, 4
+
+
+@dataclass(frozen=True)
+class AnswerExplanation:
+    """One user's prediction and the reasons for it. `print` shows them as text.
+
+    Attributes
+    ----------
+    heading : str
+        The user's history, and what the run predicts.
+    answers : polars.DataFrame
+        The `prediction`. For titles it has a row for each listed `title`.
+    effects : polars.DataFrame
+        The SHAP value of each feature for each row of `answers`, in the model's margin.
+    reasons : list of str
+        The main reasons, in words.
+
+    Examples
+    --------
+    >>> from primetime import api
+    >>> folder = api.simulate("churn", users=60, kind="binary")
+    >>> user = api.oof(folder, "baseline").predictions("test").ids[0]
+    >>> api.explain(folder, user).answers.columns
+    ['prediction']
+    """
+
+    heading: str
+    answers: pl.DataFrame
+    effects: pl.DataFrame
+    reasons: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([self.heading, "", *self.reasons])
+
+
+def explain_answer(task: HorizonTask, run: Run, user: int) -> AnswerExplanation:
+    """Explain the chance or the number that a run predicts for one user."""
+    sample, predicted, found = _predicted(task, run, user)
+    value = task.table(task.ids(sample.rows), predicted[None])[0, task.answer_column]
+    is_chance = task.objective.loss == "binary"
+    shown = f"a chance of {value:.1%} for" if is_chance else f"{value:,.2f} for"
+    heading = f"{_opening(task, run, sample)} {shown} {task.answer_column}."
+    answers = pl.DataFrame({"prediction": [value]})
+    if not found:
+        return AnswerExplanation(heading, answers, pl.DataFrame(), [_no_trees(task)])
+    reasons = [
+        f"What moves it, in {task.objective.margins_are}:",
+        *reason_lines(found, found.effects[:, 0, 0], found.values[:, 0, 0], _REASONS),
+    ]
+    return AnswerExplanation(
+        heading, answers, _effects(found, [0]), [*reasons, "", found.coverage(run)]
+    )
+
+
+def explain_titles(task: TitlesTask, run: Run, user: int) -> AnswerExplanation:
+    """Explain the titles that a run lists for one user."""
+    sample, predicted, found = _predicted(task, run, user)
+    codes = task.candidates(sample)[0]
+    places = best_first(np.where(codes > 0, predicted, -1)[None], task.spec.listed)[0]
+    places = places[codes[places] > 0]
+    titles = task.store.labels("item").gather(codes[places])
+    answers = pl.DataFrame({"title": titles, "prediction": predicted[places]})
+    listed = (f"{n:4}  {score:6.1%}  {title}" for n, (title, score) in enumerate(answers.rows(), 1))
+    heading = "\n".join(
+        [f"{_opening(task, run, sample)} these titles, if they watch at all:", *listed]
+    )
+    if not found:
+        return AnswerExplanation(heading, answers, pl.DataFrame(), [_no_trees(task)])
+    apart, reasons = found.effects[:, 0] - found.effects[:, 0].mean(axis=1, keepdims=True), []
+    for title, place in zip(titles[:_TITLES], places, strict=False):
+        reasons += [
+            f"What sets {title} apart from their other candidates, in log odds:",
+            *reason_lines(found, apart[:, place], found.values[:, 0, place], _REASONS_A_TITLE),
+        ]
+    effects = _effects(found, places.tolist())
+    return AnswerExplanation(heading, answers, effects, [*reasons, "", found.coverage(run)])
+
+
+def _predicted(task: HorizonTask, run: Run, user: int) -> tuple[Sample, Array, Attribution | None]:
+    """Return the user's sample, predictions and SHAP values: a test user's, or else held out."""
+    output = TEST if user in task.test.rows else task.validations[0]
+    sample = Sample(0 if output == TEST else task.train.period, np.array([user], np.int32))
+    splits = None if output == TEST else [task.split_for(output, user).name]
+    predicted = run.predictions(output).at(task.ids(sample.rows))[0]
+    return sample, predicted, attribute(task, run, sample, splits)
+
+
+def _opening(task: HorizonTask, run: Run, sample: Sample) -> str:
+    data = task.history(sample)
+    days = data.counts[0].reshape(data.weeks, 7, -1).any(axis=2).sum(axis=1)[-_WEEKS:]
+    marks = "".join(str(number or ".") for number in days)
+    return (
+        f"User {task.ids(sample.rows)[0]} has {count(int(data.counts.sum()), 'event')}. Active "
+        f"days in each of the last {count(len(days), 'week')}: {marks}"
+        f"\nFrom {data.cutoff:%Y-%m-%d %H:%M} {task.spec.timezone}, {run.name} predicts"
+    )
+
+
+def _effects(found: Attribution, outputs: list[int]) -> pl.DataFrame:
+    columns = {
+        "row": np.tile(np.arange(len(outputs)), len(found.names)),
+        "feature": np.repeat(found.names, len(outputs)),
+        "meaning": np.repeat(list(map(meaning, found.names)), len(outputs)),
+        "value": found.values[:, 0, outputs].ravel(),
+        "effect": found.effects[:, 0, outputs].ravel(),
+    }
+    return pl.DataFrame(columns)
+
+
+def _no_trees(task: HorizonTask) -> str:
+    return f"No run has trees to give SHAP values. `primetime oof {task.folder} xgb` makes one."

@@ -1,0 +1,1 @@
+"""Assemble a report's page from sections, charts and tables."""

@@ -1,0 +1,1 @@
+"""The reports' sections, one topic a module."""

@@ -1,0 +1,94 @@
+"""The report's section on where a run of one answer, or one list, a user is strong and weak."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from primetime.competition.scoring.ranking import best_first
+from primetime.competition.tasks.horizon import HorizonTask
+from primetime.competition.tasks.one_answer import OneAnswerTask
+from primetime.competition.tasks.titles import RECALL, TitlesTask
+from primetime.features.base import Array
+from primetime.models.training.runs import Run
+from primetime.reports.html.drawing import GREY, bars, drawn
+from primetime.reports.html.parts import Section
+from primetime.reports.sections.weaknesses import draw_calibration, draw_roc
+
+_SILENCES = {
+    "in the last week": 1,
+    "1 to 4 weeks before": 4,
+    "4 to 8 weeks before": 8,
+    "earlier": np.inf,
+}
+_FEWEST_USERS = 30
+
+
+def strengths(task: HorizonTask, run: Run, own: Section) -> Section:
+    """Return the kind's own panels, followed by the score by when users were last active."""
+    truth, predicted, panels = task.truth(task.train), _predicted(task, run), list(own.panels)
+    group = np.searchsorted(
+        list(_SILENCES.values()), np.nan_to_num(task.silence(task.train), nan=99)
+    )
+    scores = {
+        f"{name}: {chosen.mean():.0%} of users": task.metric.score(truth[chosen], predicted[chosen])
+        for at, name in enumerate(_SILENCES)
+        if (chosen := group == at).sum() >= _FEWEST_USERS and np.ptp(truth[chosen])
+    }
+    if len(scores) > 1:
+        caption = "Users are grouped by their last event before the horizon that is scored."
+        title = f"{task.metric.name} by when users were last active"
+        with drawn(panels, title, caption, 0.6 + 0.45 * len(scores)) as axes:
+            bars(axes, list(scores), list(scores.values()), ".3f")
+    return replace(own, title=f"Where {run.name} is strong and weak", panels=panels)
+
+
+def chances(task: OneAnswerTask, run: Run) -> Section:
+    """Return the ROC curve and the calibration of predicted chances."""
+    panels: list[Any] = []
+    both = task.labels.ravel(), _predicted(task, run).ravel()
+    words = "users", "a yes", "a no"
+    draw_roc(panels, *both, words)
+    return Section("", (), panels, [draw_calibration(panels, *both, words)])
+
+
+def amounts(task: OneAnswerTask, run: Run) -> Section:
+    """Return a chart of the true answers against the predicted ones."""
+    ids, panels = task.ids(task.train.rows), list[Any]()
+    predicted = task.table(ids, _predicted(task, run))[task.answer_column].to_numpy()
+    truth = task.values(task.train).ravel()
+    groups = np.array_split(predicted.argsort(), min(20, len(truth) // 5 + 1))
+    said = [predicted[group].mean() for group in groups]
+    low, high = np.transpose([np.quantile(truth[group], [0.1, 0.9]) for group in groups])
+    caption = "Users in groups by their prediction. The band holds eight in ten of their answers."
+    with drawn(panels, "Predicted against true", caption) as axes:
+        axes.plot(said, [truth[group].mean() for group in groups], marker="o", markersize=4)
+        axes.fill_between(said, low, high, alpha=0.15)
+        axes.axline((said[0], said[0]), slope=1, color=GREY, linestyle=":")
+        axes.set(xlabel="predicted", ylabel="true, on average")
+    headline = (
+        f"It is off by {np.abs(predicted - truth).mean():,.2f} for an average user, whose "
+        f"{task.answer_column} is {truth.mean():,.2f}."
+    )
+    return Section("", (), panels, [headline])
+
+
+def lists(task: TitlesTask, run: Run) -> Section:
+    """Return the hit rate at each place of the list, and how much the candidates allow."""
+    truth, panels = task.truth(task.train), list[Any]()
+    hits = np.take_along_axis(truth, best_first(_predicted(task, run), task.spec.listed), axis=1)
+    caption = "The share of users who watched the title at each place of their list."
+    with drawn(panels, "Hits by place", caption) as axes:
+        axes.bar(np.arange(1, hits.shape[1] + 1), hits.mean(axis=0))
+        axes.set(xlabel="place in the list", ylabel="share watched")
+        axes.locator_params("x", integer=True)
+    headline = (
+        f"The {RECALL} is {run.also[RECALL]:.1%}: so much of what a user watched was among their "
+        f"{task.spec.outputs} candidates. Ranking those perfectly would score "
+        f"{task.metric.score(truth, task.labels * 1.0):.3f}."
+    )
+    return Section("", (), panels, [headline])
+
+
+def _predicted(task: HorizonTask, run: Run) -> Array:
+    return run.predictions(task.validations[0]).at(task.ids(task.train.rows))

@@ -1,0 +1,117 @@
+"""The report's map of the title vectors, with each title's neighbours and the evidence for them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.loading import reopened
+from primetime.competition.tasks.log_task import LogTask
+from primetime.features.base import Array
+from primetime.features.deepwalk import DeepWalk
+from primetime.features.graph import link_prediction
+from primetime.features.graph.coviewing import watched_titles
+from primetime.reports.html.parts import Section
+from primetime.runtime.files import read_record, write_record
+from primetime.runtime.jobs.choice import in_process
+from primetime.runtime.jobs.executor import Job
+from primetime.runtime.user_code import plugins
+
+_HEADING, _TITLES, _NEIGHBOURS, _LONGEST_NAME = "Titles that go together", 1200, 6, 200
+_EMBEDDED = 1500
+
+
+def title_map(task: LogTask) -> Section:
+    """Return the report's section with the map of titles, which is drawn once and then cached."""
+    if "item" not in task.has:
+        return Section(_HEADING, ["The data has no title column, so there is no map."])
+
+    def draw(out: Path) -> None:
+        log = task.home / "logs" / "report.log"
+        write_record(out / "map.json", in_process(_draw_here, task.address, log=log))
+
+    code = task.cache.digest_code(__file__, plugins.source_file(DeepWalk))
+    inputs = {"the data": task.fingerprint, "the cleaning": task.data_key, "the code": code}
+    drawn = read_record(task.cache.entry("title map", inputs, draw, explain=False) / "map.json")
+    return Section(_HEADING, drawn["text"], titles=drawn["titles"])
+
+
+def _draw_here(address: Job) -> dict[str, Any]:
+    task: Any = reopened(*address)
+    watched = watched_titles(task.history(task.known(task.train.period)))
+    # Vectors for every title would take far longer, and only the most watched are shown.
+    audiences = watched.group_by("item").len().sort("len", "item", descending=[True, False])
+    shown = watched.join(audiences.head(_EMBEDDED), "item", "semi", maintain_order="left")
+    state = DeepWalk(task.spec.seed).fit_pairs(shown)
+    metadata, table = state["evidence"].row(0, named=True), state["vectors"]
+    if len(table) < 4:
+        return {"text": ["Too few titles share viewers to draw a map."], "titles": []}
+    table = table.sort("users", "item", descending=[True, False]).head(_TITLES)
+    vectors, items = table.drop("item", "users").to_numpy(), table["item"]
+    near = link_prediction.nearest(items, vectors, np.arange(len(items)), _NEIGHBOURS)
+    other = (
+        near["neighbour"]
+        .replace_strict(items, range(len(items)))
+        .to_numpy()
+        .reshape(len(items), -1)
+    )
+    cosine = near["cosine"].to_numpy().reshape(other.shape)
+    shared, users = _shared_viewers(task, items)
+    viewers, places = shared.diagonal(), _places(vectors)
+    titles: list[dict[str, Any]] = [
+        {
+            "name": items[at][:_LONGEST_NAME],
+            "viewers": int(viewers[at]),
+            "place": places[at].round(1).tolist(),
+            "near": [
+                [
+                    int(n),
+                    round(float(c), 3),
+                    int(shared[at, n]),
+                    round(float(shared[at, n] * users / (viewers[at] * viewers[n])), 1),
+                ]
+                for n, c in zip(other[at], cosine[at], strict=True)
+            ],
+        }
+        for at in range(len(items))
+    ]
+    text = (
+        f"The {len(items):,} most watched of {len(audiences):,} titles. Those with the same "
+        "viewers lie close together; the distance between far groups means nothing."
+    )
+    return {"text": [text, _verdict(metadata)], "titles": titles}
+
+
+def _verdict(metadata: dict[str, Any]) -> str:
+    own, popular = metadata["vectors_auc"], metadata["popularity_auc"]
+    if own is None:
+        return "The graph is too small or too dense to test the vectors, so trust the map little."
+    verdict = "They have found tastes" if own > popular + 0.02 else "They add nothing to popularity"
+    return (
+        f"On {metadata['held_out_links']:,} links that they never saw, the vectors have an AUC of "
+        f"{own:.3f}, and popularity alone {popular:.3f}. {verdict}."
+    )
+
+
+def _shared_viewers(task: LogTask, items: pl.Series) -> tuple[Array, int]:
+    """Return (titles, titles) counts of the users who watched both, and the number of all users."""
+    data, shared = task.history(task.known(task.train.period)), np.zeros((len(items),) * 2)
+    places = data.places("item", items)
+    for block in data.blocks():
+        watched = np.zeros((len(block.users), len(items) + 1), np.float32)
+        watched[block.titles.row, places[block.titles.item]] = 1
+        shared += watched[:, :-1].T @ watched[:, :-1]
+    return shared, len(data.users)
+
+
+def _places(vectors: Array) -> Array:
+    """Return each title's position on the map, as (titles, 2) values from 3 to 97."""
+    from sklearn.manifold import TSNE
+
+    perplexity = min(30, (len(vectors) - 1) / 3)
+    flat = TSNE(perplexity=perplexity, max_iter=400, angle=0.8, random_state=0).fit_transform(
+        vectors
+    )
+    flat = flat.astype(np.float64) - flat.min(axis=0)
+    return np.asarray(3 + 94 * flat / np.maximum(flat.max(axis=0), 1e-9))

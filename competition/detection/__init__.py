@@ -1,0 +1,1 @@
+"""Work out what a folder of files holds, for `init`."""

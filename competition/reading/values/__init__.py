@@ -1,0 +1,1 @@
+"""Turn cells into times, durations, numbers and codes."""

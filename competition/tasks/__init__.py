@@ -1,0 +1,1 @@
+"""The tasks on a log: their rows, targets and splits."""

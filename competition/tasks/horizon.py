@@ -1,0 +1,184 @@
+"""What the tasks about the days after the cutoff share: their periods, splits and tables.
+
+A period is a weekly cutoff, and its horizon is the days that follow it.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.folds import BACKTEST, TEST, Sample, Split, fold_splits
+from primetime.competition.horizon_spec import HorizonSpec
+from primetime.competition.log.outages import IF_REAL
+from primetime.competition.scoring.metrics import Array
+from primetime.competition.spec import SPEC_FILE
+from primetime.competition.tasks.log_task import LogTask
+from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.progress import count
+
+FINAL = "final"
+
+
+@dataclass(frozen=True)
+class HorizonTask(LogTask):
+    """A task whose models learn from many earlier horizons at once.
+
+    Without labels, a backtest scores the latest horizon and a final fit predicts the test set. With
+    labels, their users are cross-validated.
+    """
+
+    stage = "the training horizons"
+    searched = "an earlier horizon of the log"
+    # A fit learns from at most this many of the latest horizons, and this many rows of them.
+    most_periods: ClassVar[int] = 52
+    most_rows: ClassVar[int] = 200_000
+
+    spec: HorizonSpec
+
+    @abstractmethod
+    def check_targets(self) -> None:
+        """Stop if the train rows' targets cannot be learned from."""
+
+    @property
+    def span(self) -> int:
+        return self.spec.span
+
+    @property
+    def has(self) -> frozenset[str]:
+        return self.store.has | ({"target"} if self.spec.target else set())
+
+    @property
+    def question(self) -> list[Any]:
+        return [self.kind.name, self.spec.target, self.spec.horizon, self.metric_key]
+
+    @cached_property
+    def side_inputs(self) -> dict[str, Any]:
+        target = [self.spec.target, self.spec.horizon, self.spec.outputs]
+        return super().side_inputs | {"the target": target}
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        # A labels file that has no target in the log is all that there is to learn from.
+        if self.spec.labels:
+            pooled = self._training(0) if self.spec.target and not self.for_tuning else ()
+            also = {} if self.for_tuning else {TEST: self.test}
+            return [replace(s, pooled=pooled) for s in fold_splits(self.train, self.folds, also)]
+        fits = {BACKTEST: (self.label_week, {BACKTEST: self.train}), FINAL: (0, {TEST: self.test})}
+        splits = []
+        for name, (week, predicts) in list(fits.items())[: 1 if self.for_tuning else 2]:
+            *earlier, latest = self._training(week)
+            splits.append(Split(name, latest, predicts, tuple(earlier)))
+        return splits
+
+    def learnable(self, period: int) -> Sample:
+        """Return the users whose horizon at this period a model can learn from."""
+        return self.known(period)
+
+    def earlier(self, rows: int) -> list[Sample]:
+        """Return nothing, since every fit has the earlier horizons among its own rows."""
+        return []
+
+    def tuning_split(self) -> Self:
+        """Return the same job on an earlier horizon. Labels of another meaning have none, so the
+        kind's own named target stands in for them."""
+        target = self.spec.target or self.spec.named_target
+        labels = () if self.spec.target else self.spec.labels
+        spec = self.spec.model_copy(update={"target": target, "labels": labels})
+        task = replace(
+            self, spec=spec, label_week=self.week_before(self.label_week), for_tuning=True
+        )
+        task.check()
+        return task
+
+    def drift_samples(self) -> tuple[Sample | None, Sample]:
+        if not self.label_week:
+            return None, self.train
+        rows = np.intersect1d(self.test.rows, self.known(self.label_week).rows)
+        rows = rows if len(rows) >= 10 else self.train.rows
+        return Sample(2 * self.label_week, rows), Sample(self.label_week, rows)
+
+    @property
+    def answer_column(self) -> str:
+        """Return the answer's name in the sample, or else in the labels, or else the target."""
+        headers = [*self._record["header"], *self._record["label_header"]]
+        return next((str(name) for name, output in headers if output == 0), self.spec.target or "")
+
+    def with_answers(self, ids: pl.Series, answers: Any) -> pl.DataFrame:
+        """Return ids and their answers as a table with the sample's columns, in its order."""
+        table = pl.DataFrame({self.id_column: ids, self.answer_column: answers})
+        return table[:, ::-1] if self._record["header"][0][1] == 0 else table
+
+    def describe_labels(self) -> list[str]:
+        horizon = f"{self.spec.target} in the {count(self.spec.horizon, 'day')}"
+        if not self.label_week:
+            pooled = len(self.splits[0].pooled)
+            return [f"Models also learn {horizon} after {count(pooled, 'earlier cutoff')}."] * bool(
+                pooled
+            )
+        start, final = self.calendar.week_start(self.label_week), self.splits[-1]
+        return [
+            f"Target: {horizon} after the cutoff. The backtest scores those from "
+            f"{start:%Y-%m-%d %H:%M}, and the final fit learns from "
+            f"{count(len(final.pooled) + 1, 'earlier cutoff')}."
+        ]
+
+    def check(self) -> None:
+        self.check_size()
+        self.check_targets()
+
+    def check_size(self) -> None:
+        can_train = self.spec.labels or not self.label_week or self._training(self.label_week)
+        if not can_train or (self.label_week and not len(self.train.rows)):
+            parts = 2 + (self.for_tuning and not self.spec.labels)
+            job = "A search" if self.for_tuning else "A backtest"
+            longest = (self.weeks - 1) // parts
+            shorter = f', or set horizon = "{longest}w" or less' * bool(longest)
+            silent = f" Horizons in which the log falls silent do not count. {IF_REAL}"
+            raise PrimetimeError(
+                f"{SPEC_FILE}: a horizon of {count(self.spec.horizon, 'day')} is too long for "
+                f"{count(self.weeks, 'week')} of log. {job} needs {parts} horizons and a week "
+                f"before them. Bring a longer log{shorter}.{silent * bool(self.outages)}"
+            )
+        if len(self.train.rows) < 2 * self.spec.folds:
+            raise PrimetimeError(
+                f"There are {count(len(self.train.rows), 'user')} to validate on. Expected at "
+                f"least {2 * self.spec.folds}."
+            )
+
+    def _check_once(self, name: str, check: Callable[[Self], None]) -> None:
+        """Make a slow check, unless the cache says that these files and keys have passed it."""
+        inputs = {
+            "the files": self._stored.name,
+            "the keys": [self.label_week, sorted(self.spec.model_fields_set), self.spec.ignore],
+            "the code": self.code,
+        }
+        self.cache.entry(f"passed/{name}", inputs, lambda _: check(self), explain=False)
+
+    def after(self, sample: Sample) -> Any:
+        """Return the blocks of the sample's history up to the end of its horizon."""
+        return self.history(replace(sample, period=sample.period + self.span)).blocks()
+
+    def label_rows(self, sample: Sample) -> Array:
+        """Return where the sample's users stand among those of the labels file."""
+        return np.searchsorted(self._arrays["labelled"], sample.rows)
+
+    @cached_property
+    def _first_week(self) -> int:
+        """Return the week by whose events the competition chose its users: the cutoff."""
+        return 0
+
+    def _training(self, week: int) -> tuple[Sample, ...]:
+        """Return samples of the horizons that end by `week`, oldest first."""
+        samples = map(self._drawn, self.weeks_before(week)[: self.most_periods][::-1])
+        return tuple(sample for sample in samples if len(sample.rows))
+
+    def _drawn(self, period: int) -> Sample:
+        """Return a period's training users, who are the same in every fit that has the period."""
+        most = self.most_rows // min(self.weeks - self.span, self.most_periods)
+        random = np.random.default_rng([self.spec.seed, -period])
+        return Sample(period, np.sort(random.permutation(self.learnable(period).rows)[:most]))

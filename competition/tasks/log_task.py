@@ -1,0 +1,475 @@
+"""What all competitions on a log of events share: the users, the calendar and the history."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache as remembered
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+import tzdata
+from numpy.typing import NDArray
+
+from primetime.competition.calendar import Calendar
+from primetime.competition.column_names import column_key
+from primetime.competition.folds import (
+    BACKTEST,
+    TEST,
+    Blending,
+    Sample,
+    Split,
+    assign_folds,
+    fold_splits,
+)
+from primetime.competition.kind import KindParts
+from primetime.competition.log import prepare, store
+from primetime.competition.log.extra_columns import is_extra, kinds_of
+from primetime.competition.log.history import History
+from primetime.competition.log.known_ahead import snapshot_columns
+from primetime.competition.log.outages import IF_REAL, Outage, missing_slots, with_gaps
+from primetime.competition.log.side_tables import SideTable, side_tables
+from primetime.competition.log.sources import Sources, input_files
+from primetime.competition.log.store import OPTIONAL, Store, write_store
+from primetime.competition.reading.cells import plain_integers, typed_ids
+from primetime.competition.reading.finding import find_files
+from primetime.competition.reading.formats.parquet import id_types
+from primetime.competition.reading.logs import CODED
+from primetime.competition.scoring.metric_choice import choose_metric
+from primetime.competition.scoring.metrics import AUC, Array, Metric
+from primetime.competition.spec import SPEC_FILE, Spec, read_spec
+from primetime.competition.task import IGNORED, KNOWN_AHEAD, SIDE_TABLES, Task, cache_of
+from primetime.competition.tasks.own_folds import read_folds
+from primetime.runtime import machine
+from primetime.runtime.digests import digest
+from primetime.runtime.errors import PrimetimeError, unknown
+from primetime.runtime.files import read_record
+from primetime.runtime.progress import count
+
+# Pretraining draws on at least the first number of weeks, and more while rows are short.
+_EARLIER_WEEKS = (12, 30)
+_NOT_FOR_READING = (
+    *("folds", "folds_file", "seed", "device", "kind", "metric", "higher_is_better"),
+    *("known_ahead", "tables"),
+)
+_FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
+
+
+@dataclass(frozen=True)
+class LogTask(Task):
+    """Where labels come from the events, `label_week` is the last week that was fully logged."""
+
+    spec_class: ClassVar[type[Spec]] = Spec
+    data_class = History
+    targets_vary = True
+
+    spec: Spec
+    sources: Callable[[], Sources]
+    _stored: Path
+    _record: dict[str, Any]
+    label_week: int
+    stored_metric: str | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def load(cls, kind: KindParts, folder: Path) -> Self:
+        spec = read_spec(folder, cls.spec_class)
+        cache = cache_of(folder)
+        sources = remembered(lambda: Sources.read(folder, spec, cache))
+        files = {
+            key: sorted(map(cache.digest_file, paths))
+            for key, paths in input_files(folder, spec).items()
+        }
+        settings = spec.model_dump(mode="json", exclude={*files, *_NOT_FOR_READING})
+        inputs = {f"the {key} files": digests for key, digests in files.items()}
+        stored = cache.entry(
+            "data",
+            {
+                **inputs,
+                SPEC_FILE: settings | {"answers": spec.answers},
+                "the time zones": tzdata.IANA_VERSION,
+                "the code": cache.digest_code(prepare.__file__),
+            },
+            lambda out: prepare.prepare(sources(), out),
+        )
+        record = read_record(stored / "competition.json")
+        # Named one by one: stored runs are found by this key, so a new setting must not change it.
+        meaning = [
+            settings[key] for key in ("timezone", "slot_starts", "max_duration", "day_first")
+        ]
+        columns = spec.columns.model_dump(exclude_defaults=True)
+        shape = [record[key] for key in ("cutoff", "weeks", "users")]
+        events = digest(
+            [files["events"], files["history"], meaning, columns, shape, *spec.other_reading]
+        )
+        task = cls(kind, folder, spec, events, False, sources, stored, record, 0)
+        if not spec.labels:
+            task = replace(task, label_week=task.week_before(0))
+        task.table_notes, task.metric  # noqa: B018
+        sources.cache_clear()
+        return task
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        cutoff = datetime.fromisoformat(self._record["cutoff"])
+        return Calendar(cutoff, self.spec.timezone, self.spec.slot_starts)
+
+    @property
+    def weeks(self) -> int:
+        return int(self._record["weeks"])
+
+    @property
+    def events(self) -> int:
+        return int(self._arrays["events"].sum())
+
+    @property
+    def outages(self) -> list[Outage]:
+        return [Outage(*span) for span in self._record["outages"]]
+
+    @property
+    def data_key(self) -> str:
+        return digest([self.events_key, self.outages]) if self.outages else self.events_key
+
+    @property
+    def span(self) -> int:
+        """Return the number of weeks that a period's labels come from."""
+        return 1
+
+    def weeks_before(self, week: int) -> list[int]:
+        """Return the periods whose labels end by `week` and have no outage, the latest first."""
+        missing = missing_slots(self.outages, self.weeks, self.calendar.slots)
+        starts = range(week - self.span, -self.weeks, -1)
+        return [start for start in starts if not missing[start:][: self.span].any()]
+
+    def week_before(self, week: int) -> int:
+        """Return the latest of `weeks_before`, or else a week that precedes the log."""
+        return next(iter(self.weeks_before(week)), min(week - 1, -self.weeks))
+
+    @cached_property
+    def metric(self) -> Metric:
+        try:
+            return choose_metric(
+                self.spec.metric, self.spec.answers, self.folder, self.spec.higher_is_better
+            )
+        except PrimetimeError as error:
+            raise PrimetimeError(f"{SPEC_FILE}: {error}") from None
+
+    @property
+    def stopping(self) -> Metric | None:
+        """Return the metric, unless early stopping does as well on the loss.
+
+        The AUC is one such: it moves with the log loss, but in steps.
+        """
+        return None if self.metric.slope else self.metric
+
+    @property
+    def question(self) -> list[Any]:
+        return [] if self.metric_key == AUC.key else [self.metric_key]
+
+    def with_metric(self, name: str, key: str) -> Self:
+        # A metric from a file changes nothing that is stored, so the default can stand in for it.
+        named = name if name == key else None
+        spec = self.spec.model_copy(update={"metric": named, "higher_is_better": None})
+        return replace(self, spec=spec, stored_metric=key)
+
+    @property
+    def metric_key(self) -> str:
+        return self.stored_metric or self.metric.key
+
+    def require_memory(self, table_bytes: float | None = None) -> None:
+        largest = int(np.add.reduceat(self._arrays["events"], self.store.bounds[:-1]).max())
+        weekly, fix = (
+            _BYTES_AN_EVENT * largest / self.weeks,
+            f"Set history_weeks = {{}} in {SPEC_FILE}.",
+        )
+        if table_bytes:
+            machine.require("This table", _FIXED_BYTES, table_bytes / self.weeks, self.weeks, fix)
+        else:
+            machine.require("Building the features", _FIXED_BYTES, weekly, self.weeks, fix)
+
+    @property
+    def has(self) -> frozenset[str]:
+        return self.store.has
+
+    @cached_property
+    def store(self) -> Store:
+        def built(name: str, extras: bool) -> Store:
+            def build(out: Path) -> None:
+                edges = self.calendar.edges(-self.weeks, 0)
+                sources = (
+                    Sources.read(self.folder, self.spec, self.cache, extras=True)
+                    if extras
+                    else self.sources()
+                )
+                kinds = kinds_of(sources.logs) if extras else None
+                sizes, last_before = self._arrays["events"], self._arrays["last_before"]
+                write_store(sources, edges, sizes, last_before, self.outages, out, kinds, extras)
+
+            code = self.cache.digest_code(store.__file__)
+            spelled = self.spec.answers == "titles"
+            inputs = {"the data": self.data_key, "the code": code, "the kind": spelled}
+            return Store(
+                self.cache.entry(name, inputs, build, explain=False), self.spec, -self.weeks
+            )
+
+        plain = built("events", False)
+        further = {name for name, stored in plain.names.items() if is_extra(stored)}
+        tables = side_tables(self.folder, self.spec, self.cache)
+        if "title_table" in tables and "item" not in plain.held:
+            raise PrimetimeError(
+                f"{SPEC_FILE}: [tables] has titles, but the log has no title column to join them "
+                'by. Name it under [columns]: item = "...".'
+            )
+        shown = {*plain.held, *further.difference(OPTIONAL), *tables}
+        shown |= {"columns"} if any(map(self.spec.is_used, further)) else set()
+        wide = partial(built, "further columns", True)
+        return replace(
+            plain, shown=frozenset(shown), tables=tables, wide=wide, id_types=self._id_types(plain)
+        )
+
+    def _withheld(self, table: SideTable) -> list[str]:
+        """Return the table's columns that no row may see, since all answers come from the log."""
+        columns = [] if self.spec.labels else table.frame.columns[1:]
+        return snapshot_columns(f"{table.thing}s", columns, self.spec)
+
+    @cached_property
+    def table_notes(self) -> list[str]:
+        """Return lines on each side table, and stop if one, or a key about columns, is unfit."""
+        tables, notes = self.store.tables.values(), []
+        known = [*self.store.names, *(name for t in tables for name in t.frame.columns)]
+        whole_tables = [f"{table.thing}s" for table in tables]
+        for key, allowed in (("ignore", known), ("known_ahead", known + whole_tables)):
+            for name in getattr(self.spec, key):
+                if column_key(name) not in map(column_key, allowed):
+                    raise PrimetimeError(f"{SPEC_FILE}, {key}: {unknown('column', name, allowed)}")
+        for table in tables:
+            ids = self.store.ids if table.thing == "user" else self.store.labels("item")
+            notes.append(table.describe(ids))
+            if unused := list(filter(self.spec.is_used, self._withheld(table))):
+                notes.append(
+                    f"Not used from the table of {table.thing}s: {', '.join(unused)}. It shows "
+                    "how things stood when it was exported, which at an earlier cutoff was the "
+                    f"future. Name the columns that never change in {SPEC_FILE}, as in "
+                    f'known_ahead = ["{unused[0]}"], or all with ["{table.thing}s"].'
+                )
+        return notes
+
+    @cached_property
+    def side_inputs(self) -> dict[str, Any]:
+        tables = self.store.tables
+        withheld = [f"{t.thing}s, as exported" for t in tables.values() if self._withheld(t)]
+        inputs = {
+            SIDE_TABLES: {name: t.fingerprint for name, t in tables.items()},
+            IGNORED: [*self.spec.ignore, *withheld],
+            KNOWN_AHEAD: self.spec.known_ahead,
+        }
+        return {name: value for name, value in inputs.items() if value}
+
+    @cached_property
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        with np.load(self._stored / "users.npz") as arrays:
+            return dict(arrays)
+
+    @cached_property
+    def _ids(self) -> pl.Series:
+        return pl.read_parquet(self._stored / "users.parquet", glob=False).to_series().alias("id")
+
+    def ids(self, rows: NDArray[np.int32]) -> pl.Series:
+        """The ids of user numbers, as the sample spells them."""
+        return self._ids.gather(rows)
+
+    def keys(self, ids: pl.Series) -> pl.DataFrame:
+        return typed_ids(ids, self.store.ids.dtype).to_frame(self.id_column)
+
+    def cleaned_events(self) -> pl.DataFrame:
+        blocks = self.history(self.everyone(self.test.period)).blocks()
+        return pl.concat(block.log() for block in blocks)
+
+    def _id_types(self, plain: Store) -> dict[str, pl.DataType]:
+        """Return the types of the user and title ids: a Parquet log's own, or else the plainest."""
+        files = input_files(self.folder, self.spec)["events"]
+        is_parquet = files and files[0].suffix.lower() == ".parquet"
+        schema = id_types(files[0]) if is_parquet else {}
+        own = {column_key(name): kind for name, kind in schema.items()}
+        roles = {role: own.get(column_key(name)) for name, role in plain.names.items()}
+        usable = (pl.String, pl.Categorical, pl.Enum)
+        return {"user": plain.ids.dtype} | {
+            role: kind
+            for role, kind in roles.items()
+            if role in CODED and kind is not None and (kind.is_integer() or kind in usable)
+        }
+
+    def user_number(self, given: str) -> int:
+        """Of a train or test user. 7 finds 007, unless that is another user's id."""
+        users = np.union1d(self.train.rows, self.test.rows)
+        ids, wanted = self.ids(users), pl.Series([given.strip()])
+        for same in (ids == wanted, plain_integers(ids) == plain_integers(wanted)):
+            if same.sum() == 1:
+                return int(users[same.to_numpy()][0])
+        raise PrimetimeError(
+            f'There is no train or test user "{given}". Ids look like "{ids[0]}" and "{ids[-1]}"; '
+            f"`primetime export {self.folder} totals --out users.csv` lists them all."
+        )
+
+    @property
+    def submission_ids(self) -> pl.Series:
+        return self.ids(self._arrays["test"])
+
+    def everyone(self, period: int) -> Sample:
+        return Sample(period, np.arange(len(self._arrays["first_slot"]), dtype=np.int32))
+
+    @property
+    def listed(self) -> NDArray[np.bool_]:
+        """(users,): whether each occurs before the cutoff at all, if only before the history."""
+        return self._arrays["listed"]
+
+    def known(self, period: int) -> Sample:
+        """Return the users with an event before `period`. Others are known only by their future."""
+        first = self._arrays["first_slot"]
+        before = (first >= 0) & (first < (self.weeks + period) * self.calendar.slots)
+        return Sample(period, np.flatnonzero(before).astype(np.int32))
+
+    @cached_property
+    def train(self) -> Sample:
+        return (
+            self.known(self.label_week) if self.label_week else Sample(0, self._arrays["labelled"])
+        )
+
+    @cached_property
+    def test(self) -> Sample:
+        return Sample(0, np.sort(self._arrays["test"]))
+
+    @cached_property
+    def folds(self) -> NDArray[np.int64]:
+        """(train users,): the fold of each, shared by all models."""
+        if self.spec.folds_file and not self.for_tuning:
+            path = find_files(self.folder, [self.spec.folds_file], "folds")[0]
+            return read_folds(path, self.spec, self.ids(self.train.rows))
+        return assign_folds(len(self.train.rows), self.spec.folds, self.spec.seed)
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        if self.for_tuning:
+            return fold_splits(self.train, self.folds, {})
+        splits = fold_splits(self.train, self.folds, {TEST: self.test})
+        if self.label_week and self._can_train(
+            earlier := self.known(self.week_before(self.label_week))
+        ):
+            splits.append(Split(BACKTEST, earlier, {BACKTEST: self.train}))
+        return splits
+
+    def blendings(self) -> list[Blending]:
+        """Each fold is blended with weights from the others, and the test users with their mean."""
+        folds = range(self.folds.max() + 1)
+        return [Blending(f"fold-{n}", self.folds != n, self.folds == n, True) for n in folds]
+
+    def earlier(self, rows: int) -> list[Sample]:
+        """About `rows` user-weeks from before every split's training week, to pretrain on."""
+        samples: list[Sample] = []
+        week = self._first_week
+        while (week := self.week_before(week)) > -self.weeks and len(samples) < _EARLIER_WEEKS[1]:
+            if len(samples) >= _EARLIER_WEEKS[0] and sum(len(s.rows) for s in samples) >= rows:
+                break
+            samples.append(self.known(week))
+        share = min(rows / max(sum(len(sample.rows) for sample in samples), 1), 1)
+        drawn = []
+        for sample in samples:
+            random = np.random.default_rng([self.spec.seed, -sample.period])
+            if size := round(share * len(sample.rows)):
+                drawn.append(replace(sample, rows=np.sort(random.permutation(sample.rows)[:size])))
+        return drawn
+
+    @cached_property
+    def _first_week(self) -> int:
+        return min(split.train.period for split in self.splits)
+
+    def selection_bias(self, sample: Sample) -> NDArray[np.float64]:
+        """(users,): how far an earlier week's users are in the data only because they came back.
+
+        A competition may keep just the users seen in, say, its last eight weeks. In an earlier
+        week, whoever had been silent for longer is then sure to return, which is no lesson for the
+        label week. This is the weeks by which a silence would have passed the longest that is kept.
+        """
+        silence = self.silence(sample) + self._first_week - sample.period
+        return np.fmax(silence - self._longest_silence, 0)
+
+    @cached_property
+    def _longest_silence(self) -> float:
+        return float(np.quantile(self.silence(self.known(self._first_week)), 0.995))
+
+    def silence(self, sample: Sample) -> NDArray[np.float64]:
+        """Return the weeks since each user's last event, or NaN for a user without any."""
+        return np.concatenate([block.weeks_silent() for block in self.history(sample).blocks()])
+
+    def tuning_split(self) -> Self:
+        """The same job on the week before the label week, which a search can score freely."""
+        task = replace(self, label_week=self.week_before(self.label_week), for_tuning=True)
+        task.check()
+        return task
+
+    def history(self, sample: Sample) -> History:
+        return History(self.store, self.calendar, self.weeks, sample.period, sample.rows)
+
+    def drift_samples(self) -> tuple[Sample | None, Sample]:
+        before = Sample(self.train.period - 1, self.train.rows) if self.train.period else None
+        return before, self.train
+
+    def exported_columns(self, columns: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Return the columns with each week of a sequence in its place, and its outages empty."""
+        missing = missing_slots(self.outages, self.weeks, self.calendar.slots)
+        return {
+            name: with_gaps(values, missing) if values.ndim == 3 and self.outages else values
+            for name, values in columns.items()
+        }
+
+    @property
+    def id_column(self) -> str:
+        return next(str(name) for name, output in self._record["header"] if output < 0)
+
+    def describe(self) -> list[str]:
+        what = count(self.events, "event" if self.spec.events else "active slot")
+        when = f"{self.calendar.cutoff:%a %Y-%m-%d %H:%M} {self.calendar.timezone}"
+        span = f"up to {when}" if self.spec.events else "of light data"
+        lines = [
+            f"{'Simulated data' if self.simulated else 'Data'}: {what} in "
+            f"{count(self.weeks, 'week')} {span}; "
+            f"{len(self.train.rows):,} train and {len(self.test.rows):,} test users."
+        ]
+        with suppress(PrimetimeError):  # A command that fits a model stops with it.
+            self.check_size()
+            lines += self.describe_labels()
+        return [*lines, *self._record["notes"], *self.table_notes]
+
+    def describe_labels(self) -> list[str]:
+        if not self.label_week:
+            return []
+        start = self.calendar.week_start(self.label_week)
+        lines = [f"Labels come from the events of the week from {start:%Y-%m-%d %H:%M}."]
+        if BACKTEST not in self.validations:
+            lines.append("The log is too short for a backtest, so scores are cross-validated only.")
+        return lines
+
+    def check(self) -> None:
+        self.check_size()
+
+    def check_size(self) -> None:
+        """Stop if the log is too short, or has too few users, to learn from and to validate on."""
+        if self._can_train(self.train):
+            return
+        start = f"{self.calendar.week_start(self.label_week):%Y-%m-%d %H:%M}"
+        needed = 2 * self.spec.folds
+        found = f"{len(self.train.rows):,} users, with {int(self.labels.sum()):,} active slots"
+        expected = f"Expected at least {needed} users, active in some slots but not all."
+        if self.label_week:
+            raise PrimetimeError(
+                f"The week from {start} cannot be learned from: the log before it has {found} in "
+                f"that week. {expected} Bring a longer log, or check cutoff in {SPEC_FILE}."
+                + f" Weeks in which the log falls silent give no labels. {IF_REAL}"
+                * bool(self.outages)
+            )
+        raise PrimetimeError(f"{self.spec.labels[0]} has {found}. {expected}")
+
+    def _can_train(self, sample: Sample) -> bool:
+        return len(sample.rows) >= 2 * self.spec.folds and 0 < self.targets(sample).mean() < 1

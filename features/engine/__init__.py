@@ -1,0 +1,1 @@
+"""Find builders, call them, and keep their features in the cache."""

@@ -1,0 +1,110 @@
+"""Build what the cache lacks, as jobs for an executor. Sets share each block that they read."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from primetime.competition.folds import Sample
+from primetime.competition.loading import reopened
+from primetime.competition.task import Task
+from primetime.features.base import Builder
+from primetime.features.engine.store import Entry, FeatureSet, earlier_features
+from primetime.runtime import progress
+from primetime.runtime.jobs.executor import Executor, Job
+
+# Below this many events, starting more processes takes longer than the work.
+_WORTH_SHARING = 50_000
+
+
+def build(
+    sets: Sequence[FeatureSet],
+    executor: Executor,
+    periods: Iterable[tuple[int, int]],
+    earlier: Sequence[Sample] = (),
+    pooled: Sequence[tuple[Sample, int]] = (),
+) -> None:
+    """Build all rows' features for each (period, week of the state).
+
+    Also build those of the `earlier` samples for pretraining, and of each `pooled` sample for a
+    model that is fitted at the week beside it.
+    """
+    if not sets:
+        return
+    task, periods = sets[0].task, sorted(set(periods))
+    pretraining = [found for found in sets if found.builder.pretrains]
+    reasons: dict[str, str] = {}
+
+    def lacking(among: Sequence[FeatureSet], entry: Callable[[FeatureSet], Entry]) -> list[str]:
+        missing = [found for found in among if found.lacks(entry(found))]
+        for found in missing:
+            if reason := task.cache.reason(entry(found).name, entry(found).inputs):
+                reasons.setdefault(found.name, reason)
+        return [found.reference for found in missing]
+
+    states = [
+        (found.reference, week)
+        for found in sets
+        for week in sorted(
+            {period if found.builder.refits else at for period, at in periods}
+            | {at for _, at in periods}
+        )
+        if lacking([found], lambda found: found.state_entry(week))  # noqa: B023
+    ]
+    blocks = [
+        (references, period, fitted, number)
+        for period, fitted in periods
+        for number, block in enumerate(task.history(task.everyone(period)).blocks())
+        if (references := lacking(sets, lambda found: found.block_entry(block, fitted)))  # noqa: B023
+    ]
+    wanted = [*((pretraining, s, 0) for s in earlier), *((sets, s, at) for s, at in pooled)]
+    drawn, planned = [], set[str]()
+    for among, sample, fitted in wanted:
+        entries = ((found, found.earlier_entry(sample, fitted)) for found in among)
+        new = {f.reference: e.name for f, e in entries if e.name not in planned and f.lacks(e)}
+        planned.update(new.values())
+        drawn += [(list(new), sample.period, sample.rows.tolist(), fitted)] * bool(new)
+    if not (states or blocks or drawn):
+        return
+    task.require_memory()
+    for name, reason in reasons.items():
+        progress.say(f"Rebuilding features {name}: {reason}.")
+    names = {job[0] for job in states}.union(
+        *(job[0] for job in blocks), *(job[0] for job in drawn)
+    )
+    # The slowest states come first, so that no core is left waiting for one at the end.
+    states.sort(key=lambda job: _slowness(FeatureSet(task, job[0]).builder), reverse=True)
+    first: list[Job] = [("state", *job) for job in states]
+    then: list[Job] = [("block", *job) for job in blocks]
+    # Pretraining's samples fit their own states, so they need not wait for the others.
+    (then if pooled else first).extend(("earlier", *job) for job in drawn)
+    light = task.events > _WORTH_SHARING
+    label = f"Features: {progress.count(len(names), 'set')}"
+    with progress.step(label, len(states) + len(blocks) + len(drawn)):
+        for jobs in (first, then):
+            executor.map(_part_here, [(task.address, *job) for job in jobs], light)
+
+
+def _slowness(builder: Builder[Any]) -> tuple[bool, bool]:
+    return builder.seeded, "item" in builder.needs
+
+
+def _part_here(address: Job, part: str, *arguments: Any) -> None:
+    builds: dict[str, Callable[..., None]] = {"state": _state, "block": _block, "earlier": _earlier}
+    builds[part](reopened(*address), *arguments)
+
+
+def _state(task: Task, reference: str, period: int) -> None:
+    FeatureSet(task, reference).state_folder(period)
+
+
+def _block(task: Task, references: list[str], period: int, fitted: int, number: int) -> None:
+    block = next(islice(task.history(task.everyone(period)).blocks(), number, None))
+    for reference in references:
+        FeatureSet(task, reference).block(block, fitted)
+
+
+def _earlier(task: Task, references: list[str], period: int, users: list[int], fitted: int) -> None:
+    sample = Sample(period, np.array(users, np.int32))
+    earlier_features([FeatureSet(task, reference) for reference in references], sample, fitted)

@@ -1,0 +1,1 @@
+"""The steps of a fit that trees and networks both take."""

@@ -1,0 +1,1 @@
+"""What the models share that learn from one table."""

@@ -1,0 +1,1 @@
+"""Load users' own files, and store the ideas of their notebooks as source."""
