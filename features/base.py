@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, ClassVar, Generic
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from typing_extensions import TypeVar
 
 from primetime.competition.log.history import History
+from primetime.competition.scoring.objectives import SLOT
 
 __all__ = ["CATEGORY", "Array", "Builder", "Features", "History", "State"]
 
@@ -36,6 +37,8 @@ class Features:
         An array is (users,), (users, slots) for a value for each slot to predict, or (users, weeks,
         slots) for a sequence, oldest week first. For videos it is (rows,), or (rows, length) for
         the codes of a text. NaN is a missing value.
+    axes : dict of str to str
+        The name of a column's second axis, where that is not "slot".
 
     Examples
     --------
@@ -46,12 +49,22 @@ class Features:
 
     users: NDArray[np.int32]
     columns: Mapping[str, Array]
+    axes: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.users)
 
+    def axis(self, name: str) -> str | None:
+        """Return the name of a column's second axis, or None if it has one value a row."""
+        return self.axes.get(name, SLOT) if self.columns[name].ndim > 1 else None
+
+    def with_columns(self, columns: Mapping[str, Array]) -> "Features":
+        """Return the same rows with these columns, whose axes keep their names."""
+        return replace(self, columns=columns)
+
     def rows(self, chosen: Array | slice) -> "Features":
-        return Features(self.users[chosen], {n: v[chosen] for n, v in self.columns.items()})
+        columns = {name: values[chosen] for name, values in self.columns.items()}
+        return Features(self.users[chosen], columns, self.axes)
 
     def of(self, users: NDArray[np.int32]) -> "Features":
         """Return the rows of these users, in the order given."""
@@ -69,7 +82,7 @@ class Features:
                 columns |= {f"{name}={code}": (values == code).astype("u1") for code in range(most)}
             else:
                 columns[name] = values
-        return Features(self.users, columns)
+        return self.with_columns(columns)
 
     def with_axes(self, axes: int) -> dict[str, Array]:
         return {name: values for name, values in self.columns.items() if values.ndim == axes}
@@ -107,6 +120,8 @@ class Builder(ABC, Generic[Shown]):
     seeded : bool
         Set it to False if the result does not depend on `self.seed`. Another seed will then not
         rebuild it.
+    axis : str
+        What the second axis of its (users, n) columns stands for: "slot", or "candidate".
 
     Examples
     --------
@@ -125,6 +140,7 @@ class Builder(ABC, Generic[Shown]):
     needs: ClassVar[tuple[str, ...]] = ()
     pretrains: ClassVar[bool] = True
     seeded: ClassVar[bool] = True
+    axis: ClassVar[str] = SLOT
     # Whether it reads side tables or keys of competition.toml. A user's builder is assumed to.
     reads_side_inputs: ClassVar[bool] = False
     # Whether its state is fitted again at the cutoff to predict from, as a list of hits must be.
@@ -145,6 +161,10 @@ class Builder(ABC, Generic[Shown]):
     @abstractmethod
     def transform(self, state: State, data: Shown, cutoff: datetime) -> Features:
         """Return the features of `data.users`, which is one block of users at a time."""
+
+    def named(self, users: NDArray[np.int32], columns: Mapping[str, Array]) -> Features:
+        """Return this builder's columns as features, with the name of their second axis."""
+        return Features(users, columns, {n: self.axis for n, v in columns.items() if v.ndim == 2})
 
     def describe(self, state: State) -> list[str]:
         """Return the lines that `primetime features` prints about the state."""

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.log.history import changes
+from primetime.competition.scoring.objectives import CANDIDATE
 from primetime.features.base import NOT_A_FEATURE, Array, Builder, Features, History, State
 from primetime.features.deepwalk import DeepWalk
 from primetime.features.graph import coviewing
@@ -42,6 +43,7 @@ class Candidates(Builder):
 
     needs = ("item",)
     refits = True
+    axis = CANDIDATE
     reads_side_inputs = True
     always_drifts = ("",)
 

@@ -18,7 +18,7 @@ def wide(features: Features) -> Array:
 
 
 def without_sequences(features: Features) -> Features:
-    """A sequence gives way to its latest weeks: the row's own slot, and the whole week."""
+    """Replace each sequence with eight weekly lags, of the row's own slot and the whole week."""
     columns = {}
     for name, values in features.columns.items():
         if values.ndim < 3:
@@ -27,21 +27,22 @@ def without_sequences(features: Features) -> Features:
         for lag in range(1, min(LAGS, values.shape[1]) + 1):
             columns[f"{name}_{lag}w_ago"] = values[:, -lag]
             columns[f"{name}_total_{lag}w_ago"] = values[:, -lag].sum(axis=1)
-    return Features(features.users, columns)
+    return features.with_columns(columns)
 
 
-def for_outputs(features: Features, outputs: int) -> Features:
+def for_outputs(features: Features, axis: str | None) -> Features:
     """Return the features for a table with a row for each user and output, without sequences.
 
-    Where the outputs are not the slots, a value for each slot becomes its mean and its maximum.
+    `axis` names the outputs. A column along another axis becomes its mean and its maximum.
     """
     columns: dict[str, Array] = {}
-    for name, values in without_sequences(features).columns.items():
-        if values.ndim == 1 or values.shape[1] == outputs:
+    features = without_sequences(features)
+    for name, values in features.columns.items():
+        if features.axis(name) in (None, axis):
             columns[name] = values
         else:
             columns |= {f"{name}_mean": values.mean(axis=1), f"{name}_max": values.max(axis=1)}
-    return Features(features.users, columns)
+    return features.with_columns(columns)
 
 
 def long(features: Features, cells: Array) -> Array:
@@ -76,7 +77,7 @@ def each_cell(features: Features, slots: int, predict: Callable[[Array], Array])
 
 
 def only(features: Features, names: Collection[str]) -> Features:
-    return Features(features.users, {name: features.columns[name] for name in names})
+    return features.with_columns({name: features.columns[name] for name in names})
 
 
 def first_sequence(features: Features) -> Array:

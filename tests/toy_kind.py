@@ -4,7 +4,7 @@ import polars as pl
 
 from primetime.competition.folds import Sample
 from primetime.competition.scoring.metrics import AUC
-from primetime.competition.scoring.objectives import BINARY
+from primetime.competition.scoring.objectives import Objective
 from primetime.competition.tasks.log_task import LogTask
 from primetime.kinds.base import Step
 from primetime.kinds.log import LogKind
@@ -13,7 +13,7 @@ from primetime.models.linear import Ridge
 
 
 class MondayTask(LogTask):
-    metric, objective = AUC, BINARY
+    metric, objective = AUC, Objective("binary", (0, 1))
 
     def targets(self, sample):
         week = self.history(Sample(sample.period + 1, sample.rows)).counts[:, -1]

@@ -21,6 +21,7 @@ from primetime.competition.reading.cells import typed_ids
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Part
 from primetime.competition.reading.values.durations import UNITS
+from primetime.competition.scoring.objectives import SLOT
 from primetime.competition.spec import Spec
 from primetime.runtime.errors import PrimetimeError, unknown
 
@@ -213,11 +214,11 @@ class History:
     def shapes(self) -> str:
         return "(users,), (users, slots) or (users, weeks, slots)"
 
-    def allows(self, shape: tuple[int, ...]) -> bool:
+    def allows(self, shape: tuple[int, ...], axis: str) -> bool:
+        width = self.slots if axis == SLOT else self.spec.outputs
         return shape[:1] == self.users.shape and shape[1:] in (
             (),
-            (self.slots,),
-            (self.spec.outputs,),
+            (width,),
             (self.weeks, self.slots),
         )
 

@@ -8,6 +8,8 @@ import numpy as np
 from primetime.competition.scoring.metrics import Array, Metric, logit, sigmoid
 
 Loss = Literal["binary", "squared", "poisson", "absolute"]
+# The names of a second axis, of features and of predictions alike.
+SLOT, CANDIDATE = "slot", "candidate"
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Objective:
 
     With `any_scale`, labels may be of any size, so models learn them in a `unit` of their own.
     Early stopping watches the loss, and the metric `stopping` if there is one.
+    `axis` names what a row's outputs stand for, or is None where it has only one.
     """
 
     loss: Loss
@@ -28,6 +31,7 @@ class Objective:
     relative_to: str | None = None
     any_scale: bool = False
     stopping: Metric | None = None
+    axis: str | None = None
 
     @property
     def margins_are(self) -> str:
@@ -97,4 +101,4 @@ class Objective:
         return float(loss), self.stopping.loss(targets * unit, values)
 
 
-BINARY = Objective("binary", (0, 1))
+BINARY = Objective("binary", (0, 1), axis=SLOT)

@@ -94,7 +94,7 @@ class BinaryTask(OneAnswerTask):
 
     @property
     def objective(self) -> Objective:
-        return replace(BINARY, stopping=self.stopping)
+        return replace(BINARY, stopping=self.stopping, axis=None)
 
     def targets(self, sample: Sample) -> Array:
         values = self.values(sample)

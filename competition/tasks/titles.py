@@ -18,7 +18,7 @@ from primetime.competition.reading import cells
 from primetime.competition.reading.answers import joined_titles, read_answers, title_lists
 from primetime.competition.reading.grids import positions
 from primetime.competition.scoring.metrics import Array
-from primetime.competition.scoring.objectives import BINARY, Objective
+from primetime.competition.scoring.objectives import BINARY, CANDIDATE, Objective
 from primetime.competition.scoring.ranking import best_first
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.horizon import HorizonTask
@@ -49,7 +49,7 @@ class TitlesTask(HorizonTask):
 
     @property
     def objective(self) -> Objective:
-        return BINARY
+        return replace(BINARY, axis=CANDIDATE)
 
     @cached_property
     def train(self) -> Sample:

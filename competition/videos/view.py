@@ -68,7 +68,7 @@ class Videos:
     def shapes(self) -> str:
         return "(rows,), or (rows, length) for the codes of a text"
 
-    def allows(self, shape: tuple[int, ...]) -> bool:
+    def allows(self, shape: tuple[int, ...], axis: str) -> bool:
         return shape[:1] == self.users.shape and len(shape) <= 2
 
     def blocks(self) -> Iterator["Videos"]:

@@ -31,7 +31,7 @@ def transformed(builder: Builder[Any], state: State, block: Data, name: str) -> 
     columns = {}
     for column, given in features.columns.items():
         values = np.asarray(given)
-        if not block.allows(values.shape) or values.dtype.kind not in "biuf":
+        if not block.allows(values.shape, builder.axis) or values.dtype.kind not in "biuf":
             raise PrimetimeError(
                 f'{name}: column "{column}" holds {values.dtype} of shape {values.shape}. '
                 f"Expected numbers of the shape {block.shapes}."
@@ -41,7 +41,7 @@ def transformed(builder: Builder[Any], state: State, block: Data, name: str) -> 
             columns[column] = without_gaps(values, block.missing)
         if values.dtype.kind == "f" and np.isinf(values).any():
             raise PrimetimeError(f'{name}: column "{column}" is infinite. Use NaN for no value.')
-    checked = Features(features.users, columns)
+    checked = builder.named(features.users, columns)
     return checked if np.array_equal(features.users, block.users) else checked.of(block.users)
 
 

@@ -113,7 +113,9 @@ class FeatureSet:
             for block in self.task.history(self.task.everyone(sample.period)).blocks():
                 if len(rows := np.flatnonzero(np.isin(block.users, sample.rows, kind="table"))):
                     built = self.block(block, fitted).columns
-                    yield Features(block.users[rows], {n: built[n][rows] for n in names or built})
+                    yield self.builder.named(
+                        block.users[rows], {n: built[n][rows] for n in names or built}
+                    )
 
         return stacked(parts(), sample.rows)
 
@@ -143,7 +145,7 @@ class FeatureSet:
     def cached(self, entry: Entry, users: Array, make: Callable[[], Features]) -> Features:
         """Return the features in a cache entry, which `make` fills if it is missing."""
         folder = self._built(entry, lambda out: save_arrays(out / _FILE, make().columns))
-        return Features(users, load_arrays(folder / _FILE))
+        return self.builder.named(users, load_arrays(folder / _FILE))
 
     @cached_property
     def _states(self) -> dict[int, State]:
@@ -198,13 +200,16 @@ def joined(sets: Mapping[str, Features]) -> Features:
     users = next(iter(sets.values())).users
     assert all(np.array_equal(features.users, users) for features in sets.values())
     columns = {f"{name}.{n}": v for name, found in sets.items() for n, v in found.columns.items()}
-    return Features(users, {n: v for n, v in columns.items() if not n.endswith(NOT_A_FEATURE)})
+    axes = {f"{name}.{n}": axis for name, found in sets.items() for n, axis in found.axes.items()}
+    return Features(
+        users, {n: v for n, v in columns.items() if not n.endswith(NOT_A_FEATURE)}, axes
+    )
 
 
 def stacked(parts: Iterable[Features], users: Array) -> Features:
     """Stack the parts' rows. Only one part needs to be in memory at a time."""
     columns: dict[str, Array] = {}
-    at = 0
+    at, axes = 0, dict[str, str]()
     for part in parts:
         if len(part) == len(users):
             return part
@@ -216,5 +221,5 @@ def stacked(parts: Iterable[Features], users: Array) -> Features:
             )
         for name, values in part.columns.items():
             columns[name][at : at + len(part)] = values
-        at += len(part)
-    return Features(users, columns)
+        at, axes = at + len(part), dict(part.axes)
+    return Features(users, columns, axes)

@@ -51,7 +51,7 @@ def without_selection_bias(
     }
     new = (name for name in added if name not in features.columns)
     columns = {name: np.broadcast_to(np.float32(added[name]), len(features)) for name in new}
-    return Features(features.users, {**features.columns, **columns})
+    return features.with_columns({**features.columns, **columns})
 
 
 def sampled_cells(

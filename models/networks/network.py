@@ -75,7 +75,7 @@ class Network(Adapter):
         columns = dict(super().encoded(features).columns)
         if _COUNTS in columns:
             columns[_COUNTS] = columns[_COUNTS].clip(0, MOST_COUNTED).astype(np.uint16)
-        return Features(features.users, columns)
+        return features.with_columns(columns)
 
     def import_library(self) -> None:
         import_module("primetime.models.networks.trainer")
@@ -139,7 +139,7 @@ class Network(Adapter):
         outputs, unit = data.targets.shape[1], self.objective.unit(data.targets)
         self.metadata = {
             "columns": list(data.features.columns),
-            "scaler": fit_skewed(_plain(data.features, outputs)),
+            "scaler": fit_skewed(_plain(data.features, self.objective.axis)),
             "level": self.objective.level(data.targets / unit),
             "outputs": outputs,
             "unit": unit,
@@ -152,7 +152,7 @@ class Network(Adapter):
         scaler, late_scaler = self.metadata["scaler"], self.metadata.get("late", _NO_COLUMNS)
         late = _flat(layout.only(features, self.metadata.get("late_columns", [])))
         outputs = int(self.metadata.get("outputs") or layout.first_sequence(features).shape[2])
-        plain = _plain(features, outputs)
+        plain = _plain(features, self.objective.axis)
         columns = at_least_one(scaled(plain, scaler)), at_least_one(scaled(late, late_scaler))
         users = UserInputs(*summarised(sequences, half_lives, self.recurrent), *columns)
         return Inputs(users, plain, scaler, outputs, sequences[0].shape[2])
@@ -207,11 +207,11 @@ class Network(Adapter):
         )
 
 
-def _plain(features: Features, outputs: int) -> Features:
+def _plain(features: Features, axis: str | None) -> Features:
     """Return the features that are no sequences: one value a user, or one for each output."""
     columns = {name: values for name, values in features.columns.items() if values.ndim < 3}
-    return layout.for_outputs(Features(features.users, columns), outputs)
+    return layout.for_outputs(features.with_columns(columns), axis)
 
 
 def _flat(features: Features) -> Features:
-    return Features(features.users, features.flat())
+    return features.with_columns(features.flat())

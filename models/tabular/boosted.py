@@ -86,7 +86,7 @@ class Boosted(Tabular):
             values = self.shap(
                 fitted,
                 np.ascontiguousarray(
-                    self.table(layout.long(layout.for_outputs(rows, self.outputs), cells))
+                    self.table(layout.long(layout.for_outputs(rows, self.objective.axis), cells))
                 ),
             )
             share = self.metadata.get("trust", 1) if stage == FINAL else 1

@@ -111,7 +111,9 @@ class Tabular(Adapter):
         self.metadata = {"pretrained": columns, "level": level, "slots": outputs}
         data = with_selection_bias(data)
         if rows := self.params.get("linear_rows"):
-            self.metadata["linear"] = LinearStart.for_pretraining(data, rows, self.seed).record
+            self.metadata["linear"] = LinearStart.for_pretraining(
+                data, rows, self.seed, self.objective.axis
+            ).record
         offset = self.linear_start(data.features) + week_effects(data)
         self.stages[EARLIER] = self._trained(data, offset, self.params, _HELD_OUT_EARLIER)
 
@@ -210,7 +212,9 @@ class Tabular(Adapter):
 
     def names(self, features: Features) -> list[str]:
         """Return the names of the matrix's columns."""
-        return layout.long_names(layout.for_outputs(features, self.outputs))[self.outputs == 1 :]
+        return layout.long_names(layout.for_outputs(features, self.objective.axis))[
+            self.outputs == 1 :
+        ]
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -278,7 +282,9 @@ class Tabular(Adapter):
 
         def rows(mask: Array) -> Rows:
             weights = None if weight is None else weight[np.nonzero(mask)[0]]
-            matrix = self.table(layout.long(layout.for_outputs(data.features, self.outputs), mask))
+            matrix = self.table(
+                layout.long(layout.for_outputs(data.features, self.objective.axis), mask)
+            )
             return Rows(matrix, data.targets[mask], offset[mask], weights, categories)
 
         held = data.held_out(share, self.seed)[:, None] & cells & bool(params.get("patience"))
@@ -290,4 +296,6 @@ class Tabular(Adapter):
         def margins(matrix: Array) -> Array:
             return self.margin(fitted, np.ascontiguousarray(self.table(matrix)))
 
-        return layout.each_cell(layout.for_outputs(features, self.outputs), self.outputs, margins)
+        return layout.each_cell(
+            layout.for_outputs(features, self.objective.axis), self.outputs, margins
+        )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from primetime.competition.scoring.objectives import SLOT
 from primetime.models import layout
 from primetime.models.base import Array, Batch, Features
 from primetime.models.fitting.pretraining import sampled_cells
@@ -31,13 +32,19 @@ class LinearStart:
 
     @classmethod
     def fit(
-        cls, features: Features, targets: Array, negatives: float, c: float, seed: int
+        cls,
+        features: Features,
+        targets: Array,
+        negatives: float,
+        c: float,
+        seed: int,
+        axis: str | None = SLOT,
     ) -> "LinearStart":
         """Fit to all active cells and `negatives` times as many idle ones, with the penalty 1/c."""
         from sklearn.linear_model import LogisticRegression
 
         outputs = targets.shape[1]
-        features = layout.for_outputs(features, outputs)
+        features = layout.for_outputs(features, axis)
         scaler = fit_skewed(features)
         cells, added = sampled_cells(targets, negatives, seed)
         row, slot = np.nonzero(cells)
@@ -52,13 +59,13 @@ class LinearStart:
             weights, intercept = solver.coef_[0], solver.intercept_[0]
         # Without a margin, the sampling adds the same to every cell.
         fitted = {"weights": weights.tolist(), "intercept": float(intercept - added.flat[0])}
-        return cls({"scaler": scaler, "slots": outputs, **fitted})
+        return cls({"scaler": scaler, "slots": outputs, "axis": axis, **fitted})
 
     @classmethod
-    def for_pretraining(cls, data: Batch, rows: int, seed: int) -> "LinearStart":
+    def for_pretraining(cls, data: Batch, rows: int, seed: int, axis: str | None) -> "LinearStart":
         """Fit to about this many of the rows, which is plenty for so few weights."""
         some = data.rows(slice(None, None, -(-len(data) // rows)))
-        return cls.fit(some.features, some.targets, 3, 0.01, seed)
+        return cls.fit(some.features, some.targets, 3, 0.01, seed, axis)
 
     def margin(self, features: Features) -> Array:
         """Return the (users, outputs) log odds."""
@@ -71,7 +78,10 @@ class LinearStart:
     def parts(self, features: Features) -> dict[str, Array]:
         """Return what each feature adds to the log odds, in shapes that broadcast to theirs."""
         outputs, scaler = self.record["slots"], self.record["scaler"]
-        features, weights = layout.for_outputs(features, outputs), iter(self.record["weights"])
+        features, weights = (
+            layout.for_outputs(features, self.record.get("axis", SLOT)),
+            iter(self.record["weights"]),
+        )
         parts: dict[str, Array] = {}
         for shape in ((), (outputs,)):
             for name, is_gap in scaled_names(features, scaler, shape):

@@ -64,6 +64,6 @@ def _shuffled_here(
 
         usual = loss(rows)
         return {
-            feature: loss(Features(rows.users, {**rows.columns, feature: values[order]})) - usual
+            feature: loss(rows.with_columns({**rows.columns, feature: values[order]})) - usual
             for feature, values in rows.columns.items()
         }

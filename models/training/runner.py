@@ -241,7 +241,7 @@ class Runner:
 
         entry = self._entry(f"prior{period}-{fitted}-{seed}", self.pretrained_entry(seed).inputs)
         prior = np.load(self._built(entry, work) / "prior.npy", mmap_mode="r")
-        return Features(rows.users, {**rows.columns, PRIOR: prior[rows.users]})
+        return rows.with_columns({**rows.columns, PRIOR: prior[rows.users]})
 
     def _entry(self, part: str, used: dict[str, Any]) -> Entry:
         return Entry(f"models/{plugins.short_name(self.config.model)}/{part}", self.inputs | used)

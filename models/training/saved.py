@@ -103,7 +103,7 @@ class SavedFeatures:
         ):
             return latest
         columns = {n: v[:, -weeks:] if v.ndim == 3 else v for n, v in whole.columns.items()}
-        return Features(whole.users, columns)
+        return whole.with_columns(columns)
 
     def categories(self, feature: str) -> list[str]:
         """Return the text of each code of a category column, and nothing for another feature."""
@@ -188,7 +188,7 @@ class Saved:
         """Return the features with the pretrained model's output, if the model takes that."""
         if not self.run.origin.details["pretrained"] or type(model).prior is Model.prior:
             return features
-        return Features(features.users, {**features.columns, PRIOR: model.prior(features)})
+        return features.with_columns({**features.columns, PRIOR: model.prior(features)})
 
     def _model(self, seed: int, split: str) -> Model:
         params = {**self.config.params, **self.run.origin.details["params"]}

@@ -122,8 +122,7 @@ def _attribute_here(
     saved.check_features()
     rows = stacked(map(saved.rows, task.history(Sample(period, chosen)).blocks()), chosen)
     each = [model.contributions(rows) for folds in saved.models() for model in folds]
-    outputs = next(iter(each[0].values())).shape[1]
-    columns, found = for_outputs(rows, outputs).columns, {}
+    columns, found = for_outputs(rows, task.objective.axis).columns, {}
     for feature in each[0]:
         effect = np.mean([effects[feature] for effects in each], axis=0)
         value = columns.get(feature, np.full(len(users), np.nan)).reshape(len(users), -1)
