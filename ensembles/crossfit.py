@@ -18,15 +18,9 @@ from primetime.features.engine import building
 from primetime.features.engine.registry import checked, possible
 from primetime.features.engine.store import FeatureSet, joined
 from primetime.models.training import own_files
-from primetime.models.training.runs import (
-    BLEND,
-    Origin,
-    Run,
-    all_runs,
-    named_run,
-    place_for,
-    save_run,
-)
+from primetime.models.training.finding import all_runs, named_run
+from primetime.models.training.runs import BLEND, Origin, Run
+from primetime.models.training.storing import place_for, save_run
 from primetime.models.training.train import free_name
 from primetime.runtime import machine, progress
 from primetime.runtime.digests import digest

@@ -13,8 +13,9 @@ from primetime.ensembles.crossfit import features_digest, method_class
 from primetime.features.base import Array
 from primetime.features.engine.store import stacked
 from primetime.models.training import own_files
+from primetime.models.training.finding import named_run
 from primetime.models.training.runner import CHUNK_ROWS
-from primetime.models.training.runs import Run, named_run
+from primetime.models.training.runs import Run
 from primetime.models.training.saved import Saved, SavedFeatures, library_of, require_same
 from primetime.runtime import progress
 from primetime.runtime.errors import JobError

@@ -7,7 +7,8 @@ import numpy as np
 from primetime.competition.folds import OOF, TEST, Sample
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
-from primetime.models.training.runs import Origin, Run, save_run
+from primetime.models.training.runs import Origin, Run
+from primetime.models.training.storing import save_run
 from primetime.models.training.train import free_name
 from primetime.runtime.digests import digest_bytes
 

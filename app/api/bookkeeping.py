@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from primetime.api.folders import Location, opened
 from primetime.api.modelling import names
-from primetime.models.training.runs import Run, named_run, remove_runs
+from primetime.models.training.finding import named_run
+from primetime.models.training.runs import Run
+from primetime.models.training.storing import remove_runs
 from primetime.reports.comparison import Comparison, Overview, comparison, overview
 
 

@@ -14,7 +14,7 @@ from primetime.features.engine.store import FeatureSet
 from primetime.kinds.base import kind_of_task
 from primetime.models.training import own_files
 from primetime.models.training.config import RunConfig
-from primetime.models.training.runs import all_runs
+from primetime.models.training.finding import all_runs
 from primetime.models.training.saved import config_of
 from primetime.runtime.errors import FatalError, PrimetimeError
 from primetime.runtime.jobs.choice import executor, meanwhile

@@ -12,7 +12,8 @@ from primetime.features.engine import registry
 from primetime.kinds.base import Kind
 from primetime.models.training import parameters
 from primetime.models.training.config import RunConfig, model_class
-from primetime.models.training.runs import Run, all_runs, named_run
+from primetime.models.training.finding import all_runs, named_run
+from primetime.models.training.runs import Run
 from primetime.models.training.saved import config_of
 from primetime.reports.comparison import verdict
 from primetime.runtime import progress

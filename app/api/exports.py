@@ -9,9 +9,10 @@ from primetime.competition.task import Task
 from primetime.features.base import Features
 from primetime.features.engine import building, registry
 from primetime.features.engine.store import FeatureSet, joined
+from primetime.models.training.finding import named_run
 from primetime.models.training.importance import importances
-from primetime.models.training.runs import Run, named_run
-from primetime.models.training.saved import behind, config_of
+from primetime.models.training.runs import Run
+from primetime.models.training.saved import config_of, stale_reason
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.jobs.choice import executor
@@ -103,7 +104,7 @@ def _matrix(task: Task, run: Run) -> pl.DataFrame:
     """Return the train rows' ids, their fold, and the run's features as its models got them."""
     if run.origin.kind != "model":
         raise PrimetimeError(f"{run.name} is not one model's run, so it has no matrix.")
-    if changes := behind(task, run):
+    if changes := stale_reason(task, run):
         progress.say(f"Since {run.name} was made, {changes}. These are today's features.")
     sets = [FeatureSet(task, name) for name in config_of(task, run, unchanged=True).features]
     period, rows = task.train.period, task.train.rows

@@ -16,14 +16,9 @@ from primetime.features.engine.store import FeatureSet
 from primetime.kinds.base import kind_of_task
 from primetime.models.base import Space
 from primetime.models.training import parameters
-from primetime.models.training.runs import (
-    Run,
-    all_runs,
-    count_other_runs,
-    find_run,
-    left_out,
-    numbered,
-)
+from primetime.models.training.finding import all_runs, count_other_runs, find_run, left_out
+from primetime.models.training.runs import Run
+from primetime.models.training.storing import numbered
 from primetime.models.training.train import free_name, train
 from primetime.reports.leaderboard import Leaderboard, entries
 from primetime.runtime import progress

@@ -10,7 +10,7 @@ from primetime.api.submitting import destination, submit_best
 from primetime.competition.task import Task
 from primetime.kinds.base import Step, kind_of_task
 from primetime.models.training.config import RunConfig
-from primetime.models.training.runs import all_runs
+from primetime.models.training.finding import all_runs
 from primetime.models.training.train import finished, fit_side_by_side, train
 from primetime.reports.leaderboard import score_line
 from primetime.runtime import progress

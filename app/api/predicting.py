@@ -21,7 +21,8 @@ from primetime.ensembles.choice import best
 from primetime.ensembles.predict import apply, outside_members, runs_behind
 from primetime.features.engine.registry import builder_class
 from primetime.kinds.base import Needs, Request, kind_of_task
-from primetime.models.training.runs import Run, all_runs, count_other_runs, named_run, with_folds_of
+from primetime.models.training.finding import all_runs, count_other_runs, named_run, with_folds_of
+from primetime.models.training.runs import Run
 from primetime.reports.explain.answers import AnswerExplanation
 from primetime.reports.explain.slots import Explanation
 from primetime.reports.explain.videos import VideoExplanation

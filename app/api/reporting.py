@@ -6,7 +6,7 @@ from pathlib import Path
 from primetime.api.folders import Location, as_path, opened
 from primetime.api.submitting import best_run
 from primetime.kinds.base import kind_of_task
-from primetime.models.training.runs import all_runs
+from primetime.models.training.finding import all_runs
 from primetime.reports.html.document import check_replaceable, write_report
 from primetime.reports.sections.learning import learning_curves, tuning
 from primetime.reports.sections.standings import blending, standings

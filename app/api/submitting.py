@@ -13,8 +13,9 @@ from primetime.ensembles.choice import best
 from primetime.ensembles.crossfit import candidates, combine
 from primetime.kinds import KINDS, kind_named, kind_of
 from primetime.models.training.config import RunConfig
-from primetime.models.training.runs import Run, all_runs, count_other_runs, find_run, named_run
-from primetime.models.training.saved import behind
+from primetime.models.training.finding import all_runs, count_other_runs, find_run, named_run
+from primetime.models.training.runs import Run
+from primetime.models.training.saved import stale_reason
 from primetime.models.training.train import train
 from primetime.reports.leaderboard import score_line
 from primetime.runtime import progress
@@ -260,6 +261,6 @@ def best_run(task: Task, deadline: float | None = None) -> Run:
     runs = all_runs(task)
     chosen = best(runs, task.metric)
     for run in runs:
-        if run.name in (chosen.name, *chosen.origin.members) and (why := behind(task, run)):
+        if run.name in (chosen.name, *chosen.origin.members) and (why := stale_reason(task, run)):
             progress.say(f"Since {run.name} was made, {why}. `primetime oof` makes it again.")
     return chosen

@@ -8,7 +8,8 @@ import polars as pl
 
 from primetime.competition.task import Task
 from primetime.ensembles.choice import paired_interval
-from primetime.models.training.runs import Run, needed_by
+from primetime.models.training.runs import Run
+from primetime.models.training.storing import needed_by
 from primetime.models.training.summary import settings_of, shown
 from primetime.reports.leaderboard import score_line
 from primetime.runtime import display

@@ -8,7 +8,8 @@ from primetime.competition.loading import reopened
 from primetime.competition.task import Task
 from primetime.features.engine.store import stacked
 from primetime.models.base import Features
-from primetime.models.training.runs import Run, named_run
+from primetime.models.training.finding import named_run
+from primetime.models.training.runs import Run
 from primetime.models.training.saved import Saved, library_of
 from primetime.models.training.shap import attribute, has_trees
 from primetime.runtime import progress

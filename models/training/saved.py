@@ -45,7 +45,7 @@ def run_inputs(task: Task, config: RunConfig) -> dict[str, str]:
     return {part: digest(value) for part, value in Runner(task, config, "").inputs.items()}
 
 
-def behind(task: Task, run: Run) -> str | None:
+def stale_reason(task: Task, run: Run) -> str | None:
     """Return what has changed since a model's run was made, if its code can still be found."""
     if run.origin.kind != "model":
         return None
@@ -175,7 +175,7 @@ class Saved:
         is_refreshed = run_inputs(self.task, self.config).get(
             SIDE_TABLES
         ) != self.run.origin.inputs.get(SIDE_TABLES)
-        if not is_refreshed and (changes := behind(self.task, self.run)):
+        if not is_refreshed and (changes := stale_reason(self.task, self.run)):
             sample = Sample(self.task.test.period, self.task.test.rows[:CHUNK_ROWS])
             tested = Saved(self.task, self.run)
             try:

@@ -12,7 +12,8 @@ from primetime.competition.task import Task
 from primetime.features.engine.store import stacked
 from primetime.models.base import Array, Model
 from primetime.models.layout import for_outputs
-from primetime.models.training.runs import Run, all_runs, named_run
+from primetime.models.training.finding import all_runs, named_run
+from primetime.models.training.runs import Run
 from primetime.models.training.saved import Saved, config_of, library_of
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.jobs.choice import in_process, meanwhile

@@ -8,16 +8,9 @@ from primetime.competition.task import Task
 from primetime.models.training import dispatch, own_files
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
-from primetime.models.training.runs import (
-    BLEND,
-    Origin,
-    Run,
-    checked_name,
-    place_for,
-    save_run,
-    versions,
-)
+from primetime.models.training.runs import BLEND, Origin, Run, checked_name
 from primetime.models.training.saved import run_inputs
+from primetime.models.training.storing import place_for, save_run, versions
 from primetime.runtime import machine, progress
 from primetime.runtime.cache import changed
 from primetime.runtime.errors import JobError, PrimetimeError

@@ -17,7 +17,7 @@ from primetime.kinds import load_task
 from primetime.kinds.base import Step
 from primetime.kinds.slots import Slots
 from primetime.models.training.config import RunConfig
-from primetime.models.training.runs import all_runs
+from primetime.models.training.finding import all_runs
 from support import PRIMETIME, ROOT, edit, primetime
 
 SHARED = ROOT.parent / "shared"
