@@ -188,6 +188,10 @@ class Survey:
             )
         )
         people = [c for c in named if c.rank("user") != 2 and c.is_full and c.repeats]
+        # With a handful of values, "client" may be the app, and "member" a yes or a no.
+        people = [
+            c for c in people if c.distinct > 10 or _has(c.name, "id") or _has(c.name, "name")
+        ]
         if people and people[0].is_default("user"):
             return people[:1]
         if people:

@@ -61,14 +61,18 @@ def find_outages(
         for silence, length in zip(silences, lengths, strict=True)
         if _usual(viewers, silence, slots, launch) >= _FEWEST_VIEWERS
         and is_silent(events, silence, slots)
-        and not _is_rhythm(length, lengths, (len(events) - launch) / slots)
+        and not _is_rhythm(length, lengths, silences, (len(events) - launch) / slots)
     ]
 
 
-def _is_rhythm(length: float, lengths: NDArray[np.float64], weeks: float) -> bool:
+def _is_rhythm(length: float, lengths: NDArray[Any], silences: list[Outage], weeks: float) -> bool:
     """Return whether silences of this length keep coming back, as between two billing days."""
-    alike = lengths[(lengths <= _ALIKE * length) & (lengths >= length / _ALIKE)]
-    return bool(len(alike) > max(3, weeks / 4) or (len(alike) > 1 and alike.sum() > weeks / 3))
+    alike = (lengths <= _ALIKE * length) & (lengths >= length / _ALIKE)
+    steps = np.diff(np.array(silences)[alike, 1])
+    if not len(steps):
+        return False
+    is_regular = len(steps) > 2 and np.isclose(steps, np.median(steps), 0.12).mean() > 0.7
+    return bool(is_regular or alike.sum() > max(3, weeks / 4) or lengths[alike].sum() > weeks / 3)
 
 
 def is_silent(events: NDArray[Any], outage: Outage, slots: int) -> bool:

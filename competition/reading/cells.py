@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "nat")
+MISSING: tuple[str, ...] = ("na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "nat")
+# MySQL writes these for no date.
+MISSING += ("0000-00-00", "0000-00-00 00:00:00")
 # How a spreadsheet saves a number of twelve digits or more, without its last ones.
 ROUNDED_ID = r"^\d([.,]\d+)?E\+0?(1[1-9]|[2-9]\d)$"
 _NOBODY = ("NULL", "null", "\\N", "NaN", "N/A", "n/a", "#N/A")

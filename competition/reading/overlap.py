@@ -59,6 +59,7 @@ def read_logs(paths: Sequence[Path], spec: Spec, cache: Cache, extras: bool = Fa
 
     inputs = {
         "the files": [[log.folder.name for log in logs], exports.tolist()],
+        "the ignored columns": spec.ignore,
         "the code": cache.digest_code(__file__),
     }
     found = load_arrays(cache.entry("overlap", inputs, write, explain=False) / "repeats")
@@ -89,8 +90,11 @@ def _unlike_columns(logs: list[Log]) -> PrimetimeError | None:
 
 
 def _compared(logs: list[Log]) -> list[list[str]]:
-    """Return each further column that all files have, as each one spells its name."""
-    names = [{column_key(name): name for name in log.extra_columns} for log in logs]
+    """Return each further column that all files have and use, as each one spells its name."""
+    names = [
+        {column_key(name): name for name in log.extra_columns if name not in log.ignored}
+        for log in logs
+    ]
     shared = (key for key in names[0] if key != "index" and all(key in own for own in names))
     return [[own[key] for own in names] for key in shared]
 

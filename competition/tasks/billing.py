@@ -12,7 +12,7 @@ from primetime.runtime.errors import PrimetimeError
 # The horizon is too short if this share of the returning users comes back like clockwork after
 # it, or if that share of all returns comes after it.
 _LIKE_CLOCKWORK, _LATE = 0.2, 0.75
-_FEWEST_USERS, _EVENTS = 10, 200_000
+_FEWEST_USERS, _EVENTS, _ONE_VISIT_DAYS = 10, 200_000, 5
 
 
 def check_horizon(task: HorizonTask) -> None:
@@ -26,8 +26,17 @@ def check_horizon(task: HorizonTask) -> None:
         .select("user", gap=day.diff().over("user"))
         .filter(gap > 0)
     )
+    # An invoice and its payment a few days later are one visit.
+    between = (
+        gap.cum_sum()
+        .filter(gap > _ONE_VISIT_DAYS)
+        .diff()
+        .fill_null(gap.filter(gap > _ONE_VISIT_DAYS))
+    )
     users = gaps.group_by("user").agg(
-        usual=gap.median(), spread=(gap - gap.median()).abs().median(), gaps=pl.len()
+        usual=between.median(),
+        spread=(between - between.median()).abs().median(),
+        gaps=between.len(),
     )
     usual, horizon = pl.col("usual"), task.spec.horizon
     steady = users.filter(usual > horizon, pl.col("spread") <= usual / 20, pl.col("gaps") > 1)

@@ -137,12 +137,16 @@ class HorizonTask(LogTask):
             parts = 2 + (self.for_tuning and not self.spec.labels)
             job = "A search" if self.for_tuning else "A backtest"
             longest = (self.weeks - 1) // parts
-            shorter = f', or set horizon = "{longest}w" or less' * bool(longest)
-            silent = f" Horizons in which the log falls silent do not count. {IF_REAL}"
+            advice = f', or set horizon = "{longest}w" or less.' if 0 < longest < self.span else "."
+            if self.outages:
+                span = self.outages[-1].span(self.calendar, -self.weeks)
+                advice += (
+                    f" A horizon with an outage, such as that {span}, does not count. {IF_REAL}"
+                )
             raise PrimetimeError(
                 f"{SPEC_FILE}: a horizon of {count(self.spec.horizon, 'day')} is too long for "
                 f"{count(self.weeks, 'week')} of log. {job} needs {parts} horizons and a week "
-                f"before them. Bring a longer log{shorter}.{silent * bool(self.outages)}"
+                f"before them. Bring a longer log{advice}"
             )
         if len(self.train.rows) < 2 * self.spec.folds:
             raise PrimetimeError(

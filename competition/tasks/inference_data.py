@@ -36,13 +36,20 @@ _REGULAR_WEEKS, _BY_CHANCE = 2, 0.001
 
 @dataclass(frozen=True, eq=False)
 class _Before(Log):
-    """The competition's own log, for each user's code up to where the new files take over."""
+    """The competition's own log, for each user's code up to where the new files take over.
+
+    `again` has the `user` code and the `time` of other events that the new files hold too.
+    """
 
     until: NDArray[np.int64]
+    again: pl.DataFrame
 
     def parts(self) -> Iterator[Part]:
         for part in super().parts():
             kept = part["time"] < self.until[part["user"]]
+            if len(self.again):
+                own = pl.DataFrame({n: part[n] for n in self.again.columns}, self.again.schema)
+                kept &= ~own.to_struct().is_in(self.again.to_struct().implode()).to_numpy()
             yield {role: values[kept] for role, values in part.items()}
 
 
@@ -227,14 +234,36 @@ def _with_earlier(
     until = np.full(len(both.users), edges[-1] if everyone else np.iinfo(np.int64).min)
     for log in given.logs:
         until[both.numbering(log)["user"].to_numpy()] = edges[-1]
+    overlap = _times(both, given.logs, pl.col("time") <= own.timeline.last[-1])
     for part in (part for log in given.logs for part in both.numbered(log)):
         np.minimum.at(until, part["user"], part["time"])
-    earlier = [_Before(**vars(log), until=until[both.user_numbers(log)]) for log in own.logs]
+    # A few late arrivals in the files do not replace all that the log has of a user since.
+    replaced = np.zeros(len(until))
+    for part in (part for log in own.logs for part in both.numbered(log)) if len(overlap) else ():
+        np.add.at(replaced, part["user"], part["time"] >= until[part["user"]])
+    repeated = np.bincount(overlap["user"], minlength=len(until))
+    has_late = (repeated > 0) & (repeated < replaced / 2)
+    until[has_late], late_rows = edges[-1], overlap.filter(has_late[overlap["user"].to_numpy()])
+
+    def before(log: Log) -> Log:
+        codes = pl.DataFrame({"user": (users := both.user_numbers(log))}).with_row_index("code")
+        again = late_rows.join(codes, "user").select("time", user="code")
+        return _Before(**vars(log), until=until[users], again=again)
+
+    earlier = list(map(before, own.logs))
     if taken := sum(len(part["time"]) for log in earlier for part in log.parts()):
         progress.say(f"Took {count(taken, 'earlier event')} from the competition's log.")
         if (gap := (first - own.timeline.last[-1]) / DAY) > 1:
             progress.say(f"{gap:.1f} days lie between it and the files.")
     return replace(given, logs=[*given.logs, *earlier]) if taken else given
+
+
+def _times(sources: Sources, logs: Sequence[Log], condition: pl.Expr) -> pl.DataFrame:
+    """Return the `user` and `time` of the logs' events that meet the condition."""
+    parts = (part for log in logs for part in sources.numbered(log))
+    return pl.concat(
+        pl.DataFrame({n: p[n] for n in ("user", "time")}).filter(condition) for p in parts
+    )
 
 
 def _moment(task: LogTask, cutoff: str | datetime | None) -> datetime | None:

@@ -19,15 +19,18 @@ from primetime.runtime.errors import PrimetimeError
 
 # The share of the labels' variance that a period explains: as a copy does, and suspiciously much.
 _COPIED, _SUSPICIOUS, _STANDS_OUT = 0.98, 0.7, 0.15
-_USERS, _FEWEST_USERS, _DAYS = 1000, 10, 400
+_USERS, _FEWEST_USERS, _DAYS = 500, 10, 400
 # In days: the usual weeks, months and quarters. `_DAYS` stands for "up to the log's end".
 _LENGTHS = (7, 14, 21, 28, 30, 31, 42, 56, 61, 91, _DAYS)
 
 
 def check_answers(task: Any) -> None:
     """Stop if the labels are what the users did in a period before the cutoff."""
-    sample = Sample(0, task.train.rows[:: len(task.train.rows) // _USERS + 1])
-    labels, is_guessed = task.values(sample)[:, 0], _is_guessed(task)
+    labels, is_guessed = task.values(task.train)[:, 0], _is_guessed(task)
+    # As many users with the usual answer as with another, since those may be rare.
+    sides = (np.flatnonzero((labels == np.median(labels)) == usual) for usual in (True, False))
+    drawn = np.sort(np.concatenate([side[:: len(side) // _USERS + 1] for side in sides]))
+    sample, labels = Sample(0, task.train.rows[drawn]), labels[drawn]
     if np.count_nonzero(labels != np.median(labels)) < _FEWEST_USERS:
         return
     for period in task.weeks_before(0)[: task.most_periods] if task.spec.target else ():
@@ -36,13 +39,13 @@ def check_answers(task: Any) -> None:
             raise _refusal(task, -7 * period, f"holds the {task.spec.target} of the horizon")
     if not (is_guessed or task.spec.target):
         return
-    tables = list(_daily_totals(task.history(sample)))
+    # What the whole log says of a user is a trait, so no period begins in its first week.
+    days = max(min(_DAYS, 7 * (task.weeks - 1)), 1)
+    tables = [table[:, :days] for table in _daily_totals(task.history(sample))]
     lengths = {task.spec.horizon, *(_LENGTHS if is_guessed else ())}
     share, days_ago = max(_best_period(t, labels, length) for t in tables for length in lengths)
     if is_guessed and share < _COPIED and (since := _settled_since(tables[0], labels)):
         raise _refusal(task, since, "has the same answer for every user who was active")
-    if days_ago > 7 * (task.weeks - 1):
-        return  # What the whole log says of a user is a trait, and of no period.
     # Steady users repeat any period, so a suspicious one must also stand out from those before.
     before = [table[:, days_ago:] for table in tables if table.shape[1] >= 2 * days_ago]
     usual = max((_best_period(t, labels, n)[0] for t in before for n in lengths), default=1)

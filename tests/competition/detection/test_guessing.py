@@ -302,3 +302,13 @@ def test_a_partitioned_folder_is_one_log(tmp_path):
     log = pl.select(user_id=USER, event_time=TIME, y=TIME.dt.year(), m=TIME.dt.month(), d=N % 2)
     log.write_parquet(tmp_path / "log", partition_by=["y", "m", "d"])
     assert proposed(tmp_path)["events"] == ["log"]
+
+
+def test_a_column_of_a_few_words_is_not_taken_for_the_user(tmp_path):
+    row = pl.int_range(900)
+    log = pl.select(
+        device_id=row % 300, ts=1_700_000_000 + row * 4000, client=pl.format("app {}", row % 3)
+    )
+    log.write_csv(tmp_path / "log.csv")
+    with pytest.raises(api.PrimetimeError, match=r'(?s)PICK ONE.*"device_id"'):
+        api.init(tmp_path)

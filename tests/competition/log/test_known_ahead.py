@@ -85,6 +85,20 @@ def test_labels_of_a_period_inside_the_log_stop_a_guessed_cutoff(tmp_path, name,
         load_task(labelled(tmp_path, *ANSWERS[name], days_ago, days))
 
 
+def test_rare_leavers_inside_the_log_stop_it_too(tmp_path):
+    user, week = pl.int_range(8 * 4000) // 8, pl.int_range(8 * 4000) % 8
+    log = pl.select(user_id=user, event_time=END - week * WEEK - user % 7 * DAY - 60)
+    has_left = USER % 301 == 7
+    write_log(
+        tmp_path, log.filter(~has_left | (TIME < END - 4 * WEEK)), f'kind = "binary"\n{LABELS}'
+    )
+    log.select(USER.unique().sort()).with_columns(left=has_left)[9:].write_csv(
+        tmp_path / "labels.csv"
+    )
+    with pytest.raises(api.PrimetimeError, match="would see the answers"):
+        load_task(tmp_path)
+
+
 def test_labels_of_a_period_that_began_inside_the_log_stop_it_too(tmp_path):
     with pytest.raises(api.PrimetimeError, match="Set cutoff = 2022-09-12T01:00:00"):
         load_task(labelled(tmp_path, *ANSWERS["left"], 5, 12))

@@ -57,8 +57,16 @@ def test_it_is_found_said_and_gives_no_labels_and_no_events(tmp_path, first, day
         PAST.filter((TIME - END) // WEEK % 2 == 1),
         PAST.gather_every(50),
         PAST.filter((TIME - END) // DAY % 30 == 29),
+        PAST.filter((TIME - END) // DAY % 21 < 19),
     ],
-    ids=["whole", "closed at weekends", "every other week", "sparse", "monthly"],
+    ids=[
+        "whole",
+        "closed at weekends",
+        "every other week",
+        "sparse",
+        "monthly",
+        "shut every third weekend",
+    ],
 )
 def test_a_logs_own_rhythm_is_no_outage(tmp_path, log):
     assert load_task(write_log(tmp_path, log, KEYS)).outages == []

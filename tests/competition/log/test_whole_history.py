@@ -52,6 +52,12 @@ def test_predict_keeps_the_oldest_events(tmp_path):
     assert echoed(folder, "activity.days_since_1", newer)[900] == 62
 
 
+def test_a_late_arrival_in_newer_events_replaces_nothing(tmp_path):
+    folder = write_log(tmp_path, PAST, CHURN)
+    late = pl.concat([visit(7, 50.5), PAST.filter(USER == 7)[-1:], LOG.filter(TIME >= END)])
+    assert echoed(folder, "totals.views", late)[7] == len(LOG.filter(USER == 7)) + 1
+
+
 def test_a_builder_with_a_column_for_each_week_keeps_its_weeks(tmp_path):
     folder = write_log(tmp_path, PAST, CHURN)
     (folder / "weekly.py").write_text(
@@ -138,4 +144,7 @@ def test_the_default_horizon_must_span_the_billing_gap(tmp_path, days, advice):
     )
     with pytest.raises(api.PrimetimeError, match=f'every {days} days.*horizon = "{advice}"'):
         load_task(write_log(tmp_path, paid, 'kind = "binary"'))
+    invoiced = pl.concat([paid, paid.with_columns(TIME - 2 * DAY)])
+    with pytest.raises(api.PrimetimeError, match=f"every {days} days"):
+        load_task(write_log(tmp_path, invoiced, 'kind = "binary"'))
     assert load_task(write_log(tmp_path, paid, 'kind = "binary"\nhorizon = "4w"')).labels.any()
