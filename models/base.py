@@ -21,7 +21,6 @@ Params = Mapping[str, Any]
 
 # For each parameter to search: (low, high), (low, high, "log"), (low, high, step) or a list.
 Space = Mapping[str, tuple[Any, ...] | list[Any]]
-PRIOR = "prior"
 # After pretraining, the label week is only a correction, so cap its rows. KKTV's folds have fewer.
 FIT_ROWS = 60_000
 
@@ -43,6 +42,9 @@ class Batch:
         holiday, should then not be carried over.
     selection_bias : numpy.ndarray
         The task's measure of that name, for the rows of earlier periods.
+    groups : numpy.ndarray, optional
+        A number for each row. Rows that share one are held out together. By default it is
+        `features.users`.
 
     Examples
     --------
@@ -57,18 +59,24 @@ class Batch:
     period: Array
     forecast: bool = False
     selection_bias: Array = field(default_factory=lambda: np.zeros(1))
+    groups: Array | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
 
+    @property
+    def users(self) -> Array:
+        """Return a number for whose each row is: its `groups`, or else its features' users."""
+        return self.features.users if self.groups is None else self.groups
+
     def rows(self, chosen: Array | slice) -> "Batch":
-        selection_bias = np.broadcast_to(self.selection_bias, len(self))[chosen]
         return Batch(
             self.features.rows(chosen),
             self.targets[chosen],
             self.period[chosen],
             self.forecast,
-            selection_bias,
+            np.broadcast_to(self.selection_bias, len(self))[chosen],
+            self.users[chosen],
         )
 
     def with_features(self, features: Features) -> "Batch":
@@ -76,7 +84,7 @@ class Batch:
 
     def held_out(self, share: float, seed: int) -> Array:
         """Return a (rows,) mask of a random share of the users, to hold out for early stopping."""
-        users, place = np.unique(self.features.users, return_inverse=True)
+        users, place = np.unique(self.users, return_inverse=True)
         chosen: Array = np.random.default_rng(seed).permutation(len(users)) < max(
             share * len(users), 1
         )
@@ -168,13 +176,6 @@ class Model(ABC):
 
     def pretrain(self, data: Batch) -> None:
         """Learn from earlier periods."""
-
-    def prior(self, features: Features) -> Array:
-        """Return the pretrained model's output for these rows, which the runner computes only once.
-
-        Where a model defines this, `fit` and `predict` may find its result in the column `PRIOR`.
-        """
-        raise NotImplementedError
 
     @abstractmethod
     def fit(self, data: Batch) -> None: ...

@@ -11,6 +11,7 @@ from primetime.competition.scoring.objectives import BINARY, Objective
 from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Batch, Params
 from primetime.models.tabular.learner import Rows, Tabular
+from primetime.models.tabular.plain import Plain
 from primetime.models.tabular.text_ridge import fields
 from primetime.runtime.attributes import dumped, loaded, naming_version, saved_version
 from primetime.runtime.errors import PrimetimeError
@@ -53,8 +54,8 @@ class Estimator(Tabular):
     def fit(self, data: Batch) -> None:
         texts = fields(data.features)
         features = layout.only(data.features, [n for n in data.features.columns if n not in texts])
-        self.metadata["slots"] = data.targets.shape[1]
-        self.metadata["names"] = self.names(features.rows(slice(1)))
+        table = layout.for_outputs(features.rows(slice(1)), self.objective.axis)
+        self.metadata["names"] = Plain(self).names(table)
         super().fit(data.with_features(features))
 
     def train(self, rows: Rows, valid: Rows | None, params: Params) -> dict[str, Any]:

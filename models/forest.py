@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from primetime.models.base import Array, Features, Params, Space
+from primetime.models.base import Array, Params, Space
 from primetime.models.tabular.learner import Rows, Tabular
 
 _MOST_ROWS = 20_000
@@ -15,7 +15,7 @@ class Forest(Tabular):
 
     defaults: ClassVar[Params] = {"trees": 150, "min_leaf": 4, "colsample": 0.4, "extra": True}
     space: ClassVar[Space] = {"min_leaf": (1, 100, "log"), "colsample": (0.1, 1.0)}
-    out_of_bag: Array | None = None
+    _out_of_bag: Array | None = None
 
     def trees(self, matrix: Array, target: Array, weight: Array | None) -> list[Any]:
         from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
@@ -30,7 +30,7 @@ class Forest(Tabular):
             n_jobs=-1,
             random_state=self.seed,
         ).fit(matrix, target, weight)
-        self.out_of_bag = getattr(forest, "oob_prediction_", None)
+        self._out_of_bag = getattr(forest, "oob_prediction_", None)
         return list(forest.estimators_)
 
     def train(self, rows: Rows, valid: Rows | None, params: Params) -> dict[str, Array]:
@@ -40,14 +40,9 @@ class Forest(Tabular):
         trees = self.trees(known.filled(gap), rows.labels - rows.offset, rows.weight)
         return {"gap": gap, **nodes_of([tree.tree_ for tree in trees])}
 
-    def fitted_margin(self, fitted: Any, features: Features) -> Array:
-        """Return margins for the training rows that still leave the text model something to learn.
-
-        A forest predicts its own training rows almost exactly.
-        """
-        if self.out_of_bag is None:
-            return super().fitted_margin(fitted, features)
-        return self.out_of_bag[:, None]
+    def out_of_bag(self) -> Array | None:
+        # A forest predicts its own training rows almost exactly, and would leave the texts nothing.
+        return self._out_of_bag
 
     def margin(self, fitted: Any, matrix: Array) -> Array:
         rows = np.where(np.isnan(matrix), fitted["gap"], matrix)

@@ -12,7 +12,7 @@ _CHUNK_USERS = 4096
 
 
 def wide(features: Features) -> Array:
-    """(users, columns)."""
+    """Return a (users, columns) matrix with every value of every feature."""
     parts = [values.reshape(len(values), -1) for values in features.columns.values()]
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
@@ -46,7 +46,10 @@ def for_outputs(features: Features, axis: str | None) -> Features:
 
 
 def long(features: Features, cells: Array) -> Array:
-    """(cells, columns), for the cells that are True in a (users, slots) mask, user by user."""
+    """Return a (cells, columns) matrix of the cells that are True in a (users, slots) mask.
+
+    Its rows go user by user, and its first column is the slot.
+    """
     row, slot = np.nonzero(cells)
     columns = without_sequences(features).columns.values()
     matrix = np.empty((len(row), len(columns) + 1), np.float32, order="F")
@@ -61,14 +64,14 @@ def long_names(features: Features) -> list[str]:
 
 
 def wide_contributions(features: Features, effects: Array) -> dict[str, Array]:
-    """From (users, outputs, columns of `wide`) to each feature's sum."""
+    """Sum (users, outputs, columns of `wide`) effects by the feature that they belong to."""
     ends = np.cumsum([values[0].size for values in features.columns.values()])
     parts = np.split(effects, ends, axis=2)
     return {name: part.sum(axis=2) for name, part in zip(features.columns, parts, strict=False)}
 
 
 def each_cell(features: Features, slots: int, predict: Callable[[Array], Array]) -> Array:
-    """(users, slots): `predict` on the long layout, a few users at a time."""
+    """Return (users, slots) results of `predict` on the long layout, a few users at a time."""
     chunks = (
         features.rows(slice(at, at + _CHUNK_USERS)) for at in range(0, len(features), _CHUNK_USERS)
     )
@@ -81,7 +84,7 @@ def only(features: Features, names: Collection[str]) -> Features:
 
 
 def first_sequence(features: Features) -> Array:
-    """(users, weeks, slots)."""
+    """Return the first feature that is a (users, weeks, slots) sequence."""
     for values in features.with_axes(3).values():
         return values
     raise PrimetimeError("This model needs weeks of slots. Add light or slot_counts to --features.")

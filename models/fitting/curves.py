@@ -19,10 +19,10 @@ def record(step: int, loss: float) -> None:
 
 
 @contextmanager
-def recorded(stage: str, folder: Path, earlier: Path | None = None) -> Iterator[None]:
-    """Record a learning curve in this block, and write it to `folder` after those in `earlier`.
+def recorded(stage: str, folder: Path, pretrained: Path | None = None) -> Iterator[None]:
+    """Record a learning curve in this block, and write it to `folder`.
 
-    If the block records several curves, only the first is kept.
+    It follows the curves in the folder `pretrained`. Of several curves, only the first is kept.
     """
     _recordings.append([])
     try:
@@ -30,7 +30,7 @@ def recorded(stage: str, folder: Path, earlier: Path | None = None) -> Iterator[
     finally:
         points = _recordings.pop()
     restarts = (at for at in range(1, len(points)) if points[at][0] <= points[at - 1][0])
-    curves = (stored(earlier) if earlier else {}) | {stage: points[: next(restarts, None)]}
+    curves = (stored(pretrained) if pretrained else {}) | {stage: points[: next(restarts, None)]}
     write_record(folder / _FILE, {"curves": {name: c for name, c in curves.items() if c}})
 
 

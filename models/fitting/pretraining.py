@@ -11,10 +11,12 @@ from primetime.models.base import Array, Batch, Features
 # A week's slot rates are smoothed towards the usual ones, which weigh this many active cells.
 _PRIOR_CELLS = 20
 _STIFFNESS = 20
-# Past this, idle cells are thinned further, down to one for each active cell.
+# Past this, negatives are thinned further, down to one for each positive.
 _MOST_CELLS = 1_200_000
-# This many idle cells cost little, so fewer are never thinned.
-_FEWEST_IDLE = 150_000
+# This many negatives cost little, so fewer are never thinned.
+_FEWEST_NEGATIVES = 150_000
+# The columns that `with_selection_bias` adds.
+SELECTION_MARKS = ("hindsight", "hindsight_weeks_back", "has_hindsight")
 
 
 def week_effects(data: Batch) -> Array:
@@ -44,11 +46,7 @@ def without_selection_bias(
     features: Features, silence: Array | int = 0, weeks_back: Array | int = 0
 ) -> Features:
     """Add the columns of `with_selection_bias` to the rows to predict, where they are all 0."""
-    added = {
-        "hindsight": silence,
-        "hindsight_weeks_back": weeks_back,
-        "has_hindsight": np.sign(silence),
-    }
+    added = dict(zip(SELECTION_MARKS, (silence, weeks_back, np.sign(silence)), strict=True))
     new = (name for name in added if name not in features.columns)
     columns = {name: np.broadcast_to(np.float32(added[name]), len(features)) for name in new}
     return features.with_columns({**features.columns, **columns})
@@ -57,33 +55,33 @@ def without_selection_bias(
 def sampled_cells(
     targets: Array, negatives: float, seed: int, margin: Array | None = None
 ) -> tuple[Array, Array]:
-    """Return a mask of all active cells and about `negatives` times as many idle ones.
+    """Return a mask of all positive cells and about `negatives` times as many negative ones.
 
-    Also return the log odds that this sampling adds to each cell. With a `margin`, idle cells are
+    Also return the log odds that this sampling adds to each cell. With a `margin`, negatives are
     drawn by how likely they looked, since those that were never in doubt teach little.
     """
-    idle = targets == 0
-    active = targets.size - int(np.count_nonzero(idle))
-    others = min(max(negatives * active, _FEWEST_IDLE), max(_MOST_CELLS - active, active))
+    is_negative, positives = targets == 0, int(np.count_nonzero(targets))
+    room = max(_MOST_CELLS - positives, positives)
+    wanted = min(max(negatives * positives, _FEWEST_NEGATIVES), room)
     share = np.ones(targets.shape, np.float32)
-    if others < targets.size - active:
+    if wanted < targets.size - positives:
         share = share if margin is None else sigmoid(margin.astype(np.float32)) ** np.float32(0.8)
         # Shares are capped at 1, so it takes a few steps to reach the wanted number.
         for _ in range(3):
-            share = np.minimum(share * np.float32(others / (share * idle).sum()), 1)
+            share = np.minimum(share * np.float32(wanted / (share * is_negative).sum()), 1)
     drawn = np.random.default_rng(seed).random(targets.shape, np.float32) < share
-    return drawn | ~idle, -np.log(share)
+    return drawn | ~is_negative, -np.log(share)
 
 
-def trust(objective: Objective, margin: Array, added: Array, targets: Array) -> float:
+def shrinkage(objective: Objective, margin: Array, added: Array, targets: Array) -> float:
     """Return the share of a correction to keep, from 0 to 1, by how surely it helps held-out users.
 
     Early stopping picks its best round, so a gain of one standard error is mostly luck.
     """
     before, after = (objective.losses(targets, each) for each in (margin, margin + added))
     gain = (before - after).sum(axis=1)
-    sureness = max(gain.mean(), 0) ** 2 * len(gain) / (gain.var() + 1e-12)
-    return float(sureness / (sureness + 3))
+    t_squared = max(gain.mean(), 0) ** 2 * len(gain) / (gain.var() + 1e-12)
+    return float(t_squared / (t_squared + 3))
 
 
 @dataclass(frozen=True)

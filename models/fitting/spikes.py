@@ -16,7 +16,7 @@ def with_spikes_capped(data: Batch, objective: Objective) -> Batch:
     """Return the batch with the amounts to learn from, which `capped` describes."""
     if not objective.any_scale:
         return data
-    return replace(data, targets=capped(data.targets, data.features.users, data.period))
+    return replace(data, targets=capped(data.targets, data.users, data.period))
 
 
 def capped(amounts: Array, users: Array, period: Array) -> Array:

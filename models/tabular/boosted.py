@@ -1,15 +1,11 @@
 """What XGBoost and LightGBM share: their default settings and their SHAP values."""
 
-from abc import abstractmethod
 from typing import Any, ClassVar
 
-import numpy as np
-
 from primetime.features.engine.registry import OWN_DATA
-from primetime.models import layout
 from primetime.models.base import FIT_ROWS, Array, Features, Params, Space
-from primetime.models.tabular.learner import EARLIER, FINAL, Rows, Tabular
-from primetime.models.tabular.linear_start import LinearStart
+from primetime.models.fitting.pretraining import SELECTION_MARKS
+from primetime.models.tabular.learner import Rows, Tabular
 from primetime.models.tabular.native import BY_COLUMN
 from primetime.runtime.errors import PrimetimeError
 
@@ -67,47 +63,31 @@ class Boosted(Tabular):
                 raise PrimetimeError(f"{name} covers {width} columns, but there are {columns}.")
         return given | {n: v + [BY_COLUMN[n]] * (columns - len(v)) for n, v in lists.items()}
 
-    @abstractmethod
-    def shap(self, fitted: Any, matrix: Array) -> Array:
-        """Return (rows, columns + 1) values: each column's part of the margin, then the mean."""
+    def for_table(self, params: Params, labels: Array) -> Params:
+        """Lower `min_child_weight` and the default `l2` to a twelfth of a small table's weight.
+
+        The usual ones would allow no split at all, or outweigh the rows. Margins that were
+        calibrated to the table are meant to change little, and keep the usual ones.
+        """
+        if "min_child_weight" not in params or "calibration" in self.metadata:
+            return params
+        most = len(labels) * (labels.var() if self.objective.loss == "binary" else 1) / 12
+        l2 = min(params["l2"], most) if params["l2"] == self.defaults["l2"] else params["l2"]
+        return {**params, "min_child_weight": min(params["min_child_weight"], most), "l2": l2}
 
     def contributions(self, features: Features) -> dict[str, Array]:
         """Return each feature's SHAP values, summed over the boosters and the linear parts.
 
         Calibration is not included.
         """
-        cells, numbers = np.ones((len(features), self.outputs), bool), self.numbers(features)
-        seen = {FINAL: numbers}
-        if EARLIER in self.stages:
-            seen = {EARLIER: self.pretrained_columns(features), **seen}
-        found = {name: np.zeros(cells.shape) for rows in seen.values() for name in self.names(rows)}
-        for stage, fitted in self.stages.items():
-            rows = seen[stage]
-            values = self.shap(
-                fitted,
-                np.ascontiguousarray(
-                    self.table(layout.long(layout.for_outputs(rows, self.objective.axis), cells))
-                ),
-            )
-            share = self.metadata.get("trust", 1) if stage == FINAL else 1
-            share *= 1 if self.objective.loss == "poisson" else self.unit
-            for name, column in zip(self.names(rows), values.T, strict=False):
-                found[name] += share * column.reshape(cells.shape)
-        if linear := self.metadata.get("linear"):
-            for name, part in LinearStart(linear).parts(seen[EARLIER]).items():
-                if name in found:  # One output has no column of slots.
-                    found[name] += part
+        unit = 1 if self.objective.loss == "poisson" else self.unit
+        parts = self.learner.contributions(features)
         # The marks of selection bias are 0 in every row that is predicted.
-        found = {
-            name: values for name, values in found.items() if "hindsight" not in name or "." in name
-        }
+        found = {name: unit * part for name, part in parts.items() if name not in SELECTION_MARKS}
         if (base := self.objective.relative_to or "") in found:
             found[base] += features.columns[base][:, None] - self.metadata["offset"]
-        texts = self.texts.parts(features) if self.texts else {}
-        found |= {name: part[:, None] for name, part in texts.items()}
         # A label that was learned directly is scaled back too.
         if self.per and self.per in features.columns and not self.objective.per:
-            return {
-                name: part * features.columns[self.per][:, None] for name, part in found.items()
-            }
+            factor = features.columns[self.per][:, None]
+            return {name: part * factor for name, part in found.items()}
         return found

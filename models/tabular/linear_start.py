@@ -40,7 +40,7 @@ class LinearStart:
         seed: int,
         axis: str | None = SLOT,
     ) -> "LinearStart":
-        """Fit to all active cells and `negatives` times as many idle ones, with the penalty 1/c."""
+        """Fit to all positives and `negatives` times as many negatives, with the penalty 1/c."""
         from sklearn.linear_model import LogisticRegression
 
         outputs = targets.shape[1]

@@ -40,7 +40,7 @@ def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> Non
             # Meanwhile a second process imports the library, to be ready for the folds.
             executor.share_cores(2)
             jobs.append((_address(runner), None))
-        periods = count(len(runner.earlier), "week")
+        periods = count(len(runner.pretraining_samples), "week")
         with progress.step(f"{runner.label}: pretraining on {periods}", len(jobs)):
             executor.map(_pretrain_here, jobs)
     if kept := len(runner.seeds) * len(splits) - len(fits):
@@ -59,7 +59,10 @@ def side_by_side(runners: Sequence[Runner], executor: Executor) -> None:
     # Sets that are built together share the reading, so the model with most of them goes first.
     for runner in sorted(runners, key=lambda runner: -len(runner.sets)):
         build_features(runner, task.splits, executor)
-    needs = [_bytes_needed(runner, task.splits[-1], bool(runner.earlier)) for runner in runners]
+    needs = [
+        _bytes_needed(runner, task.splits[-1], bool(runner.pretraining_samples))
+        for runner in runners
+    ]
     libraries = [runner.config.library(task) for runner in runners]
     executor.share_cores(_fitting_at_once(max(needs)), libraries)
     with progress.step(f"Fitting {', '.join(runner.label for runner in runners)}", len(runners)):
@@ -73,9 +76,9 @@ def build_features(runner: Runner, splits: Sequence[Split], executor: Executor) 
         for split in splits
         for sample in (split.train, *split.predicts.values())
     ]
-    earlier = runner.earlier if _missing_pretrainings(runner) else []
+    pretraining = runner.pretraining_samples if _missing_pretrainings(runner) else []
     pooled = [(sample, split.train.period) for split in splits for sample in split.pooled]
-    building.build(runner.sets, executor, periods, earlier, pooled)
+    building.build(runner.sets, executor, periods, pretraining, pooled)
 
 
 def attempt_split(runners: Sequence[Runner], split: Split, executor: Executor) -> list[Any]:
@@ -97,7 +100,7 @@ def _missing_fits(runner: Runner, splits: Sequence[Split]) -> list[tuple[int, Sp
 
 
 def _missing_pretrainings(runner: Runner) -> list[int]:
-    seeds = runner.seeds if runner.earlier else []
+    seeds = runner.seeds if runner.pretraining_samples else []
     return [seed for seed in seeds if _lacks(runner, runner.pretrained_entry(seed))]
 
 
@@ -118,9 +121,10 @@ def _memory(runner: Runner, split: Split, pretrains: bool) -> tuple[float, float
     """Return a fit's fixed bytes, its bytes a row, and the rows that each parameter limits."""
     one = runner.rows(Sample(split.train.period, split.train.rows[:1]), split.train.period)
     row_bytes = sum(values.nbytes for values in one.columns.values())
+    pretraining = runner.pretraining_samples if pretrains else []
     fixed, copies = runner.config.model_class.memory
     rows = {
-        "pretrain_rows": sum(len(sample.rows) for sample in runner.earlier) * pretrains,
+        "pretrain_rows": sum(len(sample.rows) for sample in pretraining),
         "fit_rows": len(runner.learned_from(runner.seeds[0], split).rows),
     }
     fixed += copies * row_bytes * sum(len(sample.rows) for sample in split.pooled)
@@ -161,7 +165,7 @@ def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> int:
     if announce is not Model.announce:
         runner.model(seed).announce(runner.batch(train, split), fits)
     rows = len(train.rows) + sum(len(sample.rows) for sample in split.pooled)
-    rows //= _CORRECTING if runner.earlier and not _leaves_cores_idle(runner) else 1
+    rows //= _CORRECTING if runner.pretraining_samples and not _leaves_cores_idle(runner) else 1
     # A user's model may not expect a second copy of itself.
     if rows < _WORTH_ANOTHER_PROCESS or plugins.is_file(runner.config.model):
         return 1

@@ -60,8 +60,7 @@ def _shuffled_here(
         model = saved.models()[0][0]
 
         def loss(features: Features) -> float:
-            predicted = model.predict(saved.with_prior(model, features))
-            return task.metric.loss(truth, saved.converted(predicted))
+            return task.metric.loss(truth, saved.converted(model.predict(features)))
 
         usual = loss(rows)
         return {

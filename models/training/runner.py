@@ -1,9 +1,10 @@
 """The one fold runner. It follows a task's splits, and knows no model and no kind of task."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from primetime.competition.folds import TEST, Sample, Split
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.features.engine.store import Entry, FeatureSet, joined, stacked
-from primetime.models.base import PRIOR, Array, Batch, Features, Model
+from primetime.models.base import Array, Batch, Features, Model
 from primetime.models.fitting import curves, devices
 from primetime.models.training.config import REFIT, RunConfig
 from primetime.runtime.errors import PrimetimeError
@@ -26,9 +27,7 @@ ROUNDING = 1e-3
 
 
 def largest_difference(values: Array, expected: Array) -> float:
-    """Return the largest difference from the expected predictions, relative where those exceed
-    1.
-    """
+    """Return the largest difference from the expected predictions, relative for those above 1."""
     if values.shape != expected.shape:
         return np.inf
     return float(
@@ -75,7 +74,7 @@ class Runner:
         }
 
     @cached_property
-    def earlier(self) -> list[Sample]:
+    def pretraining_samples(self) -> list[Sample]:
         """Return the samples that the model pretrains on, if it pretrains."""
         rows = self.config.params.get("pretrain_rows", 0)
         return self.task.earlier(rows) if rows and self.pretraining_sets else []
@@ -97,9 +96,7 @@ class Runner:
         return self.config.model_class(self.config.params, seed, self.task.objective)
 
     def learned_from(self, seed: int, split: Split) -> Sample:
-        """Return the split's training rows, or a random `fit_rows` of them that differ between
-        splits.
-        """
+        """Return the split's training rows, or a random `fit_rows` of them for each split."""
         users, most = split.train.rows, self.config.params.get("fit_rows", 0)
         if not 0 < most < len(users):
             return split.train
@@ -110,23 +107,34 @@ class Runner:
         return self._joined({found.name: found.of(sample, fitted) for found in self.sets})
 
     def batch(self, train: Sample, split: Split) -> Batch:
+        """Return what a fit learns from: the split's pooled samples, and then `train`."""
         forecast = any(sample.period > train.period for sample in split.predicts.values())
         rows = self.rows(train, train.period)
         if not split.pooled:
-            period = np.full(len(train.rows), train.period)
-            return Batch(rows, self.task.targets(train), period, forecast)
-        earlier = self._joined({s.name: s.earlier(split.pooled, train.period) for s in self.sets})
-        rows = stacked([earlier, rows], np.r_[earlier.users, rows.users])
-        return self._batch(rows, [*split.pooled, train], forecast)
+            period, groups = np.full(len(train.rows), train.period), self.task.groups(train.rows)
+            return Batch(rows, self.task.targets(train), period, forecast, groups=groups)
+        parts = chain(self._at_cutoffs(split.pooled, self.sets, train.period), [rows])
+        return self._pooled(parts, [*split.pooled, train], forecast)
 
-    def _batch(self, rows: Features, samples: Sequence[Sample], forecast: bool = False) -> Batch:
-        """Return the features of several periods' samples with their targets."""
+    def _at_cutoffs(
+        self, samples: Sequence[Sample], sets: Sequence[FeatureSet], fitted: int = 0
+    ) -> Iterator[Features]:
+        """Yield each earlier sample's features, as they were at its own cutoff."""
+        for sample in samples:
+            yield self._joined({found.name: found.earlier([sample], fitted) for found in sets})
+
+    def _pooled(
+        self, parts: Iterable[Features], samples: Sequence[Sample], forecast: bool = False
+    ) -> Batch:
+        """Return one batch of several periods' samples, given the features of each."""
+        rows = np.concatenate([sample.rows for sample in samples])
         return Batch(
-            rows,
+            stacked(parts, rows),
             np.concatenate([self.task.targets(sample) for sample in samples]),
             np.concatenate([np.full(len(sample.rows), sample.period) for sample in samples]),
             forecast,
             np.concatenate([self.task.selection_bias(sample) for sample in samples]),
+            self.task.groups(rows),
         )
 
     def _joined(self, sets: dict[str, Features]) -> Features:
@@ -135,7 +143,7 @@ class Runner:
     def pretrained_entry(self, seed: int) -> Entry:
         used = {
             "the features": [(found.name, found.code) for found in self.pretraining_sets],
-            "the weeks": [(sample.period, len(sample.rows)) for sample in self.earlier],
+            "the weeks": [(sample.period, len(sample.rows)) for sample in self.pretraining_samples],
         }
         # A set that serves the label week only must not make the pretraining run again.
         late = {name for found in self.sets for name in found.side_inputs}
@@ -150,16 +158,14 @@ class Runner:
         return self._entry(f"{split.name}-{seed}", {"the labels or folds": self.task.fingerprint})
 
     def pretrained(self, seed: int) -> Path | None:
-        samples = self.earlier
+        samples = self.pretraining_samples
 
         def work(out: Path) -> None:
             model = self.model(seed)
-            sets = self.pretraining_sets
-            weeks = (self._joined({s.name: s.earlier([week]) for s in sets}) for week in samples)
-            users = np.concatenate([week.rows for week in samples])
+            weeks = self._at_cutoffs(samples, self.pretraining_sets)
             with curves.recorded("earlier weeks", out / "model"):
                 # No name is kept for the batch, so the model can free what it is done with.
-                model.pretrain(self._batch(stacked(weeks, users), samples))
+                model.pretrain(self._pooled(weeks, samples))
             model.save(out / "model")
 
         return self._built(self.pretrained_entry(seed), work) if samples else None
@@ -170,7 +176,6 @@ class Runner:
             train = self.learned_from(seed, split)
             data = self.batch(train, split)
             outputs = data.targets.shape[1:]
-            data = data.with_features(self._with_prior(data.features, seed, fitted, fitted))
             pretrained = self.pretrained(seed)
             with curves.recorded(
                 self.task.stage, out / "model", pretrained and pretrained / "model"
@@ -180,7 +185,6 @@ class Runner:
             for output, sample in split.predicts.items():
                 parts = []
                 for rows in self._chunks(sample, fitted):
-                    rows = self._with_prior(rows, seed, sample.period, fitted)
                     parts.append(np.asarray(model.predict(rows), np.float32))
                     self._check(parts[-1], (len(rows), *outputs))
                 np.save(out / f"{output}.npy", np.concatenate(parts))
@@ -195,7 +199,6 @@ class Runner:
         """Stop unless the model, once loaded, predicts what it did when it had just been fitted."""
         folder, (output, sample) = self.fitted(seed, split), [*split.predicts.items()][-1]
         rows = next(self._chunks(sample, split.train.period))
-        rows = self._with_prior(rows, seed, sample.period, split.train.period)
         advice = (
             "Keep all that it learns in attributes of `self`, and draw no chance in `predict`. For "
             "an attribute that cannot be saved, such as a function, define `save` and `load`."
@@ -226,22 +229,6 @@ class Runner:
     def _chunks(self, sample: Sample, fitted: int) -> Iterator[Features]:
         for at in range(0, len(sample.rows), CHUNK_ROWS):
             yield self.rows(Sample(sample.period, sample.rows[at : at + CHUNK_ROWS]), fitted)
-
-    def _with_prior(self, rows: Features, seed: int, period: int, fitted: int) -> Features:
-        """Add `Model.prior` to the features.
-
-        It is the same in every fold, so it is computed once.
-        """
-        if not self.earlier or self.config.model_class.prior is Model.prior:
-            return rows
-
-        def work(out: Path) -> None:
-            model, chunks = self._loaded(seed), self._chunks(self.task.everyone(period), fitted)
-            np.save(out / "prior.npy", np.concatenate([model.prior(chunk) for chunk in chunks]))
-
-        entry = self._entry(f"prior{period}-{fitted}-{seed}", self.pretrained_entry(seed).inputs)
-        prior = np.load(self._built(entry, work) / "prior.npy", mmap_mode="r")
-        return rows.with_columns({**rows.columns, PRIOR: prior[rows.users]})
 
     def _entry(self, part: str, used: dict[str, Any]) -> Entry:
         return Entry(f"models/{plugins.short_name(self.config.model)}/{part}", self.inputs | used)

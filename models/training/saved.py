@@ -14,7 +14,7 @@ from primetime.features.base import History, State
 from primetime.features.engine.calls import transformed
 from primetime.features.engine.registry import builder_class
 from primetime.features.engine.store import FeatureSet, joined, read_state
-from primetime.models.base import PRIOR, Array, Features, Model
+from primetime.models.base import Array, Features, Model
 from primetime.models.fitting import devices
 from primetime.models.training import own_files
 from primetime.models.training.config import RunConfig
@@ -36,7 +36,7 @@ def config_of(task: Task, run: Run, unchanged: bool = False) -> RunConfig:
 def library_of(task: Task, run: Run) -> str:
     """Return what a worker imports to apply this run. An ensemble with features has trees."""
     if run.origin.members:
-        return f"xgboost on {task.spec.device}" * bool(run.origin.details["features"])
+        return f"xgboost on {task.spec.device}" if run.origin.details["features"] else ""
     return config_of(task, run).library(task)
 
 
@@ -156,12 +156,9 @@ class Saved:
         """
         parts = []
         with plugins.blamed(self.config.model):
-            seeds = self.models()
+            models = [model for folds in self.models() for model in folds]
             for features in map(self.rows, data.blocks()):
-                each = []
-                for folds in seeds:
-                    rows = self.with_prior(folds[0], features)
-                    each += [np.asarray(model.predict(rows), np.float32) for model in folds]
+                each = [np.asarray(model.predict(features), np.float32) for model in models]
                 parts.append(np.mean(each, axis=0, dtype=np.float64).astype(np.float32))
         return self.converted(np.concatenate(parts))
 
@@ -183,12 +180,6 @@ class Saved:
             except (KeyError, ValueError):  # A column has come or gone.
                 found = np.zeros(0)
             require_same(self.task, self.run, sample, found, changes)
-
-    def with_prior(self, model: Model, features: Features) -> Features:
-        """Return the features with the pretrained model's output, if the model takes that."""
-        if not self.run.origin.details["pretrained"] or type(model).prior is Model.prior:
-            return features
-        return features.with_columns({**features.columns, PRIOR: model.prior(features)})
 
     def _model(self, seed: int, split: str) -> Model:
         params = {**self.config.params, **self.run.origin.details["params"]}

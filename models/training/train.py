@@ -57,7 +57,7 @@ def train(
         "recipe": config.as_json(),
         "params": config.params,
         "seed": task.spec.seed,
-        "pretrained": bool(runner.earlier),
+        "pretrained": bool(runner.pretraining_samples),
         "files": own_files.noted(task, [config.model, *config.features]),
         "ideas": own_files.described([config.model, *config.features]),
     }

@@ -96,8 +96,9 @@ def search(
             ) as work:
                 size = min(work.fits_at_once, trials - done)
                 group = [_drawn(study, for_tuning, config, start, space) for _ in range(size)]
+                label = f"Trial {done + 1} to {done + size}" if size > 1 else f"Trial {done + 1}"
                 try:
-                    _try_out(group, work, f"Trial {done + 1}" + f" to {done + size}" * (size > 1))
+                    _try_out(group, work, label)
                 except OutOfTimeError:
                     studies.give_up_running(study)
                     progress.say("The time is up. The same command goes on from here.")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from primetime.competition.scoring.objectives import Objective
 from primetime.models.base import Batch, Features
 from primetime.models.cnn import Cnn
 from primetime.models.lgbm import Lgbm
@@ -61,7 +62,7 @@ def test_xgboost_tells_rare_gaps_from_the_largest_values():
     model = Xgb(params, 0)
     model.fit(data)
     asked = Features(np.arange(2), {"own.value": np.array([np.nan, 0.9999], np.float32)})
-    assert model.stages["label_week"].attr("gaps")
+    assert model.learner.fitted.attr("gaps")
     assert model.predict(asked).ravel() == pytest.approx([1, 0], abs=0.1)
 
 
@@ -71,7 +72,9 @@ def corrected(model_class, **params):
     habits = {f"habits.{n}": random.random(3000, np.float32) for n in range(6)}
     new = random.random(3000, np.float32)
     model = model_class(
-        {**model_class.defaults, "correction_columns": 2, "linear_rows": 0, **params}, 0
+        {**model_class.defaults, "correction_columns": 2, "linear_rows": 0, **params},
+        0,
+        Objective("binary", (0, 1)),
     )
     model.pretrain(batch(habits | {"own.new": new * 0}, (habits["habits.0"] > 0.5)[:, None] * 1))
     data = batch(habits | {"own.new": new}, (new > 0.5)[:, None] * 1)

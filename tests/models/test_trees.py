@@ -12,6 +12,7 @@ from primetime.models.training import parameters
 from primetime.models.xgb import Xgb
 from primetime.runtime.errors import PrimetimeError
 
+ONE_ANSWER = Objective("binary", (0, 1))
 RANDOM = np.random.default_rng(0)
 MATRIX = RANDOM.random((1000, 3), np.float32)
 FEATURES = Features(np.arange(1000), {f"own.{at}": MATRIX[:, at] for at in range(3)})
@@ -19,12 +20,12 @@ YES = MATRIX[:, :1] + MATRIX[:, 1:2] > 1
 SMALL = {"rounds": 15, "min_child_weight": 0.1, "l2": 1, "colsample": 1, "learning_rate": 0.3}
 
 
-def made(model, objective=BINARY, **params):
+def made(model, objective=ONE_ANSWER, **params):
     changes = parameters.changes(model, parameters.checked(model, SMALL | params))
     return model({**model.defaults, **changes}, 0, objective)
 
 
-def fitted(model, targets=YES, objective=BINARY, **params):
+def fitted(model, targets=YES, objective=ONE_ANSWER, **params):
     model = made(model, objective, **params)
     model.fit(Batch(FEATURES, targets * 1, np.zeros(1000)))
     return model
@@ -42,7 +43,7 @@ def fitted(model, targets=YES, objective=BINARY, **params):
     ],
 )
 def test_lightgbms_leaves_and_depth(params, leaves, depth):
-    stored = fitted(Lgbm, **params).stages["label_week"].model_to_string()
+    stored = fitted(Lgbm, **params).learner.fitted.model_to_string()
     assert f"[num_leaves: {leaves}]" in stored
     assert f"[max_depth: {depth}]" in stored
 
@@ -50,7 +51,7 @@ def test_lightgbms_leaves_and_depth(params, leaves, depth):
 @pytest.mark.parametrize(("given", "used"), [(Lgbm.defaults["l2"], 20.8333), (70, 70)])
 def test_only_the_default_penalty_shrinks_for_a_small_table(given, used):
     halves = np.arange(1000)[:, None] % 2
-    stored = fitted(Lgbm, halves, l2=given).stages["label_week"].model_to_string()
+    stored = fitted(Lgbm, halves, l2=given).learner.fitted.model_to_string()
     assert f"[lambda_l2: {used}]" in stored
 
 

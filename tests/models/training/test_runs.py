@@ -9,7 +9,7 @@ from primetime import api
 from primetime.competition.scoring.metrics import logit, sigmoid
 from primetime.competition.scoring.objectives import BINARY
 from primetime.kinds import load_task
-from primetime.models.fitting.pretraining import Calibration, trust
+from primetime.models.fitting.pretraining import Calibration, shrinkage
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
 from support import (
@@ -179,8 +179,8 @@ def test_a_correction_is_trusted_only_if_it_surely_helps():
     random = np.random.default_rng(0)
     margin, real, noise = random.normal(0, 1, (3, 500, 28))
     targets = random.random(margin.shape) < sigmoid(margin + real / 2)
-    assert trust(BINARY, margin, real / 2, targets) > 0.95
-    assert trust(BINARY, margin, noise / 2, targets) == 0
+    assert shrinkage(BINARY, margin, real / 2, targets) > 0.95
+    assert shrinkage(BINARY, margin, noise / 2, targets) == 0
 
 
 def test_seeds_are_averaged(folder):
