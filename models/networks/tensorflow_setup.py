@@ -8,12 +8,9 @@ from unittest.mock import patch
 from primetime.models.fitting import devices
 from primetime.runtime.jobs.process import is_worker
 
-# The second keeps TensorFlow from importing Keras 3 at once, which takes two seconds.
-_WHILE_IMPORTING = {"TF_ENABLE_ONEDNN_OPTS": "0", "TF_USE_LEGACY_KERAS": "1"}
 
-
-def tensorflow(small_steps: bool = False) -> Any:
-    """Import and return the module tensorflow. The first call in a worker process sets it up.
+def libraries(small_steps: bool = False) -> tuple[Any, Any]:
+    """Import and return the modules keras and tensorflow. A worker's first call sets them up.
 
     For `small_steps`, threads and oneDNN's compiling of each new shape cost more than they gain.
     """
@@ -22,22 +19,15 @@ def tensorflow(small_steps: bool = False) -> Any:
     # TensorFlow would otherwise take a GPU's whole memory, and leave none for the other workers.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     sets_up = small_steps and "tensorflow" not in sys.modules and is_worker()
-    with patch.dict(os.environ, _WHILE_IMPORTING if sets_up else {}):
+    with patch.dict(os.environ, {"TF_ENABLE_ONEDNN_OPTS": "0"} if sets_up else {}):
+        import keras
         import tensorflow
     if sets_up:
         tensorflow.config.threading.set_intra_op_parallelism_threads(1)
         tensorflow.config.threading.set_inter_op_parallelism_threads(1)
     tensorflow.config.experimental.enable_op_determinism()
     devices.require_if_chosen(bool(tensorflow.config.list_physical_devices("GPU")), "TensorFlow")
-    return tensorflow
-
-
-def libraries() -> tuple[Any, Any]:
-    """Import and return the modules keras and tensorflow."""
-    backend = tensorflow()
-    import keras
-
-    return keras, backend
+    return keras, tensorflow
 
 
 def start_afresh(seed: int) -> None:

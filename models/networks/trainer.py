@@ -1,87 +1,88 @@
-"""Train a compact network. Importing this imports TensorFlow."""
+"""Train a compact network with Keras' AdamW, and predict with it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from math import prod
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from primetime.competition.scoring.objectives import Loss
 from primetime.models.base import Array
 from primetime.models.fitting.stopping import EarlyStopping
-from primetime.models.networks.inputs import Cells, UserInputs
-from primetime.models.networks.layers import margins, tf
-from primetime.models.networks.weights import Shape, weight_shapes
+from primetime.models.networks.inputs import Cells
+from primetime.models.networks.tensorflow_setup import libraries
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 
-_PREDICT_CELLS = 30_000
+BATCH = 256
 _PATIENCE = 3
-_LOSSES = {
-    "binary": tf.nn.sigmoid_cross_entropy_with_logits,
-    "poisson": lambda targets, margin: tf.exp(tf.minimum(margin, 15.0)) - targets * margin,
-    "squared": lambda targets, margin: tf.square(margin - targets) / 2,
-    "absolute": lambda targets, margin: tf.abs(margin - targets),
-}
+# Each array is named for its layer and its place there: "user.0" is a kernel, "user.1" its bias.
+Weights = Mapping[str, Array]
 
 
 class Trainer:
-    """A reusable training loop, since tracing the graph takes about as long as fitting a fold.
+    """A Keras network with its compiled steps, which all the folds in a process share.
 
-    All weights lie in one vector, so that the optimiser is one operation. Each call sets them and
-    resets the optimiser, so no fit affects another.
+    Compiling takes longer than fitting a fold. Each call is given its weights, and training resets
+    everything else, so no fit affects another.
     """
 
-    def __init__(self, shape: Shape) -> None:
-        self._shape, self._shapes = shape, weight_shapes(shape)
-        self._sizes = [prod(size) for size in self._shapes.values()]
-        self._vector, *self._moments = (tf.Variable(tf.zeros(sum(self._sizes))) for _ in range(3))
-        self._is_kernel = np.repeat([len(s) > 1 for s in self._shapes.values()], self._sizes)
-        self._forward = _traced_once(self._margins)
-        self._step = _traced_once(self._one_step)
+    def __init__(self, network: Any, loss: Loss, weight_decay: float) -> None:
+        keras, tf = libraries()
+        self.network, self._loss = network, loss
+        self._variables = {
+            f"{layer.name}.{at}": variable
+            for layer in network.layers
+            for at, variable in enumerate(layer.weights)
+        }
+        self.initial_weights = self._weights()
+        self._optimizer = keras.optimizers.AdamW(weight_decay=weight_decay, beta_2=0.99)
+        self._optimizer.exclude_from_weight_decay([v for v in network.weights if v.ndim < 2])
+        self._optimizer.build(network.trainable_weights)
+        # Besides the weights, these are the optimiser's moments and the state of any dropout.
+        self._start = [(v, v.numpy()) for v in (*network.variables, *self._optimizer.variables)]
 
-    def margins(self, weights: Sequence[Array], cells: Cells) -> Array:
-        """Return the (users, outputs) margins of a whole grid's cells."""
-        users, vector = np.arange(len(cells.bounds) - 1), _joined(weights)
-        size = max(_PREDICT_CELLS // max(self._shape.outputs, 16), 1)
-        batches = (cells.batch(users[at : at + size])[0] for at in range(0, len(users), size))
-        parts = [self._forward(vector, *batch).numpy() for batch in batches]
-        return np.concatenate(parts).reshape(len(users), -1)
+        inputs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in network.input.items()}
+        each_cell, rate = tf.TensorSpec([None]), tf.TensorSpec([])
+        self._forward = tf.function(lambda batch: network(batch), [inputs], autograph=False)
+        self._step = tf.function(self._learn, [inputs, each_cell, each_cell, rate], autograph=False)
+
+    def margins(self, weights: Weights, batches: Iterable[Mapping[str, Array]]) -> Array:
+        """Return the margins of these batches' cells, end to end."""
+        self._assign(weights)
+        return np.concatenate([self._forward(batch).numpy() for batch in batches])
 
     def train(
         self,
-        weights: Sequence[Array],
+        weights: Weights,
         cells: Cells,
         targets: Array,
         offset: Array,
-        watched: Callable[[Sequence[Array]], tuple[float, float]],
+        watched: Callable[[Weights], tuple[float, float]],
         *,
         steps: int,
-        batch: int,
         rate: float,
-        decay: float,
         seed: int,
-    ) -> list[Array]:
-        """Train on the cells, each with its target and offset, `batch` users at a time.
+    ) -> Weights:
+        """Train on the cells, each with its target and offset, `BATCH` users at a time.
 
-        Return the weights whose `watched` loss and metric were best, which may be the initial ones.
+        Return the weights whose `watched` loss and metric were best, which may be the given ones.
         """
-        self._vector.assign(_joined(weights))
-        for moment in self._moments:
-            moment.assign(tf.zeros_like(moment))
-        tried, stopping = {0: list(weights)}, EarlyStopping(_PATIENCE)
+        for variable, value in self._start:
+            variable.assign(value)
+        self._assign(weights)
+        tried, stopping = {0: weights}, EarlyStopping(_PATIENCE)
         stopping.stops(0, *watched(weights))
         checks = set(np.linspace(0, steps, min(steps // 50, 5) + 2).round()[1:])
-        batches = _shuffled(np.flatnonzero(np.diff(cells.bounds)), batch, seed)
-        answers = np.column_stack([targets, offset]).astype(np.float32)
+        batches = _shuffled(np.flatnonzero(np.diff(cells.bounds)), seed)
+        targets, offset = targets.astype(np.float32), offset.astype(np.float32)
         for step in range(1, steps + 1):
             inputs, places = cells.batch(next(batches))
             # The learning rate warms up briefly, and then falls linearly to zero.
             now = rate * min(step / (steps / 20), 1.02 - step / steps)
-            self._step(np.array([now, decay, step], np.float32), answers.take(places, 0), *inputs)
+            self._step(inputs, targets[places], offset[places], np.float32(now))
             if step in checks:
                 progress.advance(1 / len(checks))
-                tried[step] = [part.numpy() for part in self._split(self._vector).values()]
+                tried[step] = self._weights()
                 loss, metric = watched(tried[step])
                 if not np.isfinite(loss):
                     raise PrimetimeError("The network diverged. Try a lower learning_rate.")
@@ -89,58 +90,40 @@ class Trainer:
                     break
         return tried[stopping.best_step]
 
-    def _split(self, vector: Any) -> dict[str, Any]:
-        parts = zip(self._shapes.items(), tf.split(vector, self._sizes), strict=True)
-        return {name: tf.reshape(part, size) for (name, size), part in parts}
-
-    def _margins(self, vector: Any, *inputs: Any) -> Any:
-        *users, user, output, columns = inputs
-        return margins(self._shape, self._split(vector), UserInputs(*users), user, output, columns)
-
-    def _one_step(self, schedule: Any, answers: Any, *inputs: Any) -> None:
-        """Take a step of AdamW, at the `schedule`'s learning rate, weight decay and step number."""
-        (rate, decay, step), (targets, offset) = (
-            tf.unstack(schedule, 3),
-            tf.unstack(answers, axis=1),
-        )
+    def _learn(self, inputs: Mapping[str, Any], targets: Any, offset: Any, rate: Any) -> None:
+        """Take one step of the optimiser."""
+        _, tf = libraries()
         with tf.GradientTape() as tape:
-            margin = self._margins(self._vector, *inputs) + offset
-            loss = tf.reduce_mean(_LOSSES[self._shape.loss](targets, margin))
-        slope = tape.gradient(loss, self._vector)
-        self._vector.assign(self._vector * (1 - rate * decay * self._is_kernel.astype(np.float32)))
-        settings = {"beta1": 0.9, "beta2": 0.99, "epsilon": 1e-7, "lr": rate}
-        settings = {name: tf.convert_to_tensor(value) for name, value in settings.items()}
-        settings |= {f"{beta}_power": settings[beta] ** step for beta in ("beta1", "beta2")}
-        mean, square = (moment.handle for moment in self._moments)
-        tf.raw_ops.ResourceApplyAdam(
-            var=self._vector.handle, m=mean, v=square, grad=slope, **settings
-        )
+            margin = self.network(inputs, training=True) + offset
+            loss = mean_loss(self._loss, targets, margin) + sum(self.network.losses)
+        variables = self.network.trainable_weights
+        # An embedding's gradient is sparse, which is slower for a table this small.
+        gradients = [tf.convert_to_tensor(each) for each in tape.gradient(loss, variables)]
+        self._optimizer.learning_rate = rate
+        self._optimizer.apply(gradients, variables)
+
+    def _weights(self) -> Weights:
+        return {name: variable.numpy() for name, variable in self._variables.items()}
+
+    def _assign(self, weights: Weights) -> None:
+        for name, variable in self._variables.items():
+            variable.assign(weights[name])
 
 
-@lru_cache(maxsize=2)
-def trainer(shape: Shape) -> Trainer:
-    """Return a trainer for networks of this shape."""
-    return Trainer(shape)
+def mean_loss(loss: Loss, targets: Any, margin: Any) -> Any:
+    """Return the mean loss of (cells,) margins, as a tensor."""
+    keras, tf = libraries()
+    if loss == "binary":
+        return keras.losses.binary_crossentropy(targets, margin, from_logits=True)
+    if loss == "poisson":
+        # The cap keeps one wild margin from overflowing.
+        return tf.reduce_mean(tf.exp(tf.minimum(margin, 15.0)) - targets * margin)
+    if loss == "squared":
+        return keras.losses.mean_squared_error(targets, margin) / 2
+    return keras.losses.mean_absolute_error(targets, margin)
 
 
-def _traced_once(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return the function as a graph, traced at its first call for arrays of any length."""
-    graphs: list[Any] = []
-
-    def call(*arrays: Array) -> Any:
-        if not graphs:
-            specs = [tf.TensorSpec((None, *array.shape[1:]), array.dtype) for array in arrays]
-            graphs.append(tf.function(function, autograph=False).get_concrete_function(*specs))
-        return graphs[0](*map(tf.constant, arrays))
-
-    return call
-
-
-def _joined(weights: Sequence[Array]) -> Array:
-    return np.concatenate([values.ravel() for values in weights])
-
-
-def _shuffled(rows: Array, batch: int, seed: int) -> Iterator[Array]:
+def _shuffled(rows: Array, seed: int) -> Iterator[Array]:
     random = np.random.default_rng(seed)
     while True:
-        yield from np.array_split(random.permutation(rows), max(len(rows) // batch, 1))
+        yield from np.array_split(random.permutation(rows), max(len(rows) // BATCH, 1))

@@ -13,8 +13,6 @@ from primetime.models.base import Batch, Features
 from primetime.models.fitting.scaling import fit_skewed
 from primetime.models.fitting.spikes import capped
 from primetime.models.fitting.stopping import EarlyStopping
-from primetime.models.networks.inputs import UserInputs
-from primetime.models.networks.weights import WEEKS, Shape, initial_weights, weight_shapes
 
 
 def weights_given(model, periods, half_life):
@@ -102,25 +100,3 @@ def test_one_bot_leaves_the_other_amounts_alone(name):
 def test_one_huge_value_does_not_flatten_a_feature():
     features = Features(np.arange(1000), {"own.spent": np.r_[np.full(999, 20.0), 1e9]})
     assert fit_skewed(features)["moments"]["own.spent"][0] == 5
-
-
-def test_the_lstms_gradient_matches_finite_differences():
-    from primetime.models.networks.layers import _recurrent, tf
-
-    shape, random = Shape(True, "binary", 1, 8, 7, 1, 1, 1, 1), np.random.default_rng(0)
-    start = zip(weight_shapes(shape), initial_weights(shape, 0), strict=True)
-    weights = {name: tf.constant(values) for name, values in start}
-    days, weeks = (random.random((4, WEEKS, *axes), np.float32) for axes in ((7, 2), (2,)))
-    users = UserInputs(None, days, weeks, None, None)
-    for name in ("lstm_bias", "lstm", "lstm_input", "week"):
-
-        def total(values, name=name):
-            return tf.reduce_sum(_recurrent(weights | {name: values}, users))
-
-        with tf.GradientTape() as tape:
-            tape.watch(weights[name])
-            found = total(weights[name])
-        step = random.normal(0, 1e-3, weights[name].shape).astype(np.float32)
-        measured = (total(weights[name] + step) - total(weights[name] - step)).numpy() / 2
-        expected = (tape.gradient(found, weights[name]).numpy() * step).sum()
-        assert measured == pytest.approx(expected, rel=0.02), name

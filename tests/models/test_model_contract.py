@@ -103,10 +103,10 @@ def test_any_mix_of_features_with_or_without_pretraining(task, model, more):
 
 @pytest.mark.slow
 def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path):
-    from primetime.models.networks import trainer as network_trainer
+    from primetime.models.networks.network import _shared_trainer
 
     ours, other = fold(task, quick(task, "cnn")).predictions["test"], load_task(larger(tmp_path))
-    network_trainer.trainer.cache_clear()
+    _shared_trainer.cache_clear()
     fold(other, quick(other, "cnn"), 2)
     theirs = fold(other, quick(other, "cnn")).predictions["test"]
     assert np.array_equal(ours.values, theirs.values)

@@ -5,53 +5,13 @@ import pytest
 
 from primetime.competition.scoring.objectives import Objective
 from primetime.models.base import Batch, Features
-from primetime.models.cnn import Cnn
 from primetime.models.lgbm import Lgbm
-from primetime.models.networks.inputs import summarised
 from primetime.models.xgb import Xgb
 
 
 def batch(columns, targets):
     rows = len(targets)
     return Batch(Features(np.arange(rows, dtype=np.int32), columns), targets, np.zeros(rows))
-
-
-def test_a_networks_summary_of_the_history_is_the_naive_one():
-    random = np.random.default_rng(0)
-    counts = (
-        random.poisson(0.3, (300, 9, 14))
-        * (np.arange(9) >= random.integers(10, size=(300, 1)))[..., None]
-    )
-    rates, days, weeks = summarised([counts], np.array([2.0, 5.0]), every_day=True)
-    for user in (0, 1, 2, 299):
-        begun = np.cumsum(counts[user].sum(axis=1)) > 0
-        for channel, values in enumerate((counts[user] > 0, np.log1p(counts[user]) / 2)):
-            for at, half_life in enumerate((2, 5)):
-                weight = 0.5 ** (np.arange(8, -1, -1) / half_life)
-                own = (weight @ values / max(weight[begun].sum(), 1)).reshape(7, 2)
-                means = np.r_[own.ravel(), own.mean(axis=0), own.mean(axis=1), own.mean()]
-                expected = np.log(means + 0.004) / 2 + 1.5
-                assert rates[user, :, 2 * channel + at] == pytest.approx(expected, abs=1e-5)
-            by_day = values.reshape(9, 7, 2).sum(axis=2)
-            assert days[user, -9:, :, channel] == pytest.approx(by_day, abs=1e-5)
-            assert weeks[user, -9:, channel] == pytest.approx(
-                np.log1p(by_day.sum(axis=1)), abs=1e-5
-            )
-    assert not days[:, :-9].any()
-
-
-@pytest.mark.parametrize("outputs", [28, 20], ids=["slots", "candidates"])
-def test_a_network_that_skips_idle_cells_still_gives_true_chances(outputs):
-    random = np.random.default_rng(0)
-    chance = random.choice([0.005, 0.05], (20_000, 1))
-    counts = (random.random((20_000, 6, 28)) < chance[..., None]).astype(np.int32)
-    columns = {"own.counts": counts, "own.chance": chance[:, 0].astype(np.float32)}
-    data = batch(columns, (random.random((20_000, outputs)) < chance).astype(np.uint8))
-    model = Cnn({**Cnn.defaults, "pretrain_steps": 150, "units": 8}, 0)
-    model.pretrain(data)
-    predicted = model.predict(data.features)
-    for level in (0.005, 0.05):
-        assert predicted[chance[:, 0] == level].mean() == pytest.approx(level, rel=0.15)
 
 
 def test_xgboost_tells_rare_gaps_from_the_largest_values():
