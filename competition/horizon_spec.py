@@ -2,12 +2,14 @@
 
 import re
 from datetime import time
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from primetime.competition.spec import Spec, cutoff_is_a_date, parse_duration
 
+# The targets that have a name in place of an SQL aggregate.
+NAMED_TARGETS = ("churn", "active_days", "titles")
 MOST_LISTED = 500
 _FEWEST_CANDIDATES = 100
 
@@ -29,8 +31,6 @@ class HorizonSpec(Spec):
     """The keys for one answer a user. `horizon` is in days. docs/targets.md explains each."""
 
     shown_defaults = {"timezone": "UTC"}
-    # The target that has a name in place of an SQL aggregate.
-    named_target: ClassVar[str]
 
     target: str | None = None
     horizon: Days = 28
@@ -48,9 +48,8 @@ class HorizonSpec(Spec):
             vars(self)["slot_starts"] = (
                 self.local_cutoff.time() if self.local_cutoff else time(0),
             )
-        target = (self.target or "").strip() or (None if self.labels else self.named_target)
-        is_named = (target or "").lower() == self.named_target
-        vars(self)["target"] = self.named_target if is_named else target
+        target = (self.target or "").strip()
+        vars(self)["target"] = target.lower() if target.lower() in NAMED_TARGETS else target or None
         return self
 
     @property
@@ -63,33 +62,16 @@ class HorizonSpec(Spec):
         return -(-self.horizon // 7)
 
 
-class BinarySpec(HorizonSpec):
-    """The keys for a question with the answer yes or no."""
-
-    answers = "chance"
-    named_target = "churn"
-
-
-class RegressionSpec(HorizonSpec):
-    """The keys for a question whose answer is a number."""
-
-    answers = "number"
-    named_target = "active_days"
-
-
 class TitlesSpec(HorizonSpec):
     """The keys for a ranked list of titles."""
-
-    answers = "titles"
-    named_target = "titles"
 
     horizon: Days = 7
 
     @model_validator(mode="after")
     def _has_no_other_target(self) -> Self:
-        if self.target not in (None, self.named_target):
+        if self.target not in (None, "titles"):
             raise ValueError("The target of titles is the horizon's titles. Remove target")
-        vars(self)["target"] = self.named_target
+        vars(self)["target"] = "titles"
         return self
 
     @property

@@ -6,6 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
+from primetime.competition.answers.base import Answer
+
 
 class KindParts(ABC):
     """The parts of a kind that features, models and ensembles are looked up in.
@@ -14,6 +16,7 @@ class KindParts(ABC):
     """
 
     name: ClassVar[str]
+    answer: ClassVar[Answer]
     # Feature sets by name, as "module:Class", and those that `primetime features` leaves out.
     builders: ClassVar[Mapping[str, str]]
     built_on_request: ClassVar[tuple[str, ...]] = ()

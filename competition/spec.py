@@ -177,8 +177,6 @@ def cutoff_is_a_date(keys: Any) -> bool:
 class Spec(Common):
     """The keys for slots; docs/data.md explains each."""
 
-    # What a labels file or a submission holds for each user.
-    answers: ClassVar[Literal["slots", "chance", "number", "titles"]] = "slots"
     shown_defaults = {"timezone": "UTC", "slot_starts": ["01:00", "09:00", "17:00", "21:00"]}
 
     events: Patterns = ()
@@ -245,9 +243,14 @@ class Spec(Common):
         return super().other_reading + ([{"time_zone": "UTC"}] if has_own_zone else [])
 
     @property
+    def slots(self) -> int:
+        """Return the number of slots in a week."""
+        return 7 * len(self.slot_starts)
+
+    @property
     def outputs(self) -> int:
         """Return how many values are predicted for each user."""
-        return 7 * len(self.slot_starts)
+        return self.slots
 
     def is_used(self, column: str) -> bool:
         """Return whether `ignore` leaves a column in. Case and punctuation do not count."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from primetime.api.folders import Location, as_path, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.modelling import describe_weights, run_name, say_what_is_left_out
+from primetime.competition.answers.base import Scored
 from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.spec import SPEC_FILE, read_keys
 from primetime.competition.task import Task
@@ -24,7 +25,6 @@ from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
 from primetime.runtime.user_code import plugins
 from primetime.submissions import kaggle as site
 from primetime.submissions.records import Recorded, record_public_score
-from primetime.submissions.scoring import Scored
 from primetime.submissions.writing import Submission, check_submission_path, write_submission
 
 

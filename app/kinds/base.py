@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import polars as pl
 
+from primetime.competition.answers.base import Scored
 from primetime.competition.kind import KindParts
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.task import Data, Task
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from primetime.models.training.runs import Run
     from primetime.reports.html.parts import Section
     from primetime.submissions.schedule import Rules, Schedule
-    from primetime.submissions.scoring import Scored
 
 
 class Step(NamedTuple):
@@ -140,9 +140,9 @@ class Kind(KindParts):
     def schedule(self, task: Any, run: "Run", rules: "Rules") -> "Schedule":
         raise self.lacks("push schedule")
 
-    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
+    def score(self, submission: Path, answers: Path, metric: str | None) -> Scored | None:
         """Return the submission's score, if the answers' columns are of this kind."""
-        return None
+        return self.answer.score(submission, answers, metric)
 
     def lacks(self, part: str) -> PrimetimeError:
         return PrimetimeError(f"A {self.name} competition has no {part}.")

@@ -1,6 +1,7 @@
 """The kind `dislikes`: how many hidden dislikes go with a video's other counts and its texts?"""
 
 from primetime.competition.scoring.metrics import RMSLE
+from primetime.competition.videos.answer import VideoCount
 from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
 from primetime.kinds.video import VideoKind, video_builders
@@ -28,6 +29,7 @@ class Dislikes(VideoKind):
 
     name = "dislikes"
     task_class = DislikesTask
+    answer = VideoCount(DislikesTask.target)
     platform = "DISLIKES"
     builders = video_builders(age="Age", counts="Counts", phrases="text:Phrases")
     models = {

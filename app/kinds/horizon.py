@@ -32,10 +32,15 @@ class HorizonKind(LogKind):
 
         if layout.lower() not in EDITIONS:
             raise unknown("layout", layout, EDITIONS)
-        spec: Any = self.task_class.spec_class
         edition: Any = layout.lower()
         simulate_horizon(
-            folder, self.name, spec.named_target, size, edition, seed, progress.advance
+            folder,
+            self.name,
+            str(self.answer.default_target),
+            size,
+            edition,
+            seed,
+            progress.advance,
         )
 
     def run_sections(self, task: HorizonTask, run: "Run") -> list["Section"]:

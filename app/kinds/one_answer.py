@@ -1,9 +1,9 @@
 """The kinds `binary` and `regression`: one answer for each user, such as who leaves."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from primetime.competition.tasks.one_answer import BinaryTask, RegressionTask
+from primetime.competition.answers.one_value import Number, YesOrNo
+from primetime.competition.tasks.one_answer import OneAnswerTask
 from primetime.features.engine.registry import OWN_DATA, builders_in
 from primetime.kinds.base import Step
 from primetime.kinds.horizon import HorizonKind
@@ -17,7 +17,6 @@ from primetime.models.xgb import Xgb
 if TYPE_CHECKING:
     from primetime.models.training.runs import Run
     from primetime.reports.html.parts import Section
-    from primetime.submissions.scoring import Scored
 
 _SETS = ("activity", "past_target", *OWN_DATA)
 _TREES = {
@@ -50,6 +49,7 @@ _MODELS = {
 class _OneAnswer(HorizonKind):
     """What the two kinds share."""
 
+    task_class = OneAnswerTask
     builders = {**HorizonKind.builders, **builders_in("features", past_target="PastTarget")}
     plan = (
         Step("lgbm", 6, 0, 200),
@@ -60,22 +60,16 @@ class _OneAnswer(HorizonKind):
     stacked_features = ("activity",)
     quick_model = ("lgbm", {"rounds": 40, "learning_rate": 0.2}, ("activity", "past_target"))
 
-    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
-        from primetime.submissions.scoring import score_answers
-
-        spec: Any = self.task_class.spec_class
-        return score_answers(spec.answers, submission, answers, metric)
-
 
 class Binary(_OneAnswer):
     """The parts of the kind `binary`."""
 
     name = "binary"
-    task_class = BinaryTask
+    answer = YesOrNo()
     models = {**_MODELS, "baseline": OneFeature}
     ensemble_methods = ("weighted", "rank", "greedy", "stack", "stack_features")
 
-    def panels(self, task: BinaryTask, run: "Run") -> "Section":
+    def panels(self, task: OneAnswerTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import chances
 
         return chances(task, run)
@@ -85,14 +79,14 @@ class Regression(_OneAnswer):
     """The parts of the kind `regression`."""
 
     name = "regression"
-    task_class = RegressionTask
+    answer = Number()
     models = {
         **_MODELS,
         "baseline": OneFeature.variant(columns=("past_target.last", "activity.days_0_to_28")),
     }
     ensemble_methods = ("weighted", "greedy", "stack", "stack_features")
 
-    def panels(self, task: RegressionTask, run: "Run") -> "Section":
+    def panels(self, task: OneAnswerTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import amounts
 
         return amounts(task, run)

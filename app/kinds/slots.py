@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from primetime.competition.answers import slots
 from primetime.competition.tasks.slots import SlotTask
 from primetime.kinds.base import Step
 from primetime.kinds.log import LogKind
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from primetime.reports.explain.slots import Explanation
     from primetime.reports.html.parts import Section
     from primetime.submissions.schedule import Rules, Schedule
-    from primetime.submissions.scoring import Scored
 
 
 class Slots(LogKind):
@@ -25,6 +25,7 @@ class Slots(LogKind):
 
     name = "slots"
     task_class = SlotTask
+    answer = slots.Slots()
     models = {
         "xgb": "primetime.models.xgb:Xgb",
         "lgbm": "primetime.models.lgbm:Lgbm",
@@ -92,8 +93,3 @@ class Slots(LogKind):
         from primetime.submissions.schedule import make_schedule
 
         return make_schedule(task, run, rules)
-
-    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored":
-        from primetime.submissions.scoring import score_slots
-
-        return score_slots(submission, answers, metric)

@@ -1,11 +1,11 @@
 """The kind `titles`: which titles will each user watch next?"""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
+from primetime.competition.answers.titles import RankedTitles
 from primetime.competition.folds import Sample
 from primetime.competition.log.history import History
 from primetime.competition.scoring.metrics import Array
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from primetime.models.training.runs import Run
     from primetime.reports.explain.answers import AnswerExplanation
     from primetime.reports.html.parts import Section
-    from primetime.submissions.scoring import Scored
 
 _CANDIDATES = "candidates"
 _SETS = (_CANDIDATES, "totals", *OWN_DATA)
@@ -55,6 +54,7 @@ class Titles(HorizonKind):
 
     name = "titles"
     task_class = RankedCandidates
+    answer = RankedTitles()
     builders = {**builders_in("features", candidates="Candidates"), **HorizonKind.builders}
     models = {
         "lgbm": _set_up(Lgbm, _TREES),
@@ -87,8 +87,3 @@ class Titles(HorizonKind):
         rows = ids.replace_strict(data.ids.cast(pl.String), np.arange(len(data.users))).to_numpy()
         table = task.ranked(ids, values, titles.columns[TITLE][rows], data.labels("item"))
         return table.with_columns(task.keys(ids))
-
-    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
-        from primetime.submissions.scoring import score_titles
-
-        return score_titles(submission, answers, metric)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from primetime.competition.scoring.metrics import RMSE
+from primetime.competition.videos.answer import VideoCount
 from primetime.competition.videos.collected import COLLECTED
 from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
@@ -25,6 +26,7 @@ class Velocity(VideoKind):
 
     name = "velocity"
     task_class = VelocityTask
+    answer = VideoCount(VelocityTask.target)
     platform = "TRENDING"
     builders = video_builders(age="Age")
     models = default_models(MeanByAge, ("age",))

@@ -10,7 +10,6 @@ import polars as pl
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.videos import inference_data
-from primetime.competition.videos.tables import holds_answers
 from primetime.competition.videos.task import VideoTask
 from primetime.competition.videos.view import Videos
 from primetime.features.engine.registry import builders_in
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from primetime.models.training.runs import Run
     from primetime.reports.explain.videos import VideoExplanation
     from primetime.reports.html.parts import Section
-    from primetime.submissions.scoring import Scored
 
 
 def video_builders(**own: str) -> dict[str, str]:
@@ -132,13 +130,3 @@ class VideoKind(Kind):
         from primetime.submissions.forecasts import forecasts
 
         return forecasts(task, run, data, ids, values)
-
-    def score(self, submission: Path, answers: Path, metric: str | None) -> "Scored | None":
-        from primetime.submissions.scoring import score_counts
-
-        target = self.task_class.target
-        return (
-            score_counts(target, submission, answers)
-            if not metric and holds_answers(answers, target)
-            else None
-        )

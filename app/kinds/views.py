@@ -1,6 +1,7 @@
 """The kind `views`: how many plays will a video settle at? It is asked before it is posted."""
 
 from primetime.competition.scoring.metrics import MSE
+from primetime.competition.videos.answer import VideoCount
 from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
 from primetime.kinds.video import VideoKind, video_builders
@@ -19,6 +20,7 @@ class Views(VideoKind):
 
     name = "views"
     task_class = ViewsTask
+    answer = VideoCount(ViewsTask.target)
     platform = "BILIBILI"
     builders = video_builders()
     built_on_request = ("sentences",)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 
+from primetime.competition.answers.slots import Slots
 from primetime.competition.detection.layouts import Files, Layout
 from primetime.competition.log.agreement import check_labels
 from primetime.competition.log.sources import Sources
@@ -20,7 +21,9 @@ def recognise_kktv(files: Files) -> Layout | None:
     keys = {key: value for key, value in layout[1].items() if value}
     if "events" in keys:
         # Course editions differ in their calendar, so the events say where the cutoff is.
-        sources = Sources.read(files.folder, Spec.model_validate(keys), cache_of(files.folder))
+        sources = Sources.read(
+            files.folder, Spec.model_validate(keys), Slots(), cache_of(files.folder)
+        )
         # A guess that the labels do not confirm is not written down. Opening the folder says why.
         with suppress(UnsureCutoffError):
             check_labels(sources, calendar := sources.calendar())

@@ -1,4 +1,4 @@
-"""What a feature builder is shown: some users' events before one cutoff, and nothing later."""
+"""What a feature builder is shown: each row's events before its cutoff, and nothing later."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar
+from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar, slot_of
 from primetime.competition.clocks import to_clocks
 from primetime.competition.log.extra_columns import is_extra
 from primetime.competition.log.known_ahead import is_known_ahead, table_at
@@ -21,6 +21,7 @@ from primetime.competition.reading.cells import typed_ids
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Part
 from primetime.competition.reading.values.durations import UNITS
+from primetime.competition.rows import Rows
 from primetime.competition.scoring.objectives import SLOT
 from primetime.competition.spec import Spec
 from primetime.runtime.errors import PrimetimeError, unknown
@@ -43,7 +44,9 @@ class Watched(NamedTuple):
 
 @dataclass(frozen=True)
 class History:
-    """The events of some users before a cutoff, as a feature builder sees them.
+    """The events of some rows' users before their cutoffs, as a feature builder sees them.
+
+    Unless a labels file lists other rows, a row is a user, and all rows share one cutoff.
 
     A history is `weeks` long at every cutoff that a model learns from, so that features keep their
     shape. At an earlier cutoff its oldest weeks precede the log, and are empty. At `predict` it
@@ -52,9 +55,9 @@ class History:
     Attributes
     ----------
     ids : polars.Series
-        The users' own ids.
+        The rows' own ids.
     users : numpy.ndarray
-        Primetime's numbers for the same users.
+        Primetime's numbers for the same rows.
     calendar : Calendar
         The weeks and their slots.
     weeks : int
@@ -78,6 +81,26 @@ class History:
     week: int
     users: NDArray[np.int32]
     _last_weeks: int | None = None
+    _listed: Rows | None = None
+
+    @property
+    def _rows(self) -> Rows:
+        return self._listed or self._store.rows
+
+    @cached_property
+    def owners(self) -> NDArray[np.int32]:
+        """Return Primetime's number for each row's user."""
+        return self._rows.users.take(self.users)
+
+    @cached_property
+    def cutoffs(self) -> NDArray[np.int64]:
+        """Return each row's own cutoff, in microseconds since 1970."""
+        return np.asarray(self.edges[-1] - self._rows.leads.take(self.users))
+
+    @property
+    def has_own_cutoffs(self) -> bool:
+        """Return whether rows have cutoffs of their own, of which `cutoff` is only the limit."""
+        return self._rows.lead is not None
 
     @property
     def has(self) -> frozenset[str]:
@@ -120,7 +143,7 @@ class History:
 
     def user_table(self) -> pl.DataFrame:
         """Return the users' rows of the side table, as far as they were known at the cutoff."""
-        return self._table("users", self._store.side_table("user_table")[self.users])
+        return self._table("users", self._store.side_table("user_table")[self.owners])
 
     def title_table(self) -> pl.DataFrame:
         """Return the side table by code of `item`, as far as it was known at the cutoff."""
@@ -132,13 +155,13 @@ class History:
         It is negative where that event is older than `history_weeks`.
         """
         parts = [np.zeros(0)]
-        for block in self.blocks():
-            [(number, _, high)] = block._ranges
+        for number, owners, _, high in self._ranges:
             stored = self._store.block(number)
-            low = stored["starts"][block.users - self._store.bounds[number]]
+            low = stored["starts"][owners - self._store.bounds[number]]
             last = stored["slot"].take(high - 1, mode="clip") if len(stored["slot"]) else high
             parts.append(np.where(high > low, last, np.nan))
-        return np.fmax(np.concatenate(parts), self._store.last_before[self.users]) + self._shift
+        last = np.fmax(np.concatenate(parts), self._store.last_before[self.owners])
+        return np.asarray(last + self._shift + self._lag)
 
     def weeks_silent(self) -> NDArray[np.float64]:
         """Return the (users,) weeks from each one's last active slot to the cutoff, or NaN."""
@@ -161,8 +184,11 @@ class History:
         return replace(self, weeks=min(weeks, self.weeks))
 
     def everyone(self) -> "History":
-        """Return the history of all the log's users, at the same cutoff."""
-        return replace(self, users=np.arange(self._store.bounds[-1], dtype=np.int32))
+        """Return the history of all the log's users, at the earliest of these rows' cutoffs."""
+        rows = self._store.rows
+        if self.has_own_cutoffs:
+            rows = replace(rows, lead=np.full(len(rows), self.edges[-1] - self.cutoffs.min()))
+        return replace(self, users=rows.users, _listed=rows)
 
     def has_log_of(self, other: object) -> bool:
         """Return whether another history is of the same stored events."""
@@ -174,12 +200,11 @@ class History:
 
     @property
     def ids(self) -> pl.Series:
-        """Return the users' own ids, in the order of `users`, which are only Primetime's numbers
-        for them.
+        """Return the rows' own ids, in the order of `users`, which are only Primetime's numbers.
 
         They have the type that they came in. From a CSV, they are integers if all are.
         """
-        return self._store.ids.gather(self.users)
+        return self._rows.ids.gather(self.users)
 
     @cached_property
     def missing(self) -> NDArray[np.bool_]:
@@ -210,6 +235,11 @@ class History:
         """Return what to add to a stored slot, to count it from this history's start."""
         return (self._store.first_week - self.week + self.weeks) * self.slots
 
+    @cached_property
+    def _lag(self) -> NDArray[np.int64]:
+        """Return the slots that move each row's events, so that its cutoff ends the history."""
+        return np.asarray(len(self.edges) - 2 - slot_of(self.cutoffs - 1, self.edges))
+
     @property
     def shapes(self) -> str:
         return "(users,), (users, slots) or (users, weeks, slots)"
@@ -229,7 +259,7 @@ class History:
 
     def blocks(self) -> Iterator["History"]:
         """Yield this history in blocks of users, so that one block fits in memory."""
-        for users in np.split(self.users, np.searchsorted(self.users, self._store.bounds[1:-1])):
+        for users in np.split(self.users, np.searchsorted(self.users, self._rows.bounds[1:-1])):
             if len(users):
                 yield replace(self, users=users)
 
@@ -242,7 +272,7 @@ class History:
 
         That is enough to learn what is usual among all users, in a time that stops growing.
         """
-        visible = sum(int((high - low).sum()) for _, low, high in self._ranges)
+        visible = sum(int((high - low).sum()) for *_, low, high in self._ranges)
         return replace(self, users=self.users[:: max(visible // events, 1)])
 
     def events(self, *columns: str, last_weeks: int | None = None) -> pl.DataFrame:
@@ -357,7 +387,7 @@ class History:
     def _own(self, name: str) -> pl.Series:
         """Return a column as the user knows it, rather than as it is stored."""
         if name == DAYS_AGO and name not in self._names:
-            return pl.Series((self.edges[-1] - self.column("time")) / DAY)
+            return pl.Series((self.cutoffs.take(self.column("row")) - self.column("time")) / DAY)
         values = self.column(stored := self._names.get(name) or self._stored(name))
         kind = self._store.kinds[stored] if is_extra(stored) else stored
         if kind == "user":
@@ -381,14 +411,17 @@ class History:
 
     def _derived(self, name: str) -> NDArray[Any]:
         if name == "user":
-            return self.users.take(self.column("row"))
+            return self.owners.take(self.column("row"))
         if name == "row":
             sizes = np.concatenate([sizes for _, _, sizes in self._visible])
             return np.repeat(np.arange(len(self.users), dtype=np.int32), sizes)
         if name == "start":
             return began(self.column("time"), self.column("duration"))
         if name == "hour":
-            slot, starts = self.column("slot"), np.tile(self.slot_hours[:-1], self.weeks)
+            slot, starts = (
+                self.column("slot") - self._lag.take(self.column("row")),
+                np.tile(self.slot_hours[:-1], self.weeks),
+            )
             return np.asarray(
                 (self.column("time") - self.edges.take(slot)) / HOUR + starts.take(slot)
             )
@@ -400,32 +433,48 @@ class History:
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if name in ("duration", "session"):
             return values.astype(np.float64 if name == "duration" else np.int64)
-        is_date = is_extra(name) and self._store.kinds[name] == "time"
-        if is_date and not is_known_ahead(self.spec, name[1:]):
-            return np.where(values < self.edges[-1], values, np.nan)
+        if is_extra(name) and not is_known_ahead(self.spec, name[1:]):
+            return self._without_later_dates(name, values)
+        if name == "slot" and self.has_own_cutoffs:
+            return values + self._shift + self._lag.take(self.column("row"))
         return values + self._shift if name == "slot" and self._shift else values
 
+    def _without_later_dates(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
+        """Empty the cells of a further column that are dates from their row's cutoff on."""
+        if (kind := self._store.kinds[name]) == "time":
+            return np.where(values < self.cutoffs.take(self.column("row")), values, np.nan)
+        # One odd cell makes a column of dates text, and must not bring the future back.
+        if kind == "text" and (dates := self._store.dates_among(name)) is not None:
+            return np.where(dates.take(values) >= self.cutoffs.take(self.column("row")), 0, values)
+        return values
+
     @cached_property
-    def _ranges(self) -> list[tuple[int, NDArray[np.int64], NDArray[np.int64]]]:
-        """Return each block's number, and where each user's visible events begin and end in it."""
+    def _ranges(self) -> list[tuple[int, NDArray[Any], NDArray[np.int64], NDArray[np.int64]]]:
+        """Return each stored block's number, its rows' users, and the span of each row's events."""
         bounds, found = self._store.bounds, []
-        since = self.edges[max(self.weeks - (self._last_weeks or self.weeks), 0) * self.slots]
-        for users in [block.users for block in self.blocks()] or [self.users]:
-            number = int(np.searchsorted(bounds, users[:1], side="right").max(initial=1)) - 1
-            block = self._store.block(number)
-            low, high = (block["starts"][users - bounds[number] + end] for end in (0, 1))
-            low, high = (_first_from(block["time"], low, high, t) for t in (since, self.edges[-1]))
-            found.append((number, low, high))
+        first = max(self.weeks - (self._last_weeks or self.weeks), 0) * self.slots
+        since, until = self.edges[np.maximum(first - self._lag, 0)], self.cutoffs
+        if self._store.has_dates_only:
+            # An event of the cutoff's own day may have come after it.
+            until = self.edges[slot_of(until, self.edges).clip(0)]
+        places = np.split(np.arange(len(self.users)), np.searchsorted(self.owners, bounds[1:-1]))
+        for number, own in [(n, own) for n, own in enumerate(places) if len(own)] or [
+            (0, places[0])
+        ]:
+            block, owners = self._store.block(number), self.owners[own]
+            low, high = (block["starts"][owners - bounds[number] + end] for end in (0, 1))
+            low, high = (_first_from(block["time"], low, high, t[own]) for t in (since, until))
+            found.append((number, owners, low, high))
         return found
 
     @cached_property
     def _visible(self) -> list[tuple[int, NDArray[np.int64] | slice, NDArray[np.int64]]]:
         """Return each block's number, its rows before the cutoff, and how many each user has."""
-        found = []
-        for number, low, high in self._ranges:
+        found, is_listed = [], self._rows.users is not self._store.rows.users
+        for number, _, low, high in self._ranges:
             sizes = high - low
             rows: NDArray[np.int64] | slice = slice(None)
-            if sizes.sum() < len(self._store.block(number)["time"]):
+            if is_listed or sizes.sum() < len(self._store.block(number)["time"]):
                 rows = np.arange(sizes.sum()) + np.repeat(high - sizes.cumsum(), sizes)
             found.append((number, rows, sizes))
         return found
@@ -445,7 +494,10 @@ def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _first_from(
-    times: NDArray[np.int64], low: NDArray[np.int64], high: NDArray[np.int64], moment: int
+    times: NDArray[np.int64],
+    low: NDArray[np.int64],
+    high: NDArray[np.int64],
+    moment: NDArray[np.int64],
 ) -> NDArray[np.int64]:
     """Return the first index at or after `moment` in each sorted range of `times`."""
     while (wide := low < high).any():

@@ -1,18 +1,17 @@
 """From input files to the calendar, users and labels of a competition."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from primetime.competition.calendar import Calendar, slot_names
+from primetime.competition.calendar import Calendar
 from primetime.competition.log import timeline
-from primetime.competition.log.agreement import check_labels
 from primetime.competition.log.event_counts import EventCounts, count_events
 from primetime.competition.log.outages import IF_REAL, Outage, find_outages, outage_note
-from primetime.competition.log.sources import Sources
+from primetime.competition.log.sources import CutoffRules, Sources
 from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
@@ -21,29 +20,29 @@ from primetime.runtime.progress import count
 
 # Among fewer test users, all might be new by chance.
 _SURELY_NOT_ALL_NEW = 20
+LabelCheck = Callable[[Sources, Calendar, EventCounts], str | None]
 _NOBODY = (np.empty(0, np.int32), np.empty(0, np.uint8))
 
 
-def prepare(sources: Sources, out: Path) -> None:
-    """Fill `out` with users.parquet, users.npz and competition.json."""
-    calendar = sources.calendar()
+def prepare(sources: Sources, rules: CutoffRules, check: LabelCheck, out: Path) -> None:
+    """Fill `out` with users.parquet, users.npz and competition.json.
+
+    `check` stops if the labels do not fit the log, and may return a note on how well they do.
+    """
+    calendar = sources.calendar(rules)
     arrays: dict[str, NDArray[np.generic]] = {}
     labelled, labels = sources.stacked(sources.labels) if sources.labels else _NOBODY
-    order, by_slot = labelled.argsort(), sources.spec.answers == "slots"
+    order = labelled.argsort()
     weeks = _weeks(sources, calendar)
     edges = calendar.edges(-weeks, 0)
-    with ThreadPoolExecutor(1) as thread:
-        agreement = thread.submit(lambda: check_labels(sources, calendar) if by_slot else None)
-        counted = count_events(sources, edges, labelled)
-        notes = [agreement.result()]
+    counted = count_events(sources, edges, labelled)
+    notes = [check(sources, calendar, counted) if sources.labels else None]
     outages = []
     if sources.spec.silent_days == "missing":
         outages = counted.outages(edges, calendar.slots)
         notes += [outage_note(outage, calendar, -weeks) for outage in outages]
         if sources.labels:
             _refuse_one_silent_side(calendar, counted, outages)
-        if sources.labels and by_slot:
-            _refuse_silent_labels(sources, calendar, counted, labels)
     if sources.labels:
         arrays = {"labelled": labelled[order]}
         # Lists of titles are text, which NumPy could only pickle.
@@ -76,15 +75,19 @@ def prepare(sources: Sources, out: Path) -> None:
         "listed": counted.listed,
     }
     np.savez(out / "users.npz", allow_pickle=False, **arrays)
-    slots = enumerate(slot_names(calendar.slots) if by_slot else ())
-    default_header = [(sources.spec.columns.user, -1), *((name, slot) for slot, name in slots)]
+    named = (
+        name for grid in (*sources.sample, *sources.labels) for name, at in grid.header if not at
+    )
+    name = next(named, getattr(sources.spec, "target", None) or sources.spec.kind)
+    header = sources.answer.header(sources.spec.columns.user, name, sources.spec)
+    if sources.sample:
+        header = [*sources.sample[0].header, *header[len(sources.sample[0].header) :]]
     record = {
         "cutoff": calendar.cutoff.isoformat(),
         "weeks": weeks,
         "outages": outages,
         "users": digest(sources.users["key"].to_list()),
-        "header": sources.sample[0].header if sources.sample else default_header,
-        "label_header": sources.labels[0].header if sources.labels else [],
+        "header": header,
         "notes": counted.notes + [note for note in notes if note],
     }
     write_record(out / "competition.json", record)
@@ -117,23 +120,6 @@ def _refuse_one_silent_side(calendar: Calendar, counted: EventCounts, shared: li
                     f"The {whose} users' log is silent {outage.span(calendar, -weeks)}, but the "
                     f"others' is not, so its file looks cut short. Get it again. {IF_REAL}"
                 )
-
-
-def _refuse_silent_labels(
-    sources: Sources, calendar: Calendar, counted: EventCounts, labels: NDArray[np.uint8]
-) -> None:
-    """Stop if the label week has an outage, since only the user knows if the answers share it."""
-    weeks = counted.slot_viewers.shape[1] // calendar.slots
-    viewers = np.r_[counted.slot_viewers[1], labels.sum(axis=0)]
-    for outage in find_outages(viewers, viewers, calendar.edges(-weeks, 1), calendar.slots):
-        if outage.end - weeks * calendar.slots >= calendar.slots_a_day / 2:
-            raise PrimetimeError(
-                f"{sources.labels[0].name}: next to nobody is active "
-                f"{outage.span(calendar, -weeks)}, so logging seems to have been down, and a model "
-                "would learn that nobody watches then. If the test answers lack those days too, "
-                f'set silent_days = "real" in {SPEC_FILE}. Otherwise remove labels there, to learn '
-                "from whole weeks of the log."
-            )
 
 
 def _test_users(

@@ -12,12 +12,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition import limits
+from primetime.competition.answers.base import Answer
+from primetime.competition.answers.slots import read_light
 from primetime.competition.calendar import Calendar
 from primetime.competition.log import timeline
 from primetime.competition.reading import cells
-from primetime.competition.reading.answers import read_answers
 from primetime.competition.reading.finding import find_files
-from primetime.competition.reading.grids import Content, Grid, check_slots, read_eigens, read_grid
+from primetime.competition.reading.grids import Grid, check_slots
 from primetime.competition.reading.logs import Log, Part
 from primetime.competition.reading.opening import each_with_rows
 from primetime.competition.reading.overlap import read_logs
@@ -51,25 +52,17 @@ def input_files(folder: Path, spec: Spec) -> dict[str, list[Path]]:
     return files
 
 
-def read_light(path: Path, spec: Spec, content: Content) -> Grid:
-    """A table with a column a slot, or its part of 17.11's .npz file."""
-    if path.suffix.lower() == ".npz":
-        return read_eigens(path, 7 * len(spec.slot_starts))[content == "labels"]
-    return read_grid(path, content, spec.columns.user, spec)
-
-
-def _read_labels(path: Path, spec: Spec, content: Content) -> Grid:
-    """Return a file of labels, or the sample, whose values are ignored."""
-    if spec.answers != "slots":
-        return read_answers(path, "ignored" if content == "ignored" else spec.answers, spec)
-    grid = read_light(path, spec, content)
-    check_slots(grid, spec.outputs, "the slot_starts of a week make")
-    return grid
+# For a log without labels and one with them: how its end gives the cutoff.
+CutoffRules = tuple[Callable[..., datetime], Callable[..., datetime]]
+# A push schedule needs the week that has begun.
+WEEK_BEGUN: CutoffRules = (timeline.last_day, timeline.day_after)
+AT_THE_END: CutoffRules = (timeline.nearest_day, timeline.nearest_day)
 
 
 @dataclass(frozen=True)
 class Sources:
     spec: Spec
+    answer: Answer
     logs: list[Log]
     target_logs: list[Log]
     light: list[Grid]
@@ -77,17 +70,19 @@ class Sources:
     sample: list[Grid]
 
     @classmethod
-    def read(cls, folder: Path, spec: Spec, cache: Cache, extras: bool = False) -> "Sources":
+    def read(
+        cls, folder: Path, spec: Spec, answer: Answer, cache: Cache, extras: bool = False
+    ) -> "Sources":
         files = input_files(folder, spec)
-        labels = each_with_rows(lambda path: _read_labels(path, spec, "labels"), files["labels"])
-        sample = [_read_labels(path, spec, "ignored") for path in files["sample"]]
+        labels = each_with_rows(lambda path: answer.read(path, "labels", spec), files["labels"])
+        sample = [answer.read(path, "ignored", spec) for path in files["sample"]]
         paths = files["events"] + files["target_events"] + files["history"]
         with progress.step(f"Reading {progress.count(len(paths), 'file')}", len(paths), True):
             logs = read_logs(files["events"], spec, cache, extras)
             target_logs = read_logs(files["target_events"], spec, cache)
             history = progress.counted(files["history"])
             light = each_with_rows(lambda path: read_light(path, spec, "counts"), history)
-        return cls(spec, logs, target_logs, light, labels, sample)
+        return cls(spec, answer, logs, target_logs, light, labels, sample)
 
     @cached_property
     def _keys(self) -> dict[int, pl.DataFrame]:
@@ -150,16 +145,14 @@ class Sources:
     def timeline(self) -> timeline.Timeline:
         return timeline.Timeline.of(part["time"] for log in self.logs for part in log.parts())
 
-    def calendar(self) -> Calendar:
-        return timeline.calendar_at(self.spec.local_cutoff or self._natural_cutoff(), self.spec)
+    def calendar(self, rules: CutoffRules = WEEK_BEGUN) -> Calendar:
+        return timeline.calendar_at(
+            self.spec.local_cutoff or self._natural_cutoff(rules), self.spec
+        )
 
-    def _natural_cutoff(self) -> datetime:
+    def _natural_cutoff(self, rules: CutoffRules) -> datetime:
         if not self.logs:
             return datetime.combine(_ANY_DAY, self.spec.slot_starts[0])
-        # A push schedule needs the week that has begun. Other answers follow the log's end.
-        rules: tuple[Callable[..., datetime], ...] = (timeline.last_day, timeline.day_after)
-        if self.spec.answers != "slots":
-            rules = (timeline.nearest_day, timeline.nearest_day)
         if not self.labels:
             return self.timeline.guess_cutoff(partial(rules[0], spec=self.spec), _SET_CUTOFF)
         # Train users' events may go on into the label week; test users' never do.

@@ -24,6 +24,7 @@ from primetime.competition.reading import cells
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Log, Part
 from primetime.competition.reading.values.coding import recoding
+from primetime.competition.rows import Rows
 from primetime.competition.spec import SPEC_FILE, Columns, Spec
 from primetime.runtime import machine, progress
 from primetime.runtime.arrays import load_arrays, narrowed, save_arrays
@@ -34,6 +35,7 @@ from primetime.runtime.prefetch import prefetched
 
 BLOCK_EVENTS = 750_000
 BLOCK_CELLS = 4_000_000
+_TIMES_OF_DAY = "times of day"
 OPTIONAL = tuple(role for role in Columns.model_fields if role not in ("user", "time"))
 
 
@@ -110,6 +112,11 @@ class Store:
         return cells.typed_ids(ids.cast(pl.String), self.id_types.get("user"))
 
     @cached_property
+    def rows(self) -> Rows:
+        """Return one row for each user."""
+        return Rows.of_users(self.ids, self.bounds)
+
+    @cached_property
     def outages(self) -> list[Outage]:
         return [Outage(*span) for span in self._record["outages"]]
 
@@ -141,6 +148,23 @@ class Store:
             file = _labels_file((self.extras if is_extra(column) else self).folder, column)
             self._labels[column] = pl.read_parquet(file, glob=False).to_series()
         return self._labels[column]
+
+    def dates_among(self, column: str) -> NDArray[np.float64] | None:
+        """Return the time of each of a text column's codes that is a date, if most of them are."""
+        if column not in self._dates:
+            days = self.labels(column).str.extract(r"^(\d{4}-\d\d-\d\d)").str.to_date(strict=False)
+            times = days.dt.epoch("us").cast(pl.Float64).to_numpy()
+            self._dates[column] = times if days.count() >= len(days) / 2 else None
+        return self._dates[column]
+
+    @cached_property
+    def _dates(self) -> dict[str, NDArray[np.float64] | None]:
+        return {}
+
+    @property
+    def has_dates_only(self) -> bool:
+        """Return whether every event lies at the start of a slot, as a date without a time does."""
+        return bool(self._record["dates_only"])
 
     @cached_property
     def _labels(self) -> dict[str, pl.Series]:
@@ -185,6 +209,8 @@ def write_store(
         low, high = bounds[number : number + 2]
         own = starts[low : high + 1] - starts[low]
         events = _sorted(events, low, edges, list(kinds) if only_extras else None)
+        if "slot" in events and (events["time"] != edges.take(events["slot"])).any():
+            filled.add(_TIMES_OF_DAY)
         save_arrays(out / f"block-{number}", events | {"starts": own})
         return int(own[-1])
 
@@ -199,9 +225,10 @@ def write_store(
                 progress.advance(writing.popleft().result())
         for written in writing:
             progress.advance(written.result())
-    has = sorted(filled) + ["clock"] * bool(sources.logs)
+    has = sorted(filled - {_TIMES_OF_DAY}) + ["clock"] * bool(sources.logs)
     cells.plain_ids(sources.users["spelled"]).to_frame().write_parquet(out / "ids.parquet")
     record = {"bounds": bounds, "has": has, "outages": outages, "kinds": list(kinds.items())}
+    record["dates_only"] = _TIMES_OF_DAY not in filled
     write_record(out / "store.json", record | {"names": own_names(sources.logs, has)})
 
 
@@ -223,7 +250,7 @@ def _labels(sources: Sources, role: str) -> pl.DataFrame:
     if role == "item":
         fix = "Check that item under [columns] names the titles."
         limits.check(pairs["key"].n_unique(), limits.TITLES, "titles", fix)
-    if role == "item" and sources.spec.answers == "titles":
+    if role == "item" and sources.answer.names_titles:
         # Titles go into the submission, so 007 must stay as the log spells it.
         longest = pl.col("label").sort_by(pl.col("label").str.contains(r"[.,]"), "label").first()
         pairs = pairs.with_columns(key=longest.over("key"))

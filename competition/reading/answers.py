@@ -1,13 +1,15 @@
 """Tables with an id and one answer a user: labels, samples and submissions."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from primetime.competition.reading import cells
 from primetime.competition.reading.frames import checked_ids
@@ -18,39 +20,52 @@ from primetime.competition.reading.values.columns import further_columns
 from primetime.competition.spec import Spec
 from primetime.runtime.errors import PrimetimeError
 
-Answer = Literal["chance", "number", "titles", "ignored"]
-
-_WORDS = dict.fromkeys(("true", "yes", "t", "y"), "1") | dict.fromkeys(
-    ("false", "no", "f", "n"), "0"
-)
 # What would split a title in a list, be taken for such an escape, or run in a spreadsheet.
 _UNSAFE = re.compile(r'\s|"|%(?=[0-9A-Fa-f]{2})|^=|^[-+@](?=.*[(|!])')
 # A number below a trillion with spaces between its thousands.
 _GROUPED = r"^[-+\u2212]?[1-9]\d{0,2}( \d{3}){1,3}([.,]\d+)?$"
 
 
-def read_answers(path: Path, answer: Answer, spec: Spec | None = None) -> Grid:
-    """Return the ids with (users, 1) values: numbers, or for titles each list as text.
+@dataclass(frozen=True)
+class Cells:
+    """The `texts` of the table's column `at`, and the `rows` that they stand in."""
 
-    A `chance` must be 0 or 1. A sample, whose values are `ignored`, may have only its ids.
+    table: Table
+    at: int
+    rows: pl.Series
+    texts: pl.Series
+
+    def require(self, good: NDArray[np.bool_], expected: str) -> None:
+        """Stop at the first cell that is not good, and name it."""
+        if not good.all():
+            row = int(good.argmin())
+            raise self.table.bad_cell(self.rows[row], self.at, self.texts[row], expected)
+
+
+def as_written(column: Cells) -> NDArray[Any]:
+    """Return the cells as text, with nothing for an empty one."""
+    return column.texts.fill_null("").to_numpy()
+
+
+def read_answers(
+    path: Path, parse: Callable[[Cells], NDArray[Any]] | None = as_written, spec: Spec | None = None
+) -> Grid:
+    """Return the ids with the (rows, 1) values that `parse` makes of the other column.
+
+    Without `parse` the file is a sample, which may have only its ids.
     """
     user = spec.columns.user if spec else "user_id"
     with open_table(path, [user], spec=spec) as table:
-        id_at, at = _columns(table, user, answer == "ignored")
+        id_at, at = _columns(table, user, not parse)
         table.check_ending()
-        batches = list(
-            table.batches({"id": id_at} | ({} if answer == "ignored" else {"value": at}))
-        )
+        batches = list(table.batches({"id": id_at} | ({"value": at} if parse else {})))
         if not sum(map(len, batches)):
             raise PrimetimeError(f"{table.name} has a header but no rows. Save it again.")
         rows = pl.concat(batches)
         ids = checked_ids(table, rows.select(ROW, id=cells.as_text(rows["id"])), id_at, "user")
-        if answer == "ignored":
-            values = np.zeros(len(rows))
-        elif answer == "titles":
-            values = cells.as_text(rows["value"]).fill_null("").to_numpy()
-        else:
-            values = _numbers(table, rows, at, answer)
+        values = np.zeros(len(rows))
+        if parse:
+            values = parse(Cells(table, at, rows[ROW], cells.as_text(rows["value"])))
         header = [(table.header[n].strip(), -(n == id_at)) for n in sorted({id_at, at})]
     return Grid(table.name, ids, values[:, None], tuple(header))
 
@@ -120,19 +135,3 @@ def _columns(table: Table, user: str, may_lack_answers: bool) -> tuple[int, int]
             "ids and one column of answers. Other columns about users belong under [tables]."
         )
     return id_at, next(iter(others.values()), id_at)
-
-
-def _numbers(table: Table, rows: pl.DataFrame, at: int, answer: Answer) -> np.ndarray:
-    text = cells.as_text(rows["value"]).str.to_lowercase().replace(_WORDS)
-    values = cells.numbers(text, table.separator).to_numpy()
-    good = np.isin(values, (0, 1)) if answer == "chance" else np.isfinite(values)
-    listed = are_lists(text).to_numpy()
-    if not (good := good & ~listed).all():
-        row = int(good.argmin())
-        expected = (
-            'Expected 0 or 1, or yes or no. For other numbers, set kind = "regression".'
-            if answer == "chance"
-            else "Expected a number." + ' For lists, set kind = "titles".' * bool(listed[row])
-        )
-        raise table.bad_cell(rows[row, ROW], at, rows[row, "value"], expected)
-    return np.asarray(values)

@@ -105,6 +105,11 @@ class Metric:
     code: str = ""
 
     @property
+    def for_stopping(self) -> "Metric | None":
+        """Return the metric, unless early stopping does as well on the loss, as for the AUC."""
+        return None if self.slope else self
+
+    @property
     def key(self) -> str:
         return self.name + self.code
 

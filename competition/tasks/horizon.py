@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,9 +15,11 @@ import polars as pl
 
 from primetime.competition.folds import BACKTEST, TEST, Sample, Split, fold_splits
 from primetime.competition.horizon_spec import HorizonSpec
+from primetime.competition.kind import KindParts
 from primetime.competition.log.outages import IF_REAL
+from primetime.competition.log.sources import AT_THE_END
 from primetime.competition.scoring.metrics import Array
-from primetime.competition.spec import SPEC_FILE
+from primetime.competition.spec import SPEC_FILE, read_spec
 from primetime.competition.tasks.log_task import LogTask
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.progress import count
@@ -38,7 +41,17 @@ class HorizonTask(LogTask):
     most_periods: ClassVar[int] = 52
     most_rows: ClassVar[int] = 200_000
 
+    spec_class: ClassVar[type[HorizonSpec]] = HorizonSpec
+    cutoff_rules = AT_THE_END
+
     spec: HorizonSpec
+
+    @classmethod
+    def read_keys(cls, kind: KindParts, folder: Path) -> HorizonSpec:
+        spec = read_spec(folder, cls.spec_class)
+        if spec.target or spec.labels:
+            return spec
+        return spec.model_copy(update={"target": kind.answer.default_target})
 
     @abstractmethod
     def check_targets(self) -> None:
@@ -86,7 +99,7 @@ class HorizonTask(LogTask):
     def tuning_split(self) -> Self:
         """Return the same job on an earlier horizon. Labels of another meaning have none, so the
         kind's own named target stands in for them."""
-        target = self.spec.target or self.spec.named_target
+        target = self.spec.target or self.answer.default_target
         labels = () if self.spec.target else self.spec.labels
         spec = self.spec.model_copy(update={"target": target, "labels": labels})
         task = replace(
@@ -105,8 +118,7 @@ class HorizonTask(LogTask):
     @property
     def answer_column(self) -> str:
         """Return the answer's name in the sample, or else in the labels, or else the target."""
-        headers = [*self._record["header"], *self._record["label_header"]]
-        return next((str(name) for name, output in headers if output == 0), self.spec.target or "")
+        return next(str(name) for name, output in self._record["header"] if output == 0)
 
     def with_answers(self, ids: pl.Series, answers: Any) -> pl.DataFrame:
         """Return ids and their answers as a table with the sample's columns, in its order."""

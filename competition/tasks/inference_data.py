@@ -11,12 +11,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition import limits
+from primetime.competition.answers.slots import read_light
 from primetime.competition.calendar import DAY, Calendar, clock, zone
 from primetime.competition.log.event_counts import EventCounts, count_events
 from primetime.competition.log.extra_columns import is_extra, spelled_in
 from primetime.competition.log.history import History
 from primetime.competition.log.outages import Outage, is_silent, outage_note
-from primetime.competition.log.sources import Sources, input_files, read_light
+from primetime.competition.log.sources import Sources, input_files
 from primetime.competition.log.store import OPTIONAL, Store, write_store
 from primetime.competition.log.timeline import Timeline
 from primetime.competition.reading.finding import given_files
@@ -137,7 +138,7 @@ def _read(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
     sample = task.sources().sample
     if task.spec.events:
         logs = read_logs(files, task.spec, cache, extras=True)
-        return Sources(task.spec, logs, [], [], [], sample)
+        return Sources(task.spec, task.answer, logs, [], [], [], sample)
     light = [read_light(file, task.spec, "counts") for file in files]
     for grid in light:
         weeks, rest = divmod(grid.values.shape[1], task.calendar.slots)
@@ -146,7 +147,7 @@ def _read(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
                 f"{grid.name} has {grid.values.shape[1]:,} slot columns. "
                 f"Expected at least {task.weeks} whole weeks of {task.calendar.slots}."
             )
-    return Sources(task.spec, [], [], light, [], sample)
+    return Sources(task.spec, task.answer, [], [], light, [], sample)
 
 
 def _latest_week(calendar: Calendar, given: Sources) -> int:
@@ -229,7 +230,7 @@ def _with_earlier(
         progress.say(f"The events end {short:.1f} days before the cutoff. That counts as silence.")
     if late := given.timeline.between(edges[-1], last + 1):
         progress.say(f"The week to predict has begun: {count(late, 'event')} in it go unused.")
-    own = Sources.read(task.folder, task.spec, task.cache, extras=True)
+    own = Sources.read(task.folder, task.spec, task.answer, task.cache, extras=True)
     both = replace(given, logs=[*given.logs, *own.logs])
     until = np.full(len(both.users), edges[-1] if everyone else np.iinfo(np.int64).min)
     for log in given.logs:

@@ -1,5 +1,6 @@
 """What all competitions on a log of events share: the users, the calendar and the history."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ import polars as pl
 import tzdata
 from numpy.typing import NDArray
 
+from primetime.competition.answers.base import Answer
 from primetime.competition.calendar import Calendar
 from primetime.competition.column_names import column_key
 from primetime.competition.folds import (
@@ -27,20 +29,22 @@ from primetime.competition.folds import (
 )
 from primetime.competition.kind import KindParts
 from primetime.competition.log import prepare, store
+from primetime.competition.log.event_counts import EventCounts
 from primetime.competition.log.extra_columns import is_extra, kinds_of
 from primetime.competition.log.history import History
 from primetime.competition.log.known_ahead import snapshot_columns
 from primetime.competition.log.outages import IF_REAL, Outage, missing_slots, with_gaps
 from primetime.competition.log.side_tables import SideTable, side_tables
-from primetime.competition.log.sources import Sources, input_files
+from primetime.competition.log.sources import WEEK_BEGUN, CutoffRules, Sources, input_files
 from primetime.competition.log.store import OPTIONAL, Store, write_store
 from primetime.competition.reading.cells import plain_integers, typed_ids
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.formats.parquet import id_types
+from primetime.competition.reading.grids import positions
 from primetime.competition.reading.logs import CODED
-from primetime.competition.scoring.metric_choice import choose_metric
 from primetime.competition.scoring.metrics import AUC, Array, Metric
-from primetime.competition.spec import SPEC_FILE, Spec, read_spec
+from primetime.competition.scoring.objectives import Objective
+from primetime.competition.spec import SPEC_FILE, Columns, Spec, read_spec
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, SIDE_TABLES, Task, cache_of
 from primetime.competition.tasks.own_folds import read_folds
 from primetime.runtime import machine
@@ -65,6 +69,7 @@ class LogTask(Task):
     spec_class: ClassVar[type[Spec]] = Spec
     data_class = History
     targets_vary = True
+    cutoff_rules: ClassVar[CutoffRules] = WEEK_BEGUN
 
     spec: Spec
     sources: Callable[[], Sources]
@@ -75,9 +80,8 @@ class LogTask(Task):
 
     @classmethod
     def load(cls, kind: KindParts, folder: Path) -> Self:
-        spec = read_spec(folder, cls.spec_class)
-        cache = cache_of(folder)
-        sources = remembered(lambda: Sources.read(folder, spec, cache))
+        spec, cache = cls.read_keys(kind, folder), cache_of(folder)
+        sources = remembered(lambda: Sources.read(folder, spec, kind.answer.given(spec), cache))
         files = {
             key: sorted(map(cache.digest_file, paths))
             for key, paths in input_files(folder, spec).items()
@@ -88,11 +92,13 @@ class LogTask(Task):
             "data",
             {
                 **inputs,
-                SPEC_FILE: settings | {"answers": spec.answers},
+                SPEC_FILE: settings | {"kind": kind.address},
                 "the time zones": tzdata.IANA_VERSION,
-                "the code": cache.digest_code(prepare.__file__),
+                "the code": cache.digest_code(
+                    inspect.getfile(cls), inspect.getfile(type(kind.answer))
+                ),
             },
-            lambda out: prepare.prepare(sources(), out),
+            lambda out: prepare.prepare(sources(), cls.cutoff_rules, cls.check_labels, out),
         )
         record = read_record(stored / "competition.json")
         # Named one by one: stored runs are found by this key, so a new setting must not change it.
@@ -110,6 +116,20 @@ class LogTask(Task):
         task.table_notes, task.metric  # noqa: B018
         sources.cache_clear()
         return task
+
+    @classmethod
+    def read_keys(cls, kind: KindParts, folder: Path) -> Spec:
+        """Return the folder's competition.toml, checked."""
+        return read_spec(folder, cls.spec_class)
+
+    @staticmethod
+    def check_labels(sources: Sources, calendar: Calendar, counted: EventCounts) -> str | None:
+        """Stop if a labels file does not fit the events. Return a note on how well it does."""
+        return None
+
+    @cached_property
+    def answer(self) -> Answer:
+        return self.kind.answer.given(self.spec)
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -150,19 +170,41 @@ class LogTask(Task):
     @cached_property
     def metric(self) -> Metric:
         try:
-            return choose_metric(
-                self.spec.metric, self.spec.answers, self.folder, self.spec.higher_is_better
-            )
+            return self.answer.metric(self.spec.metric, self.folder, self.spec.higher_is_better)
         except PrimetimeError as error:
             raise PrimetimeError(f"{SPEC_FILE}: {error}") from None
 
-    @property
-    def stopping(self) -> Metric | None:
-        """Return the metric, unless early stopping does as well on the loss.
+    @cached_property
+    def objective(self) -> Objective:
+        return self.answer.objective(self.metric, lambda: True, False)
 
-        The AUC is one such: it moves with the log loss, but in steps.
-        """
-        return None if self.metric.slope else self.metric
+    def values(self, sample: Sample) -> Array:
+        """Return the sample's (rows, outputs) answers, as a labels file has them."""
+        raise NotImplementedError
+
+    def targets(self, sample: Sample) -> Array:
+        return self.answer.targets(self.values(sample), self.metric, "The label")
+
+    @property
+    def takes_logs(self) -> bool:
+        return self.answer.takes_logs(self.metric)
+
+    def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
+        return self.answer.table(self._record["header"], ids, values, self.metric)
+
+    def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
+        # Predictions are written in UTF-8 and with a header, whatever the log's files are like.
+        spec = Spec(
+            events=("",), slot_starts=self.spec.slot_starts, columns=Columns(user=self.id_column)
+        )
+        grid = self.answer.read(path, "predictions", spec)
+        values: Array = self.answer.predictions(grid, self.metric)[positions(ids, grid, whose)]
+        if self.objective.loss == "binary" and (values.min() < 0 or values.max() > 1):
+            raise PrimetimeError(
+                f"{grid.name} holds values from {values.min():g} to {values.max():g}. "
+                "Expected probabilities from 0 to 1."
+            )
+        return values
 
     @property
     def question(self) -> list[Any]:
@@ -199,7 +241,7 @@ class LogTask(Task):
             def build(out: Path) -> None:
                 edges = self.calendar.edges(-self.weeks, 0)
                 sources = (
-                    Sources.read(self.folder, self.spec, self.cache, extras=True)
+                    Sources.read(self.folder, self.spec, self.answer, self.cache, extras=True)
                     if extras
                     else self.sources()
                 )
@@ -208,7 +250,7 @@ class LogTask(Task):
                 write_store(sources, edges, sizes, last_before, self.outages, out, kinds, extras)
 
             code = self.cache.digest_code(store.__file__)
-            spelled = self.spec.answers == "titles"
+            spelled = self.answer.names_titles
             inputs = {"the data": self.data_key, "the code": code, "the kind": spelled}
             return Store(
                 self.cache.entry(name, inputs, build, explain=False), self.spec, -self.weeks

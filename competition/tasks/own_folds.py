@@ -17,7 +17,7 @@ _MOST = 50
 
 def read_folds(path: Path, spec: Spec, ids: pl.Series) -> NDArray[np.int64]:
     """Return the fold of each id, numbered from 0. The file may name its folds in any way."""
-    grid = read_answers(path, "titles", spec)
+    grid = read_answers(path, spec=spec)
     names = plain_integers(
         pl.Series(grid.values[positions(ids, grid, "the train users"), 0].tolist())
     )

@@ -1,16 +1,17 @@
 """The slots task: in which of next week's slots will each user watch?"""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from primetime.competition.calendar import Calendar
 from primetime.competition.folds import Sample
-from primetime.competition.reading.grids import check_slots, positions, read_grid
-from primetime.competition.scoring.metrics import Array
-from primetime.competition.scoring.objectives import BINARY, Objective
+from primetime.competition.log.agreement import check_labels
+from primetime.competition.log.event_counts import EventCounts
+from primetime.competition.log.outages import find_outages
+from primetime.competition.log.sources import Sources
+from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.log_task import LogTask
 from primetime.runtime.errors import PrimetimeError
 
@@ -18,14 +19,15 @@ from primetime.runtime.errors import PrimetimeError
 class SlotTask(LogTask):
     """The task of predicting in which of next week's slots each user will watch."""
 
-    @property
-    def objective(self) -> Objective:
-        return replace(BINARY, stopping=self.stopping)
+    @staticmethod
+    def check_labels(sources: Sources, calendar: Calendar, counted: EventCounts) -> str | None:
+        note = check_labels(sources, calendar)
+        if sources.spec.silent_days == "missing":
+            _refuse_silent_labels(sources, calendar, counted)
+        return note
 
-    def targets(self, sample: Sample) -> NDArray[np.uint8]:
-        """Return (users, slots) labels: 1 where a user has an event in that slot of the sample's
-        week.
-        """
+    def values(self, sample: Sample) -> NDArray[np.uint8]:
+        """Return (users, slots) labels: 1 where a user has an event in that slot of the week."""
         if sample.period == 0:
             rows = np.searchsorted(self._arrays["labelled"], sample.rows)
             labels: NDArray[np.uint8] = self._arrays["labels"][rows]
@@ -36,18 +38,17 @@ class SlotTask(LogTask):
             targets[rows[block.column("row")], block.column("slot") % self.calendar.slots] = 1
         return targets
 
-    def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
-        return pl.DataFrame(
-            {n: ids if slot < 0 else values[:, slot] for n, slot in self._record["header"]}
-        )
 
-    def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
-        grid = read_grid(path, "predictions", self.id_column)
-        check_slots(grid, self.calendar.slots, "a week has")
-        values: Array = grid.values[positions(ids, grid, whose)]
-        if values.min() < 0 or values.max() > 1:
+def _refuse_silent_labels(sources: Sources, calendar: Calendar, counted: EventCounts) -> None:
+    """Stop if the label week has an outage, since only the user knows if the answers share it."""
+    weeks = counted.slot_viewers.shape[1] // calendar.slots
+    viewers = np.r_[counted.slot_viewers[1], sources.stacked(sources.labels)[1].sum(axis=0)]
+    for outage in find_outages(viewers, viewers, calendar.edges(-weeks, 1), calendar.slots):
+        if outage.end - weeks * calendar.slots >= calendar.slots_a_day / 2:
             raise PrimetimeError(
-                f"{grid.name} holds values from {values.min():g} to {values.max():g}. "
-                "Expected probabilities from 0 to 1."
+                f"{sources.labels[0].name}: next to nobody is active "
+                f"{outage.span(calendar, -weeks)}, so logging seems to have been down, and a model "
+                "would learn that nobody watches then. If the test answers lack those days too, "
+                f'set silent_days = "real" in {SPEC_FILE}. Otherwise remove labels there, to learn '
+                "from whole weeks of the log."
             )
-        return values

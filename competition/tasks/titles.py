@@ -18,7 +18,6 @@ from primetime.competition.reading import cells
 from primetime.competition.reading.answers import joined_titles, read_answers, title_lists
 from primetime.competition.reading.grids import positions
 from primetime.competition.scoring.metrics import Array
-from primetime.competition.scoring.objectives import BINARY, CANDIDATE, Objective
 from primetime.competition.scoring.ranking import best_first
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.horizon import HorizonTask
@@ -46,10 +45,6 @@ class TitlesTask(HorizonTask):
     @abstractmethod
     def candidates(self, sample: Sample) -> Array:
         """Return the (users, outputs) codes of each user's candidates. 0 fills an empty place."""
-
-    @property
-    def objective(self) -> Objective:
-        return replace(BINARY, axis=CANDIDATE)
 
     @cached_property
     def train(self) -> Sample:
@@ -114,7 +109,7 @@ class TitlesTask(HorizonTask):
 
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
         """Return scores that fall with a title's place in its list."""
-        grid = read_answers(path, "titles", self.spec)
+        grid = read_answers(path, spec=self.spec)
         lists = title_lists(pl.Series(grid.values[:, 0], dtype=pl.String), self._titles, grid.name)
         row, item, place = self._coded(lists.gather(positions(ids, grid, whose)))
         candidates, codes = self._candidates_of(ids), len(self._titles)

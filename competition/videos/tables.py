@@ -1,12 +1,12 @@
 """Files with a count for each video, or each day of one: submissions, answers and predictions."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from primetime.competition.reading import cells
+from primetime.competition.reading.grids import Grid
 from primetime.competition.reading.opening import open_table, peek
 from primetime.competition.reading.tables import ROW
 from primetime.competition.scoring.metrics import Array, squared_error
@@ -14,23 +14,6 @@ from primetime.competition.videos.target import Target
 from primetime.runtime.errors import PrimetimeError
 
 ID, DAYS, PREDICTION = "video_id", "days", "prediction"
-
-
-@dataclass(frozen=True)
-class Counts:
-    name: str
-    keys: pl.Series
-    days: Array
-    counts: Array
-
-    def at(self, keys: pl.Series, whose: str) -> Array:
-        rows = keys.replace_strict(self.keys, range(len(self.keys)), default=None)
-        if rows.has_nulls():
-            raise PrimetimeError(
-                f"{self.name} lacks {rows.null_count():,} of the rows of {whose}, such as "
-                f'"{keys.filter(rows.is_null())[0]}". It needs each of them.'
-            )
-        return self.counts.take(rows.to_numpy())
 
 
 def holds_answers(path: Path, target: Target) -> bool:
@@ -44,7 +27,8 @@ def holds_answers(path: Path, target: Target) -> bool:
     return table.find(ID) is not None and table.find(target.counted) is not None
 
 
-def read_counts(path: Path, column: str, daily: bool) -> Counts:
+def read_counts(path: Path, column: str, daily: bool) -> Grid:
+    """Read a file's keys, and each row's count and days."""
     names = [ID, column, *[DAYS] * daily]
     with open_table(path, names) as table:
         places = {name: table.require(name, f"Expected {', '.join(names)}.") for name in names}
@@ -67,7 +51,7 @@ def read_counts(path: Path, column: str, daily: bool) -> Counts:
             if bad.any():
                 row, value = text.filter(bad).select(ROW, name).row(0)
                 raise table.bad_cell(row, places[name], value, cells.two_meanings(value) or advice)
-    return Counts(table.name, keys, days.to_numpy(), numbers[column].to_numpy())
+    return Grid(table.name, keys, np.column_stack([numbers[column], days]))
 
 
 def side_scores(target: Target, counts: Array, predicted: Array) -> dict[str, float]:

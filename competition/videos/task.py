@@ -19,6 +19,7 @@ from primetime.competition.scoring.objectives import Objective
 from primetime.competition.spec import SPEC_FILE, VideoSpec, read_spec
 from primetime.competition.task import Task, cache_of
 from primetime.competition.videos import prepare, tables
+from primetime.competition.videos.answer import VideoCount
 from primetime.competition.videos.catalogue import Catalogue, category_files
 from primetime.competition.videos.collected import COLLECTED, collected
 from primetime.competition.videos.periods import SEARCH_FOLDS
@@ -289,12 +290,9 @@ class VideoTask(Task):
         return keys.with_columns(pl.Series(tables.PREDICTION, np.expm1(logs.clip(0, 30)).round(2)))
 
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
-        logs = np.log1p(
-            tables.read_counts(path, tables.PREDICTION, self.target.daily).at(ids, whose)
-        )
-        return np.asarray(
-            logs / (self.keys(ids)[tables.DAYS].to_numpy() if self.target.daily else 1)
-        )[:, None]
+        answer = VideoCount(self.target)
+        values = answer.at(answer.read(path, "predictions"), ids, whose)
+        return answer.targets(values, self.metric, path.name)
 
     def side_scores(self, predicted: Array) -> dict[str, float]:
         rows = self.train.rows

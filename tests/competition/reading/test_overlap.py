@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from primetime.competition.horizon_spec import RegressionSpec
+from primetime.competition.horizon_spec import HorizonSpec
 from primetime.competition.log.extra_columns import ExtraColumns, kinds_of
 from primetime.competition.reading.overlap import read_logs
 from primetime.runtime.cache import Cache
@@ -15,7 +15,7 @@ def read(folder, files, extras=False, header="user_id,event_time,how", name="{}.
     paths = [folder / name.format(number) for number in range(len(files))]
     for path, rows in zip(paths, files, strict=True):
         path.write_text("\n".join([*([] if rows[0] == "u" else [header]), *rows.split(), ""]))
-    spec = RegressionSpec(events="any", time_format="%s", **keys)
+    spec = HorizonSpec(events="any", time_format="%s", **keys)
     return read_logs(paths, spec, Cache(folder / "cache"), extras)
 
 

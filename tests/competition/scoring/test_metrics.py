@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics as reference
 
 from primetime import api
-from primetime.competition.scoring.metric_choice import choose_metric
+from primetime.competition.answers.one_value import Number
 from primetime.competition.scoring.metrics import log_loss
 from support import write_competition
 
@@ -12,7 +12,7 @@ CLOSE = "(abs(truth - predicted) <= 1).mean()"
 
 def own(folder, expression, higher_is_better=None):
     (folder / "own.py").write_text(f"def mine(truth, predicted):\n    return {expression}\n")
-    return choose_metric("own.py", "number", folder, higher_is_better)
+    return Number().metric("own.py", folder, higher_is_better)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -43,9 +43,9 @@ def test_with_the_key_a_function_need_not_suit_the_trial(tmp_path):
 
 
 def test_the_key_cannot_contradict_a_built_in_metric(tmp_path):
-    assert choose_metric("rmse", "number", tmp_path, False).sign == -1
+    assert Number().metric("rmse", tmp_path, False).sign == -1
     with pytest.raises(api.PrimetimeError, match="is true, but a lower RMSE is better"):
-        choose_metric(None, "number", tmp_path, True)
+        Number().metric(None, tmp_path, True)
 
 
 def test_scoring_a_file_needs_no_direction(tmp_path):

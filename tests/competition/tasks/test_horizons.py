@@ -8,8 +8,8 @@ import pytest
 from sklearn import metrics as reference
 
 from primetime import api
+from primetime.competition.answers.one_value import Number, YesOrNo
 from primetime.competition.reading.answers import joined_titles, read_answers, split_titles
-from primetime.competition.scoring.metric_choice import choose_metric
 from primetime.kinds import load_task
 from support import CUTOFF, DAY, END, WEEK, random_events, write_log
 
@@ -170,16 +170,16 @@ def test_a_team_brings_its_own_folds(tmp_path, events):
 @pytest.mark.parametrize(
     ("name", "answers", "naive"),
     [
-        ("average_precision", "chance", reference.average_precision_score),
-        ("LogLoss", "chance", reference.log_loss),
-        ("mae", "number", reference.mean_absolute_error),
+        ("average_precision", YesOrNo(), reference.average_precision_score),
+        ("LogLoss", YesOrNo(), reference.log_loss),
+        ("mae", Number(), reference.mean_absolute_error),
     ],
 )
 def test_metrics_match_scikit_learn(tmp_path, name, answers, naive):
     random = np.random.default_rng(0)
     predicted = random.integers(1, 20, (300, 1)) / 20
     truth = (random.random((300, 1)) < predicted).astype(int)
-    metric = choose_metric(name, answers, tmp_path)
+    metric = answers.metric(name, tmp_path, None)
     assert metric.score(truth, predicted) == pytest.approx(naive(truth, predicted))
     low, high = np.quantile(metric.resampled(truth, predicted), [0.025, 0.975])
     assert low < metric.score(truth, predicted) < high < low + 0.2

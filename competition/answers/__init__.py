@@ -1,0 +1,1 @@
+"""What is predicted for a row: how it is read, written and scored."""

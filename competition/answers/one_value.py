@@ -1,0 +1,130 @@
+"""The answers that are one cell a row: yes or no, and a number."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.answers.base import Answer, Header
+from primetime.competition.reading import cells
+from primetime.competition.reading.answers import Cells, are_lists, has_one_answer, read_answers
+from primetime.competition.reading.grids import Content, Grid
+from primetime.competition.scoring import metrics
+from primetime.competition.scoring.metrics import MAE, RMSLE, Array, Metric
+from primetime.competition.scoring.objectives import Loss, Objective
+from primetime.competition.spec import Spec
+from primetime.runtime.errors import PrimetimeError
+
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "t", "y"), "1"),
+    **dict.fromkeys(("false", "no", "f", "n"), "0"),
+}
+
+
+class OneValue(Answer):
+    """An answer that a labels file has in one column."""
+
+    @abstractmethod
+    def parse(self, column: Cells) -> Array:
+        """Return a column of labels as (rows,) values, or stop at the first cell that is none."""
+
+    def parse_predictions(self, column: Cells) -> Array:
+        """Return a column of predictions as (rows,) values."""
+        return numbers(column)
+
+    def read(self, path: Path, content: Content, spec: Spec | None = None) -> Grid:
+        parsers = {"labels": self.parse, "predictions": self.parse_predictions}
+        return read_answers(path, parsers.get(content), spec)
+
+    def fits_files(self, submission: Path, answers: Path, is_named: bool) -> bool:
+        if not has_one_answer(answers) or is_named:
+            return is_named and has_one_answer(answers)
+        try:
+            self.read(answers, "labels")
+            return not are_lists(pl.Series(read_answers(submission).values[:, 0])).any()
+        except PrimetimeError:
+            return False
+
+
+class YesOrNo(OneValue):
+    """The chance that the answer is yes."""
+
+    metrics = {
+        "auc": metrics.AUC,
+        "logloss": metrics.LOG_LOSS,
+        "average_precision": metrics.AVERAGE_PRECISION,
+    }
+    default_target = "churn"
+
+    def parse(self, column: Cells) -> Array:
+        expected = 'Expected 0 or 1, or yes or no. For other numbers, set kind = "regression".'
+        values = numbers(column, expected)
+        column.require(np.isin(values, (0, 1)), expected)
+        return values
+
+    def objective(self, metric: Metric, is_amount: Callable[[], bool], logged: bool) -> Objective:
+        return Objective("binary", (0, 1), stopping=metric.for_stopping)
+
+    def targets(self, values: Array, metric: Metric, source: str) -> Array:
+        if len(other := values[~np.isin(values, (0, 1))]):
+            raise PrimetimeError(
+                f"{source} is {other[0]:g} for some users. Expected yes or no, as in "
+                '"count(*) >= 3". For a number, set kind = "regression".'
+            )
+        return values.astype(np.uint8)
+
+
+class Number(OneValue):
+    """A number, such as an amount. Under the metric RMSLE, models learn log(1 + the number)."""
+
+    metrics = {"rmse": metrics.RMSE, "mae": MAE, "rmsle": RMSLE}
+    default_target = "active_days"
+
+    def parse(self, column: Cells) -> Array:
+        return numbers(column)
+
+    def objective(self, metric: Metric, is_amount: Callable[[], bool], logged: bool) -> Objective:
+        """Return a Poisson loss for amounts of activity, which are skewed and often 0."""
+        bounds = (0 if is_amount() else -np.inf, np.inf)
+        loss: Loss = "squared"
+        if metric is MAE:
+            loss = "absolute"
+        elif logged and bounds[0] == 0 and metric is not RMSLE:
+            loss = "poisson"
+        return Objective(loss, bounds, any_scale=True, stopping=metric.for_stopping)
+
+    def takes_logs(self, metric: Metric) -> bool:
+        return metric is RMSLE
+
+    def targets(self, values: Array, metric: Metric, source: str) -> Array:
+        if metric is not RMSLE:
+            return values
+        if values.min(initial=0) < 0:
+            raise PrimetimeError(f"{source} has values below 0. Use rmse, not rmsle.")
+        return np.asarray(np.log1p(values))
+
+    def predictions(self, grid: Grid, metric: Metric) -> Array:
+        return self.targets(grid.values, metric, grid.name)
+
+    def table(self, header: Header, ids: pl.Series, values: Array, metric: Metric) -> pl.DataFrame:
+        return super().table(header, ids, np.expm1(values) if metric is RMSLE else values, metric)
+
+    def for_own_metric(self, truth: Array, predicted: Array) -> tuple[Any, Any]:
+        return truth.ravel().astype(float), predicted.ravel()
+
+    def trial(self) -> tuple[Array, Array, Array]:
+        """Return values above 0, since a metric may divide by them."""
+        truth, good, bad = super().trial()
+        return truth + 1, good + 1, bad + 1
+
+
+def numbers(column: Cells, expected: str = "Expected a number.") -> Array:
+    """Return the cells as numbers, with yes and no as 1 and 0."""
+    text = column.texts.str.to_lowercase().replace(_WORDS)
+    column.require(~are_lists(text).to_numpy(), f'{expected} For lists, set kind = "titles".')
+    values = cells.numbers(text, column.table.separator).to_numpy()
+    column.require(np.isfinite(values), expected)
+    return values
