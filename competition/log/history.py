@@ -436,7 +436,7 @@ class History:
         if is_extra(name) and not is_known_ahead(self.spec, name[1:]):
             return self._without_later_dates(name, values)
         if name == "slot" and self.has_own_cutoffs:
-            return values + self._shift + self._lag.take(self.column("row"))
+            return np.asarray(values + self._shift + self._lag.take(self.column("row")))
         return values + self._shift if name == "slot" and self._shift else values
 
     def _without_later_dates(self, name: str, values: NDArray[Any]) -> NDArray[Any]:

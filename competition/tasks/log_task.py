@@ -44,7 +44,7 @@ from primetime.competition.reading.grids import positions
 from primetime.competition.reading.logs import CODED
 from primetime.competition.scoring.metrics import AUC, Array, Metric
 from primetime.competition.scoring.objectives import Objective
-from primetime.competition.spec import SPEC_FILE, Columns, Spec, read_spec
+from primetime.competition.spec import SPEC_FILE, Spec, read_spec
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, SIDE_TABLES, Task, cache_of
 from primetime.competition.tasks.own_folds import read_folds
 from primetime.runtime import machine
@@ -194,9 +194,8 @@ class LogTask(Task):
 
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
         # Predictions are written in UTF-8 and with a header, whatever the log's files are like.
-        spec = Spec(
-            events=("",), slot_starts=self.spec.slot_starts, columns=Columns(user=self.id_column)
-        )
+        keys = {"slot_starts": self.spec.slot_starts, "columns": {"user": self.id_column}}
+        spec = Spec.model_validate({"events": path.name, **keys})
         grid = self.answer.read(path, "predictions", spec)
         values: Array = self.answer.predictions(grid, self.metric)[positions(ids, grid, whose)]
         if self.objective.loss == "binary" and (values.min() < 0 or values.max() > 1):

@@ -9,7 +9,7 @@ from sklearn import metrics as reference
 
 from primetime import api
 from primetime.competition.answers.one_value import Number, YesOrNo
-from primetime.competition.reading.answers import joined_titles, read_answers, split_titles
+from primetime.competition.reading.answers import joined_titles, split_titles
 from primetime.kinds import load_task
 from support import CUTOFF, DAY, END, WEEK, random_events, write_log
 
@@ -93,7 +93,7 @@ def test_labels_are_read_again_for_another_kind(tmp_path, events):
 def test_a_list_of_titles_is_not_read_as_a_number(tmp_path):
     (tmp_path / "labels.csv").write_text("user_id,y\n1,1 620\n2,1 6 20\n")
     with pytest.raises(api.PrimetimeError, match=r'line 3.*set kind = "titles"'):
-        read_answers(tmp_path / "labels.csv", "number")
+        Number().read(tmp_path / "labels.csv", "labels")
 
 
 @pytest.mark.parametrize(
