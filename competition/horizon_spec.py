@@ -34,6 +34,7 @@ class HorizonSpec(Spec):
 
     target: str | None = None
     horizon: Days = 28
+    positive: Annotated[str, BeforeValidator(str)] | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -3,8 +3,10 @@
 from primetime.runtime.errors import PrimetimeError
 
 USERS = 5_000_000
-WEEKS = 520
+WEEKS = 6000
 SLOTS_A_DAY = 48
+CLASSES = 200
+ROWS = 20_000_000
 TITLES = 2_000_000
 VIDEO_ROWS = 5_000_000
 

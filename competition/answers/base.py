@@ -80,9 +80,13 @@ class Answer(ABC):
         """Return this answer as the keys of competition.toml define it."""
         return self
 
-    def header(self, id_column: str, name: str, spec: Spec) -> Header:
-        """Return the submission's columns, where there is no sample."""
-        return [(id_column, -1), (name, 0)]
+    def spelled(self, names: Sequence[str]) -> Self:
+        """Return this answer as the labels spell it, given their different cells."""
+        return self
+
+    def header(self, id_column: str, name: str, spec: Spec, sample: Header) -> Header:
+        """Return the submission's columns: the sample's, and the answer's if it lacks that."""
+        return [*sample, *[(id_column, -1), (name, 0)][len(sample) :]]
 
     def takes_logs(self, metric: Metric) -> bool:
         """Return whether `targets` are logarithms."""

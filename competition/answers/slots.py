@@ -27,8 +27,9 @@ class Slots(Answer):
     def objective(self, metric: Metric, is_amount: Callable[[], bool], logged: bool) -> Objective:
         return replace(BINARY, stopping=metric.for_stopping)
 
-    def header(self, id_column: str, name: str, spec: Spec) -> Header:
-        return [(id_column, -1), *((n, slot) for slot, n in enumerate(slot_names(spec.slots)))]
+    def header(self, id_column: str, name: str, spec: Spec, sample: Header) -> Header:
+        slots = enumerate(slot_names(spec.slots))
+        return sample or [(id_column, -1), *((name, slot) for slot, name in slots)]
 
     def scored(self, predicted: Grid, truth: Grid, metric: Metric) -> Scored:
         check_slots(predicted, truth.values.shape[1], f"{truth.name} has")

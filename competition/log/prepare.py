@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from primetime.competition.answers.base import Header
 from primetime.competition.calendar import Calendar
 from primetime.competition.log import timeline
 from primetime.competition.log.event_counts import EventCounts, count_events
 from primetime.competition.log.outages import IF_REAL, Outage, find_outages, outage_note
 from primetime.competition.log.sources import CutoffRules, Sources
+from primetime.competition.reading.grids import Grid
 from primetime.competition.spec import SPEC_FILE
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
@@ -45,13 +48,7 @@ def prepare(sources: Sources, rules: CutoffRules, check: LabelCheck, out: Path) 
             _refuse_one_silent_side(calendar, counted, outages)
     if sources.labels:
         arrays = {"labelled": labelled[order]}
-        # Lists of titles are text, which NumPy could only pickle.
-        if labels.dtype == object:
-            pl.DataFrame({"titles": labels[order, 0].tolist()}).write_parquet(
-                out / "labels.parquet"
-            )
-        else:
-            arrays["labels"] = labels[order]
+        arrays |= saved_labels(labels[order], out)
     seen = counted.first_slot >= 0
     test = _test_users(sources, counted.listed, labelled)
     for role, users, files in (("train", labelled, sources.labels), ("test", test, sources.sample)):
@@ -75,22 +72,36 @@ def prepare(sources: Sources, rules: CutoffRules, check: LabelCheck, out: Path) 
         "listed": counted.listed,
     }
     np.savez(out / "users.npz", allow_pickle=False, **arrays)
-    named = (
-        name for grid in (*sources.sample, *sources.labels) for name, at in grid.header if not at
-    )
-    name = next(named, getattr(sources.spec, "target", None) or sources.spec.kind)
-    header = sources.answer.header(sources.spec.columns.user, name, sources.spec)
-    if sources.sample:
-        header = [*sources.sample[0].header, *header[len(sources.sample[0].header) :]]
+    header, names = submission_form(sources, sources.spec.columns.user, sources.labels)
     record = {
         "cutoff": calendar.cutoff.isoformat(),
         "weeks": weeks,
         "outages": outages,
         "users": digest(sources.users["key"].to_list()),
         "header": header,
+        "names": names,
         "notes": counted.notes + [note for note in notes if note],
     }
     write_record(out / "competition.json", record)
+
+
+def saved_labels(labels: NDArray[Any], out: Path) -> dict[str, NDArray[Any]]:
+    """Return numbers to store with the other arrays. Write text, which NumPy could only pickle."""
+    if labels.dtype != object:
+        return {"labels": labels}
+    pl.DataFrame({"text": labels[:, 0].tolist()}).write_parquet(out / "labels.parquet")
+    return {}
+
+
+def submission_form(
+    sources: Sources, id_column: str, labels: list[Grid]
+) -> tuple[Header, list[str]]:
+    """Return the submission's columns, and the labels' different cells."""
+    names = sorted({name for grid in labels for name in grid.names})
+    named = (name for grid in (*sources.sample, *labels) for name, at in grid.header if not at)
+    name = next(named, getattr(sources.spec, "target", None) or sources.spec.kind)
+    sample = sources.sample[0].header if sources.sample else ()
+    return sources.answer.spelled(names).header(id_column, name, sources.spec, sample), names
 
 
 def _weeks(sources: Sources, calendar: Calendar) -> int:

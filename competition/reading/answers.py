@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from primetime.competition import limits
 from primetime.competition.reading import cells
 from primetime.competition.reading.frames import checked_ids
 from primetime.competition.reading.grids import Grid
@@ -34,6 +35,12 @@ class Cells:
     at: int
     rows: pl.Series
     texts: pl.Series
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Return the different cells in order, unless they are too many to name classes."""
+        names = self.texts.drop_nulls().unique().sort()
+        return tuple(names) if len(names) <= limits.CLASSES else ()
 
     def require(self, good: NDArray[np.bool_], expected: str) -> None:
         """Stop at the first cell that is not good, and name it."""
@@ -63,11 +70,12 @@ def read_answers(
             raise PrimetimeError(f"{table.name} has a header but no rows. Save it again.")
         rows = pl.concat(batches)
         ids = checked_ids(table, rows.select(ROW, id=cells.as_text(rows["id"])), id_at, "user")
-        values = np.zeros(len(rows))
+        values, names = np.zeros(len(rows)), tuple[str, ...]()
         if parse:
-            values = parse(Cells(table, at, rows[ROW], cells.as_text(rows["value"])))
+            column = Cells(table, at, rows[ROW], cells.as_text(rows["value"]))
+            values, names = parse(column), column.names
         header = [(table.header[n].strip(), -(n == id_at)) for n in sorted({id_at, at})]
-    return Grid(table.name, ids, values[:, None], tuple(header))
+    return Grid(table.name, ids, values[:, None], tuple(header), names)
 
 
 def has_one_answer(path: Path) -> bool:

@@ -32,13 +32,15 @@ _WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 class Grid:
     """`values` is (users, slots), in the order of the slots' numbers.
 
-    `header` is the file's own, with the slot that each column holds: -1 for the id.
+    `header` is the file's own, with the slot that each column holds: -1 for the id. In a column
+    of answers, `names` are its different cells as they are spelled, if they are few.
     """
 
     name: str
     ids: pl.Series
     values: NDArray[Any]
     header: tuple[tuple[str, int], ...] = ()
+    names: tuple[str, ...] = ()
 
 
 def read_grid(

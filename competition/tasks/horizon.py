@@ -63,7 +63,7 @@ class HorizonTask(LogTask):
 
     @property
     def has(self) -> frozenset[str]:
-        return self.store.has | ({"target"} if self.spec.target else set())
+        return super().has | ({"target"} if self.spec.target else set())
 
     @property
     def question(self) -> list[Any]:

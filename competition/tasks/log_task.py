@@ -129,7 +129,7 @@ class LogTask(Task):
 
     @cached_property
     def answer(self) -> Answer:
-        return self.kind.answer.given(self.spec)
+        return self.kind.answer.given(self.spec).spelled(self._record["names"])
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -232,7 +232,7 @@ class LogTask(Task):
 
     @property
     def has(self) -> frozenset[str]:
-        return self.store.has
+        return self.store.has | {"one cutoff"}
 
     @cached_property
     def store(self) -> Store:
@@ -311,7 +311,10 @@ class LogTask(Task):
     @cached_property
     def _arrays(self) -> dict[str, NDArray[Any]]:
         with np.load(self._stored / "users.npz") as arrays:
-            return dict(arrays)
+            found = dict(arrays)
+        if (text := self._stored / "labels.parquet").exists():
+            found["labels"] = pl.read_parquet(text, glob=False).to_numpy()
+        return found
 
     @cached_property
     def _ids(self) -> pl.Series:

@@ -14,6 +14,7 @@ from primetime.runtime.user_code import plugins
 OWN_DATA = ("columns", "user_table", "title_table")
 _LACKS = {
     "clock": "times of day",
+    "one cutoff": "cutoff that all rows share",
     "item": "title column",
     "columns": "further columns",
     "user_table": "users under [tables]",
