@@ -6,12 +6,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from primetime.competition.candidate_settings import CandidateSettings, default_settings
 from primetime.competition.spec import Spec, cutoff_is_a_date, parse_duration
 
 # The targets that have a name in place of an SQL aggregate.
 NAMED_TARGETS = ("churn", "active_days", "titles")
 MOST_LISTED = 500
-_FEWEST_CANDIDATES = 100
 
 
 def _days(value: Any) -> int:
@@ -67,6 +67,7 @@ class TitlesSpec(HorizonSpec):
     """The keys for a ranked list of titles."""
 
     horizon: Days = 7
+    _candidates: CandidateSettings | None = None
 
     @model_validator(mode="after")
     def _has_no_other_target(self) -> Self:
@@ -83,6 +84,15 @@ class TitlesSpec(HorizonSpec):
 
     @property
     def outputs(self) -> int:
-        """Return the number of candidates for each user, which is never a number of slots."""
-        wanted = max(_FEWEST_CANDIDATES, 2 * self.listed)
-        return wanted + (wanted % 7 == 0)
+        return self.candidates.count
+
+    @property
+    def candidates(self) -> CandidateSettings:
+        """Return how candidates are chosen: by default, or as a stored run chose them."""
+        return self._candidates or default_settings(self.listed)
+
+    def with_candidates(self, settings: CandidateSettings) -> Self:
+        """Return the same keys, with candidates that are chosen by these settings."""
+        spec = self.model_copy()
+        spec._candidates = settings
+        return spec

@@ -6,7 +6,7 @@ features come from before it. For a log, a period is a week. For videos, each fo
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from primetime.competition.folds import BACKTEST, OOF, Blending, Sample, Split
 from primetime.competition.kind import KindParts
+from primetime.competition.predictions import Predictions
 from primetime.competition.reading.cells import plain_ids
 from primetime.competition.scoring.metrics import Array, Metric
 from primetime.competition.scoring.objectives import Objective
@@ -330,9 +331,39 @@ class Task(ABC):
         """Return what the metric compares predictions with. That is the targets, or begins so."""
         return self.labels if sample is self.train else self.targets(sample)
 
-    def for_output(self, output: str) -> Self:
-        """Return the task whose `table` and `read_table` are for this output's rows."""
+    def predictions(self, sample: Sample, values: Array) -> Predictions:
+        """Return a model's values for the sample's rows, with what they are predictions of."""
+        return Predictions(self.ids(sample.rows), values)
+
+    def block_predictions(
+        self, block: Data, values: Array, built: Callable[[str], Any]
+    ) -> Predictions:
+        """Return `predictions` for a block of any data. `built` gives a feature set of it."""
+        return Predictions(block.ids, values)
+
+    def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> Predictions:
+        """Return the predictions for these ids from a file in the submission's form."""
+        return Predictions(ids, self.read_table(path, ids, whose).astype(np.float32))
+
+    def for_predictions(self, predicted: Predictions) -> Self:
+        """Return the task whose `truth` and `table` follow the outputs of these predictions."""
         return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Return the defaults that a run records, so that it outlives a change of them."""
+        return {}
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """Return the task with the `settings` that a run recorded."""
+        return self
+
+    def adopts(self, home: Path) -> bool:
+        """Return whether a folder holds this task's runs under an older fingerprint.
+
+        If so, make them readable.
+        """
+        return False
 
     def split_for(self, output: str, row: int) -> Split:
         """Return the first split that predicts this row for this output."""
@@ -345,10 +376,15 @@ class Task(ABC):
         """Return what else makes scores comparable, such as a metric that is not the default."""
         return []
 
+    @property
+    def true_answers(self) -> Array:
+        """Return the train rows' answers in a form that no feature or model decides."""
+        return self.labels
+
     @cached_property
     def fingerprint(self) -> str:
         """Return a fingerprint of the data and the folds. Only runs that share it are compared."""
-        arrays = (self.train.rows, self.labels, self.folds, self.test.rows)
+        arrays = (self.train.rows, self.true_answers, self.folds, self.test.rows)
         contents = [digest_bytes(array.tobytes()) for array in arrays]
         ids = self.submission_ids.sort().to_list()
         return digest([self.events_key, self.train.period, contents, ids, *self.question])

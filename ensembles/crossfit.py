@@ -10,7 +10,7 @@ import numpy as np
 
 from primetime.competition.folds import TEST, Sample
 from primetime.competition.loading import reopened
-from primetime.competition.predictions import Predictions
+from primetime.competition.predictions import aligned
 from primetime.competition.task import Task
 from primetime.ensembles.base import Ensembler, Members, Setting
 from primetime.features.base import Features
@@ -18,7 +18,7 @@ from primetime.features.engine import building
 from primetime.features.engine.registry import checked, possible
 from primetime.features.engine.store import FeatureSet, joined
 from primetime.models.training import own_files
-from primetime.models.training.finding import all_runs, named_run
+from primetime.models.training.finding import all_runs, compared, named_run
 from primetime.models.training.runs import BLEND, Origin, Run
 from primetime.models.training.storing import place_for, save_run
 from primetime.models.training.train import free_name
@@ -121,15 +121,17 @@ def combine_here(
         method_class(task, settings["method"]),
     )
     samples = {**dict.fromkeys(task.validations, task.train), TEST: task.test}
-    given = {
-        output: _members(task, ensembler_class, runs, output, sample, sets)
-        for output, sample in samples.items()
-    }
+    unions, given = {}, {}
+    for output, sample in samples.items():
+        members = [run.predictions(output) for run in runs]
+        unions[output], stacked = aligned(members, task.ids(sample.rows))
+        given[output] = Members(ensembler_class.prepare(stacked), _features(task, sample, sets))
     weights = [settings["weights"][member] for member in names] if settings["weights"] else None
     setting = Setting(task.metric, task.objective, task.spec.seed, weights)
 
     values = {output: np.zeros(members.predictions.shape[1:]) for output, members in given.items()}
-    blendings, fitted, truth = task.blendings(), [], task.truth(task.train)
+    blendings, fitted = task.blendings(), []
+    _, truth, _ = compared(task, unions[task.validations[0]])
     with tempfile.TemporaryDirectory(dir=task.cache.root) as scratch:
         for blending in blendings:
             ensembler, scored = ensembler_class(setting), blending.scores
@@ -139,9 +141,9 @@ def combine_here(
                 with progress.step("The fit", quiet=True):
                     ensembler.fit(learned, truth[blending.learns])
             for output in task.validations if scored.any() else ():
-                members = given[output].rows(scored)
+                held = given[output].rows(scored)
                 values[output][scored] = (
-                    ensembler.predict(members) if fits else np.median(members.predictions, 0)
+                    ensembler.predict(held) if fits else np.median(held.predictions, 0)
                 )
             if blending.tests:
                 values[TEST] += ensembler.predict(given[TEST]) / sum(b.tests for b in blendings)
@@ -161,11 +163,10 @@ def combine_here(
         }
         origin = Origin("ensemble", settings, inputs, [run.name for run in used], seconds, details)
         predictions = {
-            output: Predictions(
-                task.ids(sample.rows),
-                values[output].clip(*task.objective.bounds).astype(np.float32),
+            output: union.with_values(
+                values[output].clip(*task.objective.bounds).astype(np.float32)
             )
-            for output, sample in samples.items()
+            for output, union in unions.items()
         }
         period, built = task.train.period, [FeatureSet(task, reference) for reference in sets]
         states = {
@@ -181,7 +182,7 @@ def features_digest(task: Task, sets: Sequence[str]) -> str:
 
 def _check_memory(task: Task, members: list[Run], ensembler_class: type[Ensembler]) -> None:
     """Stop if memory cannot hold about four copies of each run's predictions as 8-byte numbers."""
-    cells = task.labels.size
+    cells = members[0].predictions(task.validations[0]).values.size
     fixed = 0.3e9 + cells * (600 if ensembler_class.takes_features else 60)
     fix = "Name at most {} with `primetime ensemble --runs`."
     machine.require(f"An ensemble of {len(members)} runs", fixed, 32 * cells, len(members), fix)
@@ -210,17 +211,6 @@ def _check_weights(
         raise PrimetimeError("Weights must be 0 or more, and not all 0, as in xgb=0.6,cnn=0.4.")
 
 
-def _members(
-    task: Task,
-    ensembler_class: type[Ensembler],
-    runs: list[Run],
-    output: str,
-    sample: Sample,
-    sets: list[str],
-) -> Members:
-    ids = task.ids(sample.rows)
-    predictions = ensembler_class.prepare(
-        np.stack([run.predictions(output).at(ids) for run in runs])
-    )
+def _features(task: Task, sample: Sample, sets: list[str]) -> Features:
     built = {s.name: s.of(sample, task.train.period) for s in (FeatureSet(task, r) for r in sets)}
-    return Members(predictions, joined(built) if built else Features(sample.rows, {}))
+    return joined(built) if built else Features(sample.rows, {})

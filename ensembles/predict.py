@@ -4,13 +4,14 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from primetime.competition.folds import TEST, Sample
 from primetime.competition.loading import reopened
+from primetime.competition.predictions import Predictions, aligned
 from primetime.competition.task import Data, Task
 from primetime.ensembles.base import Members, Setting
 from primetime.ensembles.crossfit import features_digest, method_class
-from primetime.features.base import Array
 from primetime.features.engine.store import stacked
 from primetime.models.training import own_files
 from primetime.models.training.finding import named_run
@@ -35,11 +36,9 @@ def outside_members(task: Task, run: Run) -> list[str]:
     return [each.name for each in runs_behind(task, run) if each.origin.kind == "added"]
 
 
-def apply(task: Task, run: Run, folder: Path) -> Array:
-    """Return (users, outputs) predictions for the data that `write_inference_data` put in
-    `folder`.
-    """
-    if not (file := folder / f"{run.name}.npy").exists():
+def apply(task: Task, run: Run, folder: Path) -> Predictions:
+    """Return the predictions for the data that `write_inference_data` put in `folder`."""
+    if not (file := _file(folder, run.name)).exists():
         members = [named_run(task, name) for name in run.origin.members]
         _apply_side_by_side(
             task, [member for member in members if not member.origin.members], folder
@@ -47,12 +46,15 @@ def apply(task: Task, run: Run, folder: Path) -> Array:
         for member in members:
             apply(task, member, folder)
         _apply_side_by_side(task, [run], folder)
-    values: Array = np.load(file)
-    return values
+    return Predictions.load(file)
+
+
+def _file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.predictions"
 
 
 def _apply_side_by_side(task: Task, runs: list[Run], folder: Path) -> None:
-    if not (runs := [run for run in runs if not (folder / f"{run.name}.npy").exists()]):
+    if not (runs := [run for run in runs if not _file(folder, run.name).exists()]):
         return
     with (
         closing(Local(task.home / "logs" / "predict.log")) as processes,
@@ -76,16 +78,16 @@ def _apply_side_by_side(task: Task, runs: list[Run], folder: Path) -> None:
 def _apply_here(address: Job, name: str, place: str) -> None:
     task, folder = reopened(*address), Path(place)
     run = named_run(task, name)
-    data, _ = task.kind.read_inference_data(task, folder)
+    data, ids = task.kind.read_inference_data(task.with_settings(run.task_settings), folder)
     if run.origin.members:
         _check_features(task, run)
-        members = {member: np.load(folder / f"{member}.npy") for member in run.origin.members}
-        values = _combined(task, run, members, data)
+        members = {member: Predictions.load(_file(folder, member)) for member in run.origin.members}
+        found = _combined(task, run, members, data, ids)
     else:
         saved = Saved(task, run)
         saved.check_features()
-        values = saved.predict(data)
-    np.save(folder / f"{name}.npy", values)
+        found = saved.predict(data, ids)
+    found.save(_file(folder, name))
 
 
 def _check_features(task: Task, run: Run) -> None:
@@ -94,26 +96,31 @@ def _check_features(task: Task, run: Run) -> None:
     if sets and features_digest(task, sets) != run.origin.inputs["the features"]:
         sample = Sample(task.test.period, task.test.rows[:CHUNK_ROWS])
         ids = task.ids(sample.rows)
-        members = {n: named_run(task, n).predictions(TEST).at(ids) for n in run.origin.members}
-        found = _combined(task, run, members, task.history(sample))
-        require_same(task, run, sample, found, "the features changed")
+        members = {n: named_run(task, n).predictions(TEST) for n in run.origin.members}
+        found = _combined(task, run, members, task.history(sample), ids)
+        require_same(run, ids, found, "the features changed")
 
 
-def _combined(task: Task, run: Run, used: dict[str, Array], data: Data) -> Array:
+def _combined(
+    task: Task, run: Run, used: dict[str, Predictions], data: Data, ids: pl.Series
+) -> Predictions:
     run.check_models()
     ensembler_class = method_class(task, run.origin.settings["method"])
+    made, spare = run.task_then or task, next(iter(used.values()))
     # A run that got no weight was never applied, and any values will do for it.
-    made = run.task_then or task
-    used = {name: made.converted(values, task) for name, values in used.items()}
-    spare = next(iter(used.values()))
-    predictions = np.stack([used.get(n, spare) for n in run.origin.details["weights"]], dtype=float)
+    union, predictions = aligned([used.get(n, spare) for n in run.origin.details["weights"]], ids)
+    predictions = made.converted(predictions, task)
     sets = own_files.located(task, run, run.origin.details["features"], unchanged=True)
     features = stacked(
         map(SavedFeatures(task, run, sets, task.train.period), data.blocks()), data.users
     )
-    members, total = Members(ensembler_class.prepare(predictions), features), np.zeros(spare.shape)
+    members, total = (
+        Members(ensembler_class.prepare(predictions), features),
+        np.zeros(union.values.shape),
+    )
     for saved in (folds := sorted((run.folder / "models").iterdir())):
         ensembler = ensembler_class(Setting(made.metric, made.objective, run.seed, None))
         ensembler.load(saved)
         total += ensembler.predict(members) / len(folds)
-    return task.converted(total.clip(*made.objective.bounds), made).astype(np.float32)
+    values = task.converted(total.clip(*made.objective.bounds), made)
+    return union.with_values(values.astype(np.float32))

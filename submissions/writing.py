@@ -85,10 +85,10 @@ def write_submission(
     `finished` is every run that there was to choose from, and `lost` says why models are missing.
     """
     check_submission_path(task, path)
-    ids = task.submission_ids
-    values = run.predictions(TEST).at(ids)
+    ids, predicted = task.submission_ids, run.predictions(TEST)
+    table = task.for_predictions(predicted).table(ids, predicted.at(ids))
     with output_file(path, is_ours=True) as draft:
-        (table := task.table(ids, values)).write_csv(draft, float_precision=task.digits)
+        table.write_csv(draft, float_precision=task.digits)
         _check(draft, table, task, run)
         record = _record(task, run, finished, draft, path, dict(lost or {}))
         keep_foreign_file(task, path)

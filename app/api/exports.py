@@ -78,7 +78,7 @@ def _table(task: Task, what: str) -> pl.DataFrame:
         if source.lower() == _IMPORTANCE:
             return importances(task, run)
         predicted = run.predictions(source.lower())
-        return task.for_output(source.lower()).frame(predicted.ids, predicted.values)
+        return task.for_predictions(predicted).frame(predicted.ids, predicted.values)
     if what.lower() == "answers":
         return task.answers()
     found = FeatureSet(task, plugins.canonical(source))

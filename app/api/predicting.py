@@ -13,7 +13,6 @@ from primetime.api.folders import Location, as_path, as_paths, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.modelling import run_name
 from primetime.api.submitting import best_run
-from primetime.competition.predictions import Predictions
 from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
@@ -109,9 +108,10 @@ def _predicted(
                 )
         path, chosen = _destination(task, out, request.files), _with_models(task, run)
         wanted = kind.write_inference_data(task, request, _needs(task, chosen), Path(scratch))
-        data, ids = kind.read_inference_data(task, Path(scratch))
-        values = Predictions(ids, apply(task, chosen, Path(scratch))).at(wanted)
-        table = kind.forecasts(task, chosen, data, wanted, values)
+        data, _ = kind.read_inference_data(task, Path(scratch))
+        predicted = apply(task, chosen, Path(scratch))
+        shown = task.for_predictions(predicted)
+        table = kind.forecasts(shown, chosen, data, wanted, predicted.at(wanted))
         if path:
             write_table(table, path, task.id_column, task.digits, path.name == SUBMISSION)
         return table

@@ -1,26 +1,27 @@
 """The kind `titles`: which titles will each user watch next?"""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from primetime.competition.answers.titles import RankedTitles
 from primetime.competition.folds import Sample
-from primetime.competition.log.history import History
+from primetime.competition.predictions import TitleScores
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.tasks.titles import TitlesTask
 from primetime.features.base import Features
-from primetime.features.candidates import TITLE
-from primetime.features.engine.calls import transformed
+from primetime.features.candidates.builder import TITLE
 from primetime.features.engine.registry import OWN_DATA, builders_in
-from primetime.features.engine.store import FeatureSet, stacked
+from primetime.features.engine.store import FeatureSet
 from primetime.kinds.base import Step
 from primetime.kinds.horizon import HorizonKind
 from primetime.models.cnn import Cnn
 from primetime.models.cnn_lstm import CnnLstm
 from primetime.models.lgbm import Lgbm
 from primetime.models.repeat_or_popular import RepeatOrPopular
+from primetime.models.training.unnamed_scores import adopt_unnamed_scores
 from primetime.models.xgb import Xgb
 
 if TYPE_CHECKING:
@@ -46,7 +47,18 @@ class RankedCandidates(TitlesTask):
     """The titles task, with its candidates from the feature set of that name."""
 
     def candidates(self, sample: Sample) -> Array:
+        if not len(sample.rows):
+            return np.zeros((0, self.spec.candidates.count), np.int32)
         return FeatureSet(self, _CANDIDATES).at_own_cutoff(sample, [TITLE]).columns[TITLE]
+
+    def block_predictions(
+        self, block: Any, values: Array, built: Callable[[str], Features]
+    ) -> TitleScores:
+        codes, titles = built(_CANDIDATES).columns[TITLE], block.labels("item")
+        return TitleScores(block.ids, values, codes=codes, titles=titles).with_values(values)
+
+    def adopts(self, home: Path) -> bool:
+        return adopt_unnamed_scores(self, home)
 
 
 class Titles(HorizonKind):
@@ -55,7 +67,10 @@ class Titles(HorizonKind):
     name = "titles"
     task_class = RankedCandidates
     answer = RankedTitles()
-    builders = {**builders_in("features", candidates="Candidates"), **HorizonKind.builders}
+    builders = {
+        **builders_in("features", candidates="candidates.builder:Candidates"),
+        **HorizonKind.builders,
+    }
     models = {
         "lgbm": _set_up(Lgbm, _TREES),
         "xgb": _set_up(Xgb, _TREES | {"max_depth": 6}),
@@ -76,14 +91,3 @@ class Titles(HorizonKind):
         from primetime.reports.explain.answers import explain_titles
 
         return explain_titles(task, run, task.user_number(which))
-
-    def forecasts(
-        self, task: TitlesTask, run: "Run", data: History, ids: pl.Series, values: Array
-    ) -> pl.DataFrame:
-        found = FeatureSet(task, _CANDIDATES)
-        state = found.state_at(data)
-        built = (transformed(found.builder, state, block, found.name) for block in data.blocks())
-        titles = stacked((Features(b.users, {TITLE: b.columns[TITLE]}) for b in built), data.users)
-        rows = ids.replace_strict(data.ids.cast(pl.String), np.arange(len(data.users))).to_numpy()
-        table = task.ranked(ids, values, titles.columns[TITLE][rows], data.labels("item"))
-        return table.with_columns(task.keys(ids))

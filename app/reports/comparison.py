@@ -8,6 +8,7 @@ import polars as pl
 
 from primetime.competition.task import Task
 from primetime.ensembles.choice import paired_interval
+from primetime.models.training.finding import compared
 from primetime.models.training.runs import Run
 from primetime.models.training.storing import needed_by
 from primetime.models.training.summary import settings_of, shown
@@ -145,8 +146,7 @@ def verdict(task: Task, first: Run, second: Run) -> str:
 
 def fold_scores(task: Task, run: Run) -> pl.DataFrame:
     """Return the score that ranks the run, on each fold's rows alone."""
-    truth = task.truth(task.train)
-    values = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+    _, truth, values = compared(task, run.predictions(task.validations[0]))
 
     def score(rows: np.ndarray) -> float | None:
         try:

@@ -4,16 +4,20 @@ A model scores about a hundred candidates for each user, so nothing is as large 
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
 
-from primetime.competition.folds import TEST, Sample
+from primetime.competition.candidate_settings import CandidateSettings
+from primetime.competition.folds import Sample
 from primetime.competition.horizon_spec import TitlesSpec
+from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.reading import cells
 from primetime.competition.reading.answers import joined_titles, read_answers, title_lists
 from primetime.competition.reading.grids import positions
@@ -23,8 +27,6 @@ from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.past_labels import check_titles
 from primetime.competition.tasks.targets import last_horizon
-from primetime.runtime import progress
-from primetime.runtime.digests import digest_bytes
 from primetime.runtime.errors import PrimetimeError
 
 RECALL = "candidates' recall"
@@ -33,14 +35,15 @@ RECALL = "candidates' recall"
 @dataclass(frozen=True)
 class TitlesTask(HorizonTask):
     """A target is a flag for each candidate. Only users who watched something are rows to learn
-    from or to score, as the metrics have it. With `shows_train`, tables are of the train rows."""
+    from or to score, as the metrics have it. With `shown`, the candidates are the titles that
+    some predictions score."""
 
     spec_class = TitlesSpec
     most_periods = 8
     most_rows = 16_000
 
     spec: TitlesSpec
-    shows_train: bool = False
+    shown: TitleScores | None = field(default=None, compare=False)
 
     @abstractmethod
     def candidates(self, sample: Sample) -> Array:
@@ -51,10 +54,22 @@ class TitlesTask(HorizonTask):
         return self.learnable(self.label_week) if self.label_week else super().train
 
     @property
-    def question(self) -> list[Any]:
-        """Stored scores mean something only for the candidates that they were given to."""
-        samples = (self.train, self.test)
-        return [*super().question, *(digest_bytes(self.candidates(s).tobytes()) for s in samples)]
+    def true_answers(self) -> Array:
+        return np.column_stack(self._watched(self.train)).astype(np.int64)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"candidates": asdict(self.spec.candidates)}
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        if settings == self.settings:
+            return self
+        spec = self.spec.with_candidates(CandidateSettings(**settings["candidates"]))
+        return replace(self, spec=spec)
+
+    @cached_property
+    def side_inputs(self) -> dict[str, Any]:
+        return super().side_inputs | {"the choice of candidates": self.settings}
 
     def learnable(self, period: int) -> Sample:
         known = self.known(period)
@@ -69,10 +84,10 @@ class TitlesTask(HorizonTask):
 
     def truth(self, sample: Sample) -> Array:
         """Return a flag for each candidate, and last how many other titles were watched."""
-        (row, item), codes = self._watched(sample), len(self._titles)
-        rows = np.arange(len(sample.rows))[:, None]
-        candidates = self.candidates(sample)
-        hits = np.isin(rows * codes + candidates, row * codes + item) & (candidates > 0)
+        (row, item), candidates = self._watched(sample), self._codes(sample)
+        hits = np.zeros(candidates.shape, bool)
+        watched, place = np.nonzero(candidates[row] == item[:, None])
+        hits[row[watched], place] = True
         missed = np.bincount(row, minlength=len(hits)) - hits.sum(axis=1)
         return np.column_stack([hits, missed]).astype(np.int32)
 
@@ -81,16 +96,17 @@ class TitlesTask(HorizonTask):
         truth = truth[truth.any(axis=1)]
         return {RECALL: float(np.mean(1 - truth[:, -1] / truth.sum(axis=1)))}
 
-    def for_output(self, output: str) -> Self:
-        return replace(self, shows_train=output != TEST)
+    def predictions(self, sample: Sample, values: Array) -> TitleScores:
+        codes, titles = self.candidates(sample), self.store.labels("item")
+        found = TitleScores(self.ids(sample.rows), values, codes=codes, titles=titles)
+        return found.with_values(values)
+
+    def for_predictions(self, predicted: Predictions) -> Self:
+        return replace(self, shown=cast(TitleScores, predicted))
 
     def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
-        return self.ranked(ids, values, self._candidates_of(ids), self._titles)
-
-    def ranked(
-        self, ids: pl.Series, values: Array, candidates: Array, titles: pl.Series
-    ) -> pl.DataFrame:
-        """Return the submission's table for the scores of candidates, which index `titles`."""
+        assert self.shown, "Scores mean nothing without their titles: use `for_predictions`."
+        candidates, titles = self.shown.of(ids).codes, self.shown.titles
         order = best_first(np.where(candidates > 0, values, -np.inf), self.spec.listed)
         codes, place = np.unique(np.take_along_axis(candidates, order, 1), return_inverse=True)
         words = pl.Series(
@@ -101,27 +117,22 @@ class TitlesTask(HorizonTask):
 
     def label_table(self) -> pl.DataFrame:
         (row, item), ids = self._watched(self.train), self.ids(self.train.rows)
-        watched = np.split(
-            self._titles.gather(item).to_numpy(), row.searchsorted(range(1, len(ids)))
+        titles, starts = self._titles.gather(item).to_numpy(), row.searchsorted(range(len(ids) + 1))
+        lists = pl.Series(
+            [joined_titles(titles[a:b]) for a, b in pairwise(starts)], dtype=pl.String
         )
-        lists = [joined_titles(filter(None, titles)) for titles in watched]
         return self.with_answers(ids, lists).with_columns(self.keys(ids))
 
     def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
-        """Return scores that fall with a title's place in its list."""
+        return self.read_predictions(path, ids, whose).values
+
+    def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> TitleScores:
+        """Return every listed title, with a score that falls with its place in the list."""
         grid = read_answers(path, spec=self.spec)
-        lists = title_lists(pl.Series(grid.values[:, 0], dtype=pl.String), self._titles, grid.name)
-        row, item, place = self._coded(lists.gather(positions(ids, grid, whose)))
-        candidates, codes = self._candidates_of(ids), len(self._titles)
-        keys = pl.Series((np.arange(len(ids))[:, None] * codes + candidates).ravel())
-        scores = pl.Series(1 / (place[item > 0] + 2.0))
-        found = keys.replace_strict(pl.Series((row * codes + item)[item > 0]), scores, default=0.0)
-        if lost := len(row) - int((found > 0).sum()):
-            progress.say(
-                f"{lost:,} of the {len(row):,} titles in {grid.name} are not among their user's "
-                "candidates, and are left out."
-            )
-        return found.to_numpy().reshape(candidates.shape)
+        texts = pl.Series(grid.values[:, 0], dtype=pl.String).gather(positions(ids, grid, whose))
+        score = 1 / (pl.int_range(pl.len()).over("row") + 2)
+        listed = _listed(texts, self._titles, grid.name)
+        return TitleScores.from_cells(ids, listed.with_columns(score=score))
 
     def check(self) -> None:
         if "item" not in self.has:
@@ -137,19 +148,32 @@ class TitlesTask(HorizonTask):
         if not self.label_week:
             self._check_once("labels", lambda task: check_titles(task, *task._watched(task.train)))
 
-    @property
+    @cached_property
     def _titles(self) -> pl.Series:
-        return self.store.labels("item")
+        """Return the title of each code: the log's titles, and then those only in the labels."""
+        known = self.store.labels("item")
+        if not self.spec.labels:
+            return known
+        labelled = self._labelled["title"].unique().sort()
+        return pl.concat([known, labelled.filter(~labelled.is_in(known[1:].implode()))])
 
-    def _candidates_of(self, ids: pl.Series) -> Array:
-        sample = self.train if self.shows_train else self.test
-        rows = ids.replace_strict(self.ids(sample.rows), range(len(sample.rows)))
-        return np.asarray(self.candidates(sample)[rows.to_numpy()])
+    def _codes(self, sample: Sample) -> Array:
+        """Return the candidates' codes in `_titles`. Any other title gets 0."""
+        if not self.shown:
+            return self.candidates(sample)
+        return self._coded(self.shown.titles).take(self.shown.of(self.ids(sample.rows)).codes)
+
+    def _coded(self, titles: pl.Series) -> Array:
+        known = self._titles[1:]
+        codes = pl.int_range(1, len(known) + 1, eager=True)
+        return titles.replace_strict(known, codes, default=0).to_numpy()
 
     def _watched(self, sample: Sample) -> tuple[Array, Array]:
         """Return the row and the code of each distinct title in the sample's horizon."""
         if sample.period == 0:
-            return self._coded(self._labelled_titles.gather(self.label_rows(sample)))[:2]
+            rows = pl.DataFrame({"row": self.label_rows(sample)}).with_row_index("at")
+            found = rows.join(self._labelled, "row", maintain_order="left_right")
+            return found["at"].to_numpy().astype(np.int64), self._coded(found["title"])
         keys, codes = [np.zeros(0, np.int64)], len(self._titles)
         for block in self.after(sample):
             data, inside = last_horizon(block, self.spec)
@@ -160,16 +184,15 @@ class TitlesTask(HorizonTask):
         return np.divmod(np.concatenate(keys), codes)
 
     @cached_property
-    def _labelled_titles(self) -> pl.Series:
+    def _labelled(self) -> pl.DataFrame:
         texts = pl.read_parquet(self._stored / "labels.parquet", glob=False).to_series()
-        return title_lists(texts, self._titles, self.spec.labels[0])
+        return _listed(texts, self.store.labels("item"), self.spec.labels[0])
 
-    def _coded(self, titles: pl.Series) -> tuple[Array, Array, Array]:
-        """Return the row, the code and the place of each listed title. An unknown one is 0."""
-        table = titles.to_frame().with_row_index().explode("title").drop_nulls()
-        listed, known = cells.id_keys([table["title"], self._titles[1:]])
-        item = listed.replace_strict(
-            known, range(1, len(known) + 1), default=0, return_dtype=pl.Int64
-        )
-        place = table.select(pl.int_range(pl.len()).over("index")).to_series()
-        return table["index"].to_numpy().astype(np.int64), item.to_numpy(), place.to_numpy()
+
+def _listed(texts: pl.Series, known: pl.Series, name: str) -> pl.DataFrame:
+    """Return the `row` and `title` of all that a file's cells list, spelled as in `known`."""
+    lists = title_lists(texts, known, name).to_frame("title")
+    table = lists.with_columns(row=pl.int_range(pl.len())).explode("title").drop_nulls()
+    listed, keys = cells.id_keys([table["title"], known[1:]])
+    titles = listed.replace_strict(keys, known[1:], default=table["title"])
+    return table.with_columns(title=titles).unique(maintain_order=True)

@@ -11,6 +11,7 @@ import polars as pl
 
 from primetime.competition.folds import TEST
 from primetime.competition.predictions import Predictions
+from primetime.competition.scoring.metrics import Array
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, Task
 from primetime.features.engine.registry import OWN_DATA
 from primetime.models.training.runs import RECORD, Run, checked_name, read_run
@@ -124,14 +125,21 @@ def named_run(task: Task, name: str | Run) -> Run:
 
 def scores_of(task: Task, predictions: Callable[[str], Predictions]) -> dict[str, Any]:
     """Return the fields of a run that hold its scores."""
-    ids, truth = task.ids(task.train.rows), task.truth(task.train)
-    values = {output: predictions(output).at(ids) for output in task.validations}
+    first, *others = (compared(task, predictions(output)) for output in task.validations)
+    shown, truth, values = first
+    scores = (task.metric.finite_score(true, found) for _, true, found in (first, *others))
     return {
         "metric": task.metric.name,
-        "scores": {output: task.metric.finite_score(truth, v) for output, v in values.items()},
-        "also": task.side_scores(values[task.validations[0]]),
-        "resampled": task.metric.resampled(truth, values[task.validations[0]]).tolist(),
+        "scores": dict(zip(task.validations, scores, strict=True)),
+        "also": shown.side_scores(values),
+        "resampled": task.metric.resampled(truth, values).tolist(),
     }
+
+
+def compared(task: Task, predicted: Predictions) -> tuple[Task, Array, Array]:
+    """Return the task for these validation predictions, and the truth and values to score."""
+    shown = task.for_predictions(predicted)
+    return shown, shown.truth(shown.train), predicted.at(task.ids(task.train.rows))
 
 
 def _scored_again(run: Run, task: Task) -> Run:
@@ -174,9 +182,7 @@ def _task_then(task: Task, runs: list[Run]) -> Task | None:
     try:
         key = run.metric_key or run.metric
         then = task if key == task.metric_key else task.with_metric(run.metric, key)
-        if then.labels.shape != task.labels.shape:
-            return None
-        if then.fingerprint == run.fingerprint:
+        if then.fingerprint == run.fingerprint or then.adopts(run.folder.parent):
             return then
         # A logarithm's last digit differs between processors, and the fingerprint with it.
         is_same = data and then.takes_logs and _scores_the_same(then, run)

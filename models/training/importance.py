@@ -54,6 +54,7 @@ def _shuffled_here(
     task, sample = reopened(*address), Sample(period, np.array(users, np.int32))
     saved = Saved(task, named_run(task, name), [split])
     saved.check_features()
+    task = saved.task
     rows = stacked(map(saved.rows, task.history(sample).blocks()), sample.rows)
     truth, order = task.truth(sample), np.random.default_rng(0).permutation(len(rows))
     with plugins.blamed(saved.config.model):

@@ -274,4 +274,5 @@ class Runner:
             rows = np.searchsorted(users, some)
             sums[rows] += values
             times[rows] += 1
-        return Predictions(self.task.ids(users), (sums / times).astype(np.float32))
+        period = next(s.predicts[output].period for _, s, _ in fits if output in s.predicts)
+        return self.task.predictions(Sample(period, users), (sums / times).astype(np.float32))

@@ -16,6 +16,8 @@ from primetime.runtime.files import read_record
 
 BLEND = "blend"
 RECORD = "run.json"
+# Beside runs of an older form: their task's settings, and what each of their outputs stands for.
+ADOPTED = ".adopted"
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Run:
         The metric's name, and for a metric of your own a digest of its code.
     whole_history : bool
         Whether `predict` gives its models the whole history. In format 1 they get a window.
+    task_settings : dict
+        The competition's defaults that it was made with, such as how candidate titles are chosen.
     task_now, task_then : Task or None
         If it was made under another metric: today's competition, and the one of that time. Its
         scores are then today's.
@@ -97,6 +101,7 @@ class Run:
     id_type: str = "String"
     metric_key: str = ""
     whole_history: bool = False
+    task_settings: dict[str, Any] = field(default_factory=dict)
     task_now: Task | None = field(default=None, compare=False)
     task_then: Task | None = field(default=None, compare=False)
 
@@ -152,6 +157,8 @@ class Run:
                 f"The run in {self.folder} is damaged. Make it again, or delete it."
             )
         stored = Predictions.load(self.folder / f"{output}.parquet")
+        if (named := self.folder.parent / ADOPTED / f"{output}.parquet").exists():
+            stored = Predictions.load(named).of(stored.ids).with_values(stored.values)
         if self.task_now and self.task_then:
             stored = replace(stored, values=self.task_now.converted(stored.values, self.task_then))
         return replace(stored, id_type=self.id_type)
@@ -167,6 +174,8 @@ def checked_name(name: str) -> str:
 def read_run(folder: Path) -> Run:
     """Return the run that is stored in this folder."""
     record = read_record(folder / RECORD)
+    if (adopted := folder.parent / ADOPTED / RECORD).exists():
+        record["task_settings"] = read_record(adopted)["task_settings"]
     return Run(folder.name, folder.absolute(), Origin(**record.pop("origin")), **record)
 
 

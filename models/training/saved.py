@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from primetime.competition.folds import TEST, Sample
+from primetime.competition.predictions import Predictions, aligned
 from primetime.competition.task import SIDE_TABLES, Data, Task
 from primetime.features import categories
 from primetime.features.base import History, State
@@ -56,9 +58,9 @@ def stale_reason(task: Task, run: Run) -> str | None:
     return None if inputs == run.origin.inputs else changed(run.origin.inputs, inputs)
 
 
-def require_same(task: Task, run: Run, sample: Sample, found: Array, changes: str) -> None:
+def require_same(run: Run, ids: pl.Series, found: Predictions | None, changes: str) -> None:
     """Stop unless what was `found` for these test rows is what the run predicted for them."""
-    if largest_difference(found, run.predictions(TEST).at(task.ids(sample.rows))) > ROUNDING:
+    if not found or largest_difference(*aligned([found, run.predictions(TEST)], ids)[1]) > ROUNDING:
         command = "ensemble" if run.origin.members else "oof"
         raise PrimetimeError(
             f"Since {run.name} was made, {changes}, and its saved models no longer give its own "
@@ -76,17 +78,21 @@ class SavedFeatures:
     fitted: int
 
     def __call__(self, block: Data) -> Features:
-        built = {}
-        for reference, state in zip(self.references, self._states, strict=True):
-            name, builder = plugins.short_name(reference), builder_class(self.task.kind, reference)
-            if builder.refits:
-                state = self._refitted(reference, block)
-            with plugins.blamed(reference):
-                build = partial(transformed, builder(self.run.seed), state, name=name)
-                built[name] = self._in_trained_shape(
-                    build, block, plugins.is_file(reference) and not plugins.is_idea(reference)
-                )
-        return joined(built) if built else Features(block.users, {})
+        return self.joined(block, partial(self.built, block))
+
+    def joined(self, block: Data, built: Callable[[str], Features]) -> Features:
+        """Return all the sets' features of a block, each of which `built` gives."""
+        sets = {plugins.short_name(reference): built(reference) for reference in self.references}
+        return joined(sets) if sets else Features(block.users, {})
+
+    def built(self, block: Data, reference: str) -> Features:
+        """Return one set's features of a block. A set that refits need not be among the run's."""
+        name, builder = plugins.short_name(reference), builder_class(self.task.kind, reference)
+        state = self._refitted(reference, block) if builder.refits else self._states[name]
+        with plugins.blamed(reference):
+            build = partial(transformed, builder(self.run.seed), state, name=name)
+            is_own = plugins.is_file(reference) and not plugins.is_idea(reference)
+            return self._in_trained_shape(build, block, is_own)
 
     def _in_trained_shape(
         self, build: Callable[[Any], Features], block: Any, is_own: bool
@@ -107,9 +113,8 @@ class SavedFeatures:
 
     def categories(self, feature: str) -> list[str]:
         """Return the text of each code of a category column, and nothing for another feature."""
-        states = dict(zip(map(plugins.short_name, self.references), self._states, strict=True))
         name, _, column = feature.partition(".")
-        return categories.texts(states.get(name, {}), column)
+        return categories.texts(self._states.get(name, {}), column)
 
     def _refitted(self, reference: str, block: Any) -> State:
         if (reference, block.period) not in self._refits:
@@ -122,20 +127,22 @@ class SavedFeatures:
         return {}
 
     @cached_property
-    def _states(self) -> list[State]:
-        names = map(plugins.short_name, self.references)
-        return [
-            read_state(self.run.folder / "states" / name / f"week{self.fitted}") for name in names
-        ]
+    def _states(self) -> dict[str, State]:
+        names, folder = map(plugins.short_name, self.references), self.run.folder / "states"
+        return {name: read_state(folder / name / f"week{self.fitted}") for name in names}
 
 
 class Saved:
-    """The saved models of one run. Loading imports the model's library, so do it in a worker."""
+    """The saved models of one run. Loading imports the model's library, so do it in a worker.
+
+    Its `task` has the settings that the run was made with. Take the data to predict from that.
+    """
 
     def __init__(self, task: Task, run: Run, splits: list[str] | None = None) -> None:
         """Load the models of these splits, by default of those that predict the test set."""
         run.check_models()
         devices.choose(task.spec.device)
+        task = task.with_settings(run.task_settings)
         self.task, self.run, self.config = task, run, config_of(task, run, unchanged=True)
         named = [split for split in task.splits if split.name in (splits or ())]
         self.splits = named or self.config.test_splits(task)
@@ -150,17 +157,18 @@ class Saved:
         seeds = range(self.run.seed, self.run.seed + self.config.seeds)
         return [[self._model(seed, split.name) for split in self.splits] for seed in seeds]
 
-    def predict(self, data: Data) -> Array:
-        """Return (users, outputs) predictions: the mean of the folds' models, as for the test
-        users.
-        """
+    def predict(self, data: Data, ids: pl.Series) -> Predictions:
+        """Return the mean of the folds' models for the data's rows, which have these ids."""
         parts = []
         with plugins.blamed(self.config.model):
             models = [model for folds in self.models() for model in folds]
-            for features in map(self.rows, data.blocks()):
+            for block in data.blocks():
+                built = cache(partial(self.features.built, block))
+                features = self.config.model_class.encoded(self.features.joined(block, built))
                 each = [np.asarray(model.predict(features), np.float32) for model in models]
-                parts.append(np.mean(each, axis=0, dtype=np.float64).astype(np.float32))
-        return self.converted(np.concatenate(parts))
+                mean = np.asarray(np.mean(each, axis=0, dtype=np.float64), np.float32)
+                parts.append(self.task.block_predictions(block, self.converted(mean), built))
+        return replace(parts[0].followed_by(parts[1:]), ids=ids)
 
     def converted(self, values: Array) -> Array:
         """Return the models' predictions in the terms of today's metric."""
@@ -174,12 +182,12 @@ class Saved:
         ) != self.run.origin.inputs.get(SIDE_TABLES)
         if not is_refreshed and (changes := stale_reason(self.task, self.run)):
             sample = Sample(self.task.test.period, self.task.test.rows[:CHUNK_ROWS])
-            tested = Saved(self.task, self.run)
+            tested, ids = Saved(self.task, self.run), self.task.ids(sample.rows)
             try:
-                found = tested.predict(self.task.history(sample))
+                found = tested.predict(self.task.history(sample), ids)
             except (KeyError, ValueError):  # A column has come or gone.
-                found = np.zeros(0)
-            require_same(self.task, self.run, sample, found, changes)
+                found = None
+            require_same(self.run, ids, found, changes)
 
     def _model(self, seed: int, split: str) -> Model:
         params = {**self.config.params, **self.run.origin.details["params"]}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from primetime.competition.folds import Sample
+from primetime.competition.folds import TEST, Sample
 from primetime.competition.loading import reopened
 from primetime.competition.task import Task
 from primetime.features.engine.store import stacked
@@ -77,14 +77,16 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
         )
         for name in shares
     }
+    output, ids = task.validations[0] if splits else TEST, task.ids(sample.rows)
     for name, share in shares.items():
         found = started[name]()
+        placed = run.predictions(output).placer(named_run(task, name).predictions(output), ids)
         # A stack may subtract a run.
         part = np.sign(weights[name]) * share / sum(shares.values()) if share else 1
         for feature, (effect, value, texts) in found.items():
             categories |= {feature: texts} if texts else {}
-            effects[feature] = effects.get(feature, 0) + part * np.array(effect)
-            values[feature] = np.array(value)
+            effects[feature] = effects.get(feature, 0) + part * placed(np.array(effect), 0)
+            values[feature] = placed(np.array(value), np.nan)
     return Attribution(
         list(effects),
         np.stack(list(effects.values())),
@@ -121,7 +123,7 @@ def _attribute_here(
     task, chosen = reopened(*address), np.array(users, np.int32)
     saved = Saved(task, named_run(task, name), splits)
     saved.check_features()
-    rows = stacked(map(saved.rows, task.history(Sample(period, chosen)).blocks()), chosen)
+    rows = stacked(map(saved.rows, saved.task.history(Sample(period, chosen)).blocks()), chosen)
     each = [model.contributions(rows) for folds in saved.models() for model in folds]
     columns, found = for_outputs(rows, task.objective.axis).columns, {}
     for feature in each[0]:

@@ -138,6 +138,7 @@ def save_run(
         **scores_of(task, predictions.__getitem__),
         "metric_key": task.metric_key,
         "whole_history": True,
+        "task_settings": task.settings,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     if (keys := task.keys(ids)).width == 1 and keys.dtypes[0].is_integer():

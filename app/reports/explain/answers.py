@@ -1,15 +1,15 @@
 """One user's answer or list of titles, and the features that moved it."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from primetime.competition.folds import TEST, Sample
-from primetime.competition.scoring.ranking import best_first
+from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.titles import TitlesTask
-from primetime.features.base import Array
 from primetime.features.glossary import meaning
 from primetime.models.training.runs import Run
 from primetime.models.training.shap import Attribution, attribute
@@ -55,7 +55,7 @@ class AnswerExplanation:
 def explain_answer(task: HorizonTask, run: Run, user: int) -> AnswerExplanation:
     """Explain the chance or the number that a run predicts for one user."""
     sample, predicted, found = _predicted(task, run, user)
-    value = task.table(task.ids(sample.rows), predicted[None])[0, task.answer_column]
+    value = task.table(predicted.ids, predicted.values)[0, task.answer_column]
     is_chance = task.objective.loss == "binary"
     shown = f"a chance of {value:.1%} for" if is_chance else f"{value:,.2f} for"
     heading = f"{_opening(task, run, sample)} {shown} {task.answer_column}."
@@ -74,11 +74,10 @@ def explain_answer(task: HorizonTask, run: Run, user: int) -> AnswerExplanation:
 def explain_titles(task: TitlesTask, run: Run, user: int) -> AnswerExplanation:
     """Explain the titles that a run lists for one user."""
     sample, predicted, found = _predicted(task, run, user)
-    codes = task.candidates(sample)[0]
-    places = best_first(np.where(codes > 0, predicted, -1)[None], task.spec.listed)[0]
-    places = places[codes[places] > 0]
-    titles = task.store.labels("item").gather(codes[places])
-    answers = pl.DataFrame({"title": titles, "prediction": predicted[places]})
+    scored = cast(TitleScores, predicted).cells()
+    best = scored.sort("score", descending=True, maintain_order=True).head(task.spec.listed)
+    titles, places = best["title"].cast(pl.String), best["place"].to_numpy()
+    answers = pl.DataFrame({"title": titles, "prediction": best["score"]})
     listed = (f"{n:4}  {score:6.1%}  {title}" for n, (title, score) in enumerate(answers.rows(), 1))
     heading = "\n".join(
         [f"{_opening(task, run, sample)} these titles, if they watch at all:", *listed]
@@ -95,12 +94,14 @@ def explain_titles(task: TitlesTask, run: Run, user: int) -> AnswerExplanation:
     return AnswerExplanation(heading, answers, effects, [*reasons, "", found.coverage(run)])
 
 
-def _predicted(task: HorizonTask, run: Run, user: int) -> tuple[Sample, Array, Attribution | None]:
+def _predicted(
+    task: HorizonTask, run: Run, user: int
+) -> tuple[Sample, Predictions, Attribution | None]:
     """Return the user's sample, predictions and SHAP values: a test user's, or else held out."""
     output = TEST if user in task.test.rows else task.validations[0]
     sample = Sample(0 if output == TEST else task.train.period, np.array([user], np.int32))
     splits = None if output == TEST else [task.split_for(output, user).name]
-    predicted = run.predictions(output).at(task.ids(sample.rows))[0]
+    predicted = run.predictions(output).of(task.ids(sample.rows))
     return sample, predicted, attribute(task, run, sample, splits)
 
 

@@ -10,6 +10,7 @@ from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.one_answer import OneAnswerTask
 from primetime.competition.tasks.titles import RECALL, TitlesTask
 from primetime.features.base import Array
+from primetime.models.training.finding import compared
 from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import GREY, bars, drawn
 from primetime.reports.html.parts import Section
@@ -26,7 +27,8 @@ _FEWEST_USERS = 30
 
 def strengths(task: HorizonTask, run: Run, own: Section) -> Section:
     """Return the kind's own panels, followed by the score by when users were last active."""
-    truth, predicted, panels = task.truth(task.train), _predicted(task, run), list(own.panels)
+    _, truth, predicted = compared(task, run.predictions(task.validations[0]))
+    panels = list(own.panels)
     group = np.searchsorted(
         list(_SILENCES.values()), np.nan_to_num(task.silence(task.train), nan=99)
     )
@@ -75,8 +77,9 @@ def amounts(task: OneAnswerTask, run: Run) -> Section:
 
 def lists(task: TitlesTask, run: Run) -> Section:
     """Return the hit rate at each place of the list, and how much the candidates allow."""
-    truth, panels = task.truth(task.train), list[Any]()
-    hits = np.take_along_axis(truth, best_first(_predicted(task, run), task.spec.listed), axis=1)
+    _, truth, predicted = compared(task, run.predictions(task.validations[0]))
+    panels: list[Any] = []
+    hits = np.take_along_axis(truth, best_first(predicted, task.spec.listed), axis=1)
     caption = "The share of users who watched the title at each place of their list."
     with drawn(panels, "Hits by place", caption) as axes:
         axes.bar(np.arange(1, hits.shape[1] + 1), hits.mean(axis=0))
@@ -84,8 +87,8 @@ def lists(task: TitlesTask, run: Run) -> Section:
         axes.locator_params("x", integer=True)
     headline = (
         f"The {RECALL} is {run.also[RECALL]:.1%}: so much of what a user watched was among their "
-        f"{task.spec.outputs} candidates. Ranking those perfectly would score "
-        f"{task.metric.score(truth, task.labels * 1.0):.3f}."
+        f"{predicted.shape[1]} candidates. Ranking those perfectly would score "
+        f"{task.metric.score(truth, truth[:, :-1] * 1.0):.3f}."
     )
     return Section("", (), panels, [headline])
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from primetime.competition.predictions import aligned
 from primetime.competition.task import Task
 from primetime.models.training.runs import Run
 from primetime.reports import leaderboard
@@ -85,9 +86,9 @@ def blending(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
     if len(singles) < 2:
         return Section("The blend", ["A blend needs two runs. `primetime oof DIR lgbm` adds one."])
     ids, names = task.ids(task.train.rows[:_ROWS]), [run.name for run in singles]
-    values = [run.predictions(task.validations[0]).at(ids).ravel() for run in singles]
+    _, values = aligned([run.predictions(task.validations[0]) for run in singles], ids)
     with np.errstate(invalid="ignore"):
-        correlation = np.asarray(np.corrcoef(values))
+        correlation = np.asarray(np.corrcoef(values.reshape(len(singles), -1)))
     panels: list[Any] = []
     caption = "Of the validation predictions. The less two good runs agree, the more a blend gains."
     with drawn(panels, "Correlation between runs", caption, 3.4) as axes:

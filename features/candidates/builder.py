@@ -1,0 +1,107 @@
+"""The feature set `candidates`: each user's candidate titles, and what speaks for each."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.candidate_settings import CandidateSettings
+from primetime.competition.scoring.objectives import CANDIDATE
+from primetime.features.base import NOT_A_FEATURE, Array, Builder, Features, History, State
+from primetime.features.candidates.base import Audience, Source
+from primetime.features.candidates.catalogue import learn_catalogue, title_features
+from primetime.features.candidates.coviewed import CoViewed
+from primetime.features.candidates.merge import merged
+from primetime.features.candidates.near import Near
+from primetime.features.candidates.own import Own
+from primetime.features.candidates.popular import Popular
+from primetime.features.candidates.rising import Rising
+from primetime.features.candidates.viewing import active_days, own_titles, settings_of
+from primetime.features.rates import ratio, user_counts, user_sums
+
+TITLE = f"title{NOT_A_FEATURE}"
+# The half-lives of a user's interest in a title, in days.
+_INTEREST = (7, 30, 120)
+_SOURCES: dict[str, type[Source]] = {
+    "own": Own,
+    "popular": Popular,
+    "coviewed": CoViewed,
+    "near": Near,
+    "rising": Rising,
+}
+
+
+class Candidates(Builder):
+    """A builder of each user's candidates, with features of shape (users, candidates)."""
+
+    needs = ("item",)
+    refits = True
+    axis = CANDIDATE
+    reads_side_inputs = True
+    always_drifts = ("",)
+
+    def fit(self, data: History, cutoff: datetime) -> State:
+        return learn_catalogue(data, self.seed)
+
+    def transform(self, state: State, data: History, cutoff: datetime) -> Features:
+        users, title_of = len(data.users), data.places("item", state["titles"]["item"])
+        own = own_titles(data, _INTEREST)
+        own = own.with_columns(title=title_of.take(own["item"])).filter(pl.col("title") >= 0)
+        audience = Audience(users, own.drop("item"), title_features(state["titles"]), state)
+        sources = sources_for(audience)
+        chosen = choose(audience, sources, settings_of(data))
+
+        row, repeated = own["row"].to_numpy(), (own["own_days"] > 1).to_numpy()
+        columns = _columns_at(audience.titles, chosen) | _own_columns(audience, chosen)
+        columns["coviewing"] = _cells(sources["coviewed"].chances, chosen).astype(np.float32)
+        columns |= {
+            "coviewing_lift": ratio(columns["coviewing"], columns["popularity_7d"]),
+            "nearness": sources["near"].nearness(chosen),
+            "own_share": ratio(columns["own_120d"], active_days(data, _INTEREST[-1])[:, None]),
+            "own_titles": user_counts(row, users),
+            "own_repeats": ratio(user_sums(row, 1.0 * repeated, users), user_counts(row, users)),
+        }
+        codes = np.zeros(audience.empty + 1, np.int32)
+        codes[title_of[title_of >= 0]] = np.flatnonzero(title_of >= 0)
+        return Features(data.users, {TITLE: codes.take(chosen), **columns})
+
+
+def sources_for(audience: Audience) -> dict[str, Any]:
+    """Return every source, by the name that its quota has."""
+    return {name: source(audience) for name, source in _SOURCES.items()}
+
+
+def choose(audience: Audience, sources: Mapping[str, Source], settings: CandidateSettings) -> Array:
+    """Return the (users, candidates) titles. `audience.empty` fills a list that is too short."""
+    proposals = [
+        (sources[name].propose(settings.count), sources[name].quota(quota))
+        for name, quota in settings.quotas.items()
+    ]
+    # By then the popular titles alone have filled every list.
+    rounds = settings.count / settings.quotas["popular"]
+    row, title, place = merged(proposals, settings.count, rounds)
+    chosen = np.full((audience.users, settings.count), audience.empty)
+    chosen[row, place] = title
+    return chosen
+
+
+def _own_columns(audience: Audience, chosen: Array) -> dict[str, Array]:
+    """Return the user's own history with each candidate, or NaN if they never watched it."""
+    from scipy.sparse import csr_array
+
+    own, shape = audience.own, (audience.users, audience.empty + 1)
+    numbers = csr_array((np.arange(1, len(own) + 1), (own["row"], own["title"])), shape)
+    return _columns_at(own.drop("row", "title"), _cells(numbers, chosen) - 1)
+
+
+def _columns_at(table: pl.DataFrame, rows: Array) -> dict[str, Array]:
+    """Return each column's values in these rows. A row just outside the table gives NaN."""
+    return {c.name: np.append(c, np.nan).astype(np.float32).take(rows) for c in table}
+
+
+def _cells(matrix: Any, chosen: Array) -> Array:
+    """Return the values of a sparse (users, titles) matrix at each user's chosen titles."""
+    rows = np.repeat(np.arange(len(chosen)), chosen.shape[1])
+    return np.asarray(matrix[rows, chosen.ravel()]).reshape(chosen.shape)

@@ -1,0 +1,79 @@
+"""What all users' events say about the titles: how popular each is, and which go together."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from primetime.features.base import Array, History, State
+from primetime.features.candidates.viewing import TASTE, own_titles
+from primetime.features.deepwalk import DeepWalk
+from primetime.features.graph import coviewing
+
+# The half-lives of a title's popularity, in days.
+_POPULARITY = (2, 7, 28)
+# Only the most popular titles get vectors.
+_EMBEDDED = 2000
+
+
+class _QuickWalk(DeepWalk):
+    walks_per_title, walk_length = 8, 12
+
+
+def learn_catalogue(data: History, seed: int) -> State:
+    """Return the tables `titles`, `coviewing` and `vectors`. The last two name titles by row."""
+    items, users, favourites = data.labels("item"), [], []
+    sums: dict[str, Any] = {}
+    age = np.zeros(len(items))
+    for block in data.blocks():
+        own = {column.name: column.to_numpy() for column in own_titles(block, (*_POPULARITY, 30))}
+        item, lately = own["item"], own["days_since_last"] <= 7
+        counts = {
+            **{f"popularity_{h}d": own[f"own_{h}d"] for h in _POPULARITY},
+            "viewers": np.ones(len(item)),
+            "repeaters": own["own_days"] > 1,
+            "last_week": lately,
+            "came_back": lately & (own["days_since_first"] > 7),
+        }
+        sums = {n: sums.get(n, 0) + np.bincount(item, v, len(items)) for n, v in counts.items()}
+        np.maximum.at(age, item, own["days_since_first"])
+        liked = own["own_rank"] < TASTE
+        users.append(block.users[own["row"][liked]])
+        favourites.append(item[liked])
+    seen = sums["viewers"] > 0
+    titles = pl.DataFrame({"item": items, "age": age, **sums}).filter(seen)
+    title = (seen.cumsum() - 1).take(np.concatenate(favourites))
+    return {"titles": titles, **_neighbours(titles, np.concatenate(users), title, seed)}
+
+
+def title_features(titles: pl.DataFrame) -> pl.DataFrame:
+    """Return each title's own features, from the table `titles`."""
+    day, week, month = (pl.col(f"popularity_{h}d") for h in _POPULARITY)
+    # As shares of the top title's, so that they mean the same at every cutoff.
+    return titles.select(
+        *(found / found.max() for found in (day, week, month)),
+        trend=(day / day.sum() + 1 / day.sum()) / (week / week.sum() + 1 / day.sum()),
+        slow_trend=(week / week.sum() + 1 / week.sum()) / (month / month.sum() + 1 / week.sum()),
+        rise=(day / day.sum() - month / month.sum()) * day.sum() / day.max(),
+        reach=pl.col("viewers") / pl.col("viewers").max(),
+        age=pl.col("age").clip(upper_bound=60),
+        repeat_rate=(pl.col("repeaters") + 0.1) / (pl.col("viewers") + 2),
+        comeback_rate=(pl.col("came_back") + 0.1) / (pl.col("last_week") + 2),
+    ).cast(pl.Float32)
+
+
+def _neighbours(titles: pl.DataFrame, user: Array, title: Array, seed: int) -> State:
+    """Return the tables of which titles go together, from each user's favourites."""
+    popularity = titles["popularity_7d"].to_numpy()
+    viewers = np.bincount(title, minlength=len(titles))
+    # Of those who watched one title, the share who are likely to watch the other now.
+    scale = popularity / (viewers + 3)
+    edges = coviewing.strongest(coviewing.who_watched(user, title, len(titles)), scale, 2)
+    one, other, shared = edges
+    chance = (shared * scale[other] / (viewers[one] + 10)).astype(np.float32)
+    top = np.sort(np.argsort(-popularity, kind="stable")[:_EMBEDDED])
+    vectors = _QuickWalk(seed).embed(coviewing.undirected(edges, viewers)[top][:, top])
+    return {
+        "coviewing": pl.DataFrame({"title": one, "other": other, "chance": chance}),
+        "vectors": pl.from_numpy(vectors, orient="row").insert_column(0, pl.Series("title", top)),
+    }

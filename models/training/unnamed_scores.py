@@ -1,0 +1,53 @@
+"""Adopt the `titles` runs of Primetime 0.2, which hold scores by position and name no title.
+
+Their fingerprint covers their candidates, so it shows whether those were made again exactly. The
+titles are then stored once for the whole folder. The runs' own files stay as they are, since blends
+and submissions know them by their digests.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from primetime.competition.folds import TEST
+from primetime.competition.tasks.titles import TitlesTask
+from primetime.models.training.runs import ADOPTED, RECORD
+from primetime.runtime.cache import locked
+from primetime.runtime.digests import digest, digest_bytes
+from primetime.runtime.files import atomic_folder, read_record, write_record
+
+_QUOTAS = {"own": 80, "popular": 30, "coviewed": 20, "near": 5, "rising": 5}
+
+
+def adopt_unnamed_scores(task: TitlesTask, home: Path) -> bool:
+    """Return whether `home` holds such runs of this task, and if so store their titles."""
+    if (record := home / ADOPTED / RECORD).exists():
+        return bool(read_record(record)["fingerprint"] == task.fingerprint)
+    file = next(home.glob(f"[!.]*/{TEST}.parquet"), None)
+    if not file or "title" in (columns := pl.scan_parquet(file, glob=False).collect_schema()):
+        return False
+    settings = {"candidates": {"count": len(columns) - 1, "quotas": _QUOTAS}}
+    # Another kind's runs have a number of columns that no list of candidates has.
+    if len(columns) <= 100 or _fingerprint(then := task.with_settings(settings)) != home.name:
+        return False
+    samples = {**dict.fromkeys(then.validations, then.train), TEST: then.test}
+    with locked(home / ADOPTED):
+        if not record.exists():
+            with atomic_folder(home / ADOPTED) as draft:
+                for output, sample in samples.items():
+                    blank = np.zeros((len(sample.rows), len(columns) - 1), np.float32)
+                    then.predictions(sample, blank).save(draft / f"{output}.parquet")
+                adopted = {"fingerprint": task.fingerprint, "task_settings": settings}
+                write_record(draft / RECORD, adopted, durable=True)
+    return True
+
+
+def _fingerprint(task: TitlesTask) -> str:
+    """Return the fingerprint that Primetime 0.2 gave this task."""
+    arrays = (task.train.rows, task.labels, task.folds, task.test.rows)
+    contents = [digest_bytes(array.tobytes()) for array in arrays]
+    ids = task.submission_ids.sort().to_list()
+    question = [task.kind.name, task.spec.target, task.spec.horizon, task.metric_key]
+    lists = [digest_bytes(task.candidates(s).tobytes()) for s in (task.train, task.test)]
+    return digest([task.events_key, task.train.period, contents, ids, *question, *lists])
