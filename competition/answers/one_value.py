@@ -1,9 +1,10 @@
 """The answers that are one cell a row: yes or no, and a number."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from primetime.competition.reading.grids import Content, Grid
 from primetime.competition.scoring import metrics
 from primetime.competition.scoring.metrics import MAE, RMSLE, Array, Metric
 from primetime.competition.scoring.objectives import Loss, Objective
-from primetime.competition.spec import Spec
+from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime.errors import PrimetimeError
 
 _WORDS = {
@@ -49,8 +50,15 @@ class OneValue(Answer):
             return False
 
 
+@dataclass(frozen=True)
 class YesOrNo(OneValue):
-    """The chance that the answer is yes."""
+    """The chance that the answer is yes.
+
+    `positive` is the label that stands for yes, and `words` are the labels' own no and yes.
+    """
+
+    positive: str | None = None
+    words: tuple[str, str] = ("0", "1")
 
     metrics = {
         "auc": metrics.AUC,
@@ -59,11 +67,48 @@ class YesOrNo(OneValue):
     }
     default_target = "churn"
 
+    def given(self, spec: Spec) -> Self:
+        return replace(self, positive=getattr(spec, "positive", None))
+
+    def spelled(self, names: Sequence[str]) -> Self:
+        yes = [name for name in names if _meaning(name) == _meaning(self.positive or "1")]
+        no = [name for name in names if name not in yes]
+        if self.positive and len(set(map(_meaning, no))) > 1:
+            raise PrimetimeError(
+                f'{SPEC_FILE}: positive is "{self.positive}", but the labels are '
+                f"{', '.join(names[:6])}. Expected two answers, of which positive names one. For "
+                'more, set kind = "classes".'
+            )
+        return replace(self, words=(next(iter(no), "0"), next(iter(yes), self.positive or "1")))
+
     def parse(self, column: Cells) -> Array:
-        expected = 'Expected 0 or 1, or yes or no. For other numbers, set kind = "regression".'
+        different = column.texts.drop_nulls().unique().sort().to_list()
+        if self.positive:
+            column.require(column.texts.is_not_null().to_numpy(), "Expected an answer.")
+            self.spelled(different)
+            yes = [name for name in different if _meaning(name) == _meaning(self.positive)]
+            return column.texts.is_in(yes).cast(pl.Float64).to_numpy()
+        meanings = set(map(_meaning, different))
+        if len(meanings) == 2 and not meanings & {0, 1}:
+            raise PrimetimeError(
+                f'{column.table.name} has the answers "{different[0]}" and "{different[-1]}". Name '
+                f'the one to predict the chance of in {SPEC_FILE}: positive = "{different[-1]}".'
+            )
+        expected = (
+            'Expected 0 or 1, or yes or no. For other numbers, set kind = "regression". For two '
+            'other answers, set positive, and for more kind = "classes".'
+        )
         values = numbers(column, expected)
         column.require(np.isin(values, (0, 1)), expected)
         return values
+
+    def parse_predictions(self, column: Cells) -> Array:
+        """Return chances, or 1 and 0 where the cells are the labels' own two words."""
+        no, yes = (word.strip().lower() for word in self.words)
+        texts = column.texts.str.strip_chars().str.to_lowercase()
+        if texts.is_in([no, yes]).fill_null(False).all():
+            return (texts == yes).cast(pl.Float64).to_numpy()
+        return numbers(column)
 
     def objective(self, metric: Metric, is_amount: Callable[[], bool], logged: bool) -> Objective:
         return Objective("binary", (0, 1), stopping=metric.for_stopping)
@@ -119,6 +164,15 @@ class Number(OneValue):
         """Return values above 0, since a metric may divide by them."""
         truth, good, bad = super().trial()
         return truth + 1, good + 1, bad + 1
+
+
+def _meaning(label: str) -> float | str:
+    """Return what a label is compared by, so that Bad is bad, and yes and 1.0 are 1."""
+    text = label.strip().lower()
+    try:
+        return float(_WORDS.get(text, text))
+    except ValueError:
+        return text
 
 
 def numbers(column: Cells, expected: str = "Expected a number.") -> Array:
