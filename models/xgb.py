@@ -15,7 +15,6 @@ from primetime.models.tabular.boosted import BINNED_ROWS, Boosted
 from primetime.models.tabular.learner import Rows
 from primetime.runtime import progress
 
-_WORTH_FILLING, _ABOVE_ALL = 100_000, np.float32(1e30)
 # A leaf moves the log of a count by at most this, as under XGBoost's own Poisson objective.
 _POISSON_STEP = 0.7
 
@@ -92,23 +91,9 @@ def _sampled(rows: Rows) -> Array:
     return np.asarray(rows.matrix[np.unique(np.concatenate([spaced, *firsts]))])
 
 
-def _fill(matrix: Array) -> Array:
-    """Put a value above all others in the matrix's gaps, in place, and return it."""
-    return np.asarray(np.fmin(matrix, _ABOVE_ALL, out=matrix))
-
-
-def _with_room_for_gaps(sample: Array, has_gaps: Array, bins: int) -> Array:
-    """Return the sample filled, and with rows that put a bin's edge just below the filled value.
-
-    Rare gaps would otherwise share the last bin with a column's largest values.
-    """
-    more = sample[:: max(bins // 2, 1)]
-    high = np.linspace(0.5, 1, len(more), dtype=np.float32)[:, None] * _ABOVE_ALL
-    return _fill(np.vstack([sample, np.where(has_gaps, high, more)]))
-
-
 def _as_trained(trees: Any, matrix: Array) -> Array:
-    return _fill(matrix) if trees.attr("gaps") else matrix
+    """Return the matrix for these trees. Some stored ones took a gap for the highest value."""
+    return np.fmin(matrix, np.float32(1e30)) if trees.attr("gaps") else matrix
 
 
 class Xgb(Boosted):
@@ -128,15 +113,7 @@ class Xgb(Boosted):
         types = ["c" if at in rows.categories else "q" for at in range(rows.matrix.shape[1])]
         typed: Any = {"feature_types": types, "enable_categorical": True} if "c" in types else {}
         # Finding the bins' edges on every row would take as long as the training does.
-        sample = _sampled(rows)
-        # XGBoost is a third faster on a matrix without gaps, and with this many rows a tree can
-        # afford one more split to set them apart.
-        is_plain = not typed and "monotone_constraints" not in params
-        if fills := is_plain and len(rows.matrix) > _WORTH_FILLING:
-            sample = _with_room_for_gaps(sample, np.isnan(rows.matrix.sum(axis=0)), bins)
-            for each in filter(None, (rows, valid)):
-                _fill(each.matrix)
-        edges = xgboost.QuantileDMatrix(sample, max_bin=bins, **typed)
+        edges = xgboost.QuantileDMatrix(_sampled(rows), max_bin=bins, **typed)
         learn = xgboost.QuantileDMatrix(rows.matrix, rows.labels, ref=edges, max_bin=bins, **typed)
         watch = xgboost.DMatrix(valid.matrix, valid.labels, **typed) if valid else learn
         smallest = min(params.get("min_leaf", 1), len(rows.labels) // 8)
@@ -172,9 +149,7 @@ class Xgb(Boosted):
             return self.objective.watched(seen.labels, margin + seen.offset, self.unit, seen.weight)
 
         patience = params["patience"] if valid else 0
-        trees = boost(settings, learn, watch, params["rounds"], patience, 1, slopes, watched)
-        trees.set_attr(gaps="filled" if fills else None)
-        return trees
+        return boost(settings, learn, watch, params["rounds"], patience, 1, slopes, watched)
 
     def margin(self, fitted: Any, matrix: Array) -> Array:
         return np.asarray(

@@ -31,7 +31,7 @@ class Boosted(Tabular):
         "colsample": 0.4,
         "l2": 100.0,
         "correction_depth": 3,
-        "correction_columns": 16,
+        "correction_columns": 0,
     }
     space: ClassVar[Space] = {
         "learning_rate": (0.04, 0.3, "log"),
@@ -78,7 +78,7 @@ class Boosted(Tabular):
     def contributions(self, features: Features) -> dict[str, Array]:
         """Return each feature's SHAP values, summed over the boosters and the linear parts.
 
-        Calibration is not included.
+        Calibration is not included, nor the small part of the marks of selection bias.
         """
         unit = 1 if self.objective.loss == "poisson" else self.unit
         parts = self.learner.contributions(features)

@@ -14,16 +14,15 @@ def batch(columns, targets):
     return Batch(Features(np.arange(rows, dtype=np.int32), columns), targets, np.zeros(rows))
 
 
-def test_xgboost_tells_rare_gaps_from_the_largest_values():
-    values = np.random.default_rng(0).random(130_000).astype(np.float32)
-    values[::400] = np.nan
-    data = batch({"own.value": values}, np.isnan(values)[:, None].astype(np.uint8))
-    params = {**Xgb.defaults, "rounds": 60, "learning_rate": 0.5, "l2": 20, "min_child_weight": 0.1}
-    model = Xgb(params, 0)
-    model.fit(data)
-    asked = Features(np.arange(2), {"own.value": np.array([np.nan, 0.9999], np.float32)})
-    assert model.learner.fitted.attr("gaps")
-    assert model.predict(asked).ravel() == pytest.approx([1, 0], abs=0.1)
+def test_stored_trees_that_took_gaps_for_the_highest_value_still_do():
+    values = np.arange(200, dtype=np.float32)
+    params = {**Xgb.defaults, "rounds": 5, "colsample": 1}
+    model = Xgb(params, 0, Objective("binary", (0, 1)))
+    model.fit(batch({"own.value": values}, (values > 99)[:, None] * 1))
+    model.learner.fitted.set_attr(gaps="filled")
+    asked = Features(np.arange(3), {"own.value": np.array([np.nan, 199, 0], np.float32)})
+    gap, highest, lowest = model.predict(asked).ravel()
+    assert gap == highest > lowest
 
 
 def corrected(model_class, **params):
