@@ -61,7 +61,7 @@ def test_an_error_rate_lets_the_trees_learn(name):
     values = np.arange(1000, dtype=np.float32) % 10
     data = Batch(Features(np.arange(1000), {"own.a": values}), values[:, None] // 9, values * 0)
     params = Binary.models[name].defaults | {"patience": 3, "rounds": 150, "extra_trees": False}
-    model = Binary.models[name](params, 0, replace(BINARY, stopping=errors))
+    model = Binary.models[name](params, 0, replace(BINARY, stopping=errors, axis=None))
     model.fit(data)
     assert errors.score(data.targets, model.predict(data.features)) == 0
 

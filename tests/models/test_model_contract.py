@@ -7,10 +7,13 @@ import optuna
 import polars as pl
 import pytest
 
+from primetime import api
 from primetime.competition.scoring.metrics import logit, pooled_auc
 from primetime.features.engine.store import FeatureSet, joined
 from primetime.kinds import load_task
+from primetime.kinds.one_answer import Binary
 from primetime.kinds.slots import Slots
+from primetime.models.fitting.pretraining import SELECTION_MARKS
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
 from support import END, FEW_TREES, SLOTS, WEEK, random_events, write_competition, write_log
@@ -20,7 +23,12 @@ QUICK = {**FEW_TREES, "pretrain_steps": 40, "epochs": 2, "units": 16}
 CASES = [(name, None) for name in Slots.models] + [
     (n, "article") for n in Slots.article_models if "cnn" not in n
 ]
-every_model = pytest.mark.parametrize(("model", "preset"), CASES)
+# These take long to fit, and their steps have exact tests of their own.
+SLOW = [("cnn", None), ("cnn_lstm", None), ("xgb", "article"), ("per_slot", "article")]
+every_model = pytest.mark.parametrize(
+    ("model", "preset"),
+    [pytest.param(*case, marks=[pytest.mark.slow] if case in SLOW else []) for case in CASES],
+)
 
 
 def quick(task, model, preset=None, features=None, **more):
@@ -112,7 +120,9 @@ def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path)
     assert np.array_equal(ours.values, theirs.values)
 
 
-@pytest.mark.parametrize("model", ["lgbm", "logistic", "cnn_lstm"])
+@pytest.mark.parametrize(
+    "model", ["lgbm", "logistic", pytest.param("cnn_lstm", marks=pytest.mark.slow)]
+)
 def test_one_week_of_history_and_two_slots_a_day(tmp_path, model):
     recent = random_events().filter(pl.col("event_time") >= END - WEEK)
     task = load_task(write_log(tmp_path, recent, 'slot_starts = ["01:00", "13:00"]'))
@@ -121,13 +131,49 @@ def test_one_week_of_history_and_two_slots_a_day(tmp_path, model):
 
 
 @pytest.mark.parametrize(
-    ("model", "preset"), [c for c in CASES if c[0] in ("xgb", "lgbm", "per_slot")]
+    ("model", "preset", "more"),
+    [
+        *((name, None, more) for name in ("xgb", "lgbm") for more in ({}, {"pretrain_rows": 0})),
+        ("per_slot", None, {}),
+        pytest.param("xgb", "article", {}, marks=pytest.mark.slow),
+        pytest.param("per_slot", "article", {}, marks=pytest.mark.slow),
+    ],
 )
-def test_shap_values_add_up_to_the_differences_between_users(task, model, preset):
-    more = {"pretrain_rows": 0} if (model, preset) in (("xgb", None), ("lgbm", None)) else {}
+def test_shap_values_add_up_to_the_differences_between_users(task, model, preset, more):
     config = quick(task, model, preset, **more)
     loaded = config.model_class(config.params, 0)
     loaded.load(fold(task, config).folders["models/seed-0/fold-0"])
+    getattr(loaded, "metadata", {}).pop("calibration", None)  # SHAP values leave it out.
     rows = Runner(task, config, "").rows(task.test, 0)
     unexplained = logit(loaded.predict(rows)) - sum(loaded.contributions(rows).values())
+    if config.params.get("pretrain_rows"):
+        # The marks of selection bias are no features to show, but have a small part.
+        marks = sum(loaded.learner.contributions(rows)[name] for name in SELECTION_MARKS)
+        assert np.ptp(marks) < 0.05 * np.ptp(logit(loaded.predict(rows)))
+        unexplained -= marks
     assert np.ptp(unexplained, axis=0).max() < 1e-3 < np.ptp(loaded.predict(rows), axis=0).max()
+
+
+@pytest.fixture(scope="module", params=["binary", "regression"])
+def one_answer(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    return load_task(api.simulate(folder, users=200, kind=request.param))
+
+
+@pytest.mark.parametrize("model", [name for name in Binary.models if "cnn" not in name])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_model_for_one_answer_keeps_the_same_contract(one_answer, model):
+    task, split = one_answer, one_answer.splits[0]
+    runner, [(output, scored)] = Runner(task, quick(task, model), ""), split.predicts.items()
+    outcome = runner.run([split])
+    predicted, truth = outcome.predictions[output].values, task.targets(scored)
+    assert np.corrcoef(truth[:, 0], predicted[:, 0])[0, 1] > 0.2
+
+    (loaded := runner.model(0)).load(outcome.folders[f"models/seed-0/{split.name}"])
+    again = loaded.predict(runner.rows(scored, split.train.period))
+    np.testing.assert_allclose(again, predicted, rtol=1e-5)
+    type(loaded).search_space(optuna.trial.FixedTrial(loaded.defaults))
+
+    learned = runner.batch(split.train, split)
+    assert learned.period.max() < scored.period
+    assert np.array_equal(learned.groups, task.groups(learned.features.users))

@@ -17,8 +17,16 @@ from support import primetime
 VIDEO_KINDS = ("views", "velocity", "dislikes")
 QUICK = {"rounds": 60, "trees": 40}
 SLOW = ("mlp", "lstm")
+
+
+def case(kind, model, preset):
+    """Each model is quick for one kind. The kinds differ in their label, which has exact tests."""
+    is_quick = model == "baseline" or (kind == "velocity" and not preset)
+    return pytest.param(kind, model, preset, marks=[] if is_quick else [pytest.mark.slow])
+
+
 CASES = [
-    (kind, model, preset)
+    case(kind, model, preset)
     for kind in VIDEO_KINDS
     for preset in (None, "article")
     for model in (kind_named(kind).article_models if preset else kind_named(kind).models)
@@ -156,6 +164,7 @@ def test_explain_takes_a_video_or_a_channel(tasks):
         api.explain(task.folder, "--x")
 
 
+@pytest.mark.slow
 def test_tuning_stacking_and_checks_work_as_for_slots(tasks):
     folder = tasks["dislikes"].folder
     tuned = api.tune(folder, "ridge", trials=2, features="counts,text")

@@ -13,14 +13,36 @@ from primetime.models.training.config import model_class
 from support import ROOT, random_events, write_log
 
 
+def inverted(submission):
+    """Return a submission in which the highest numbers and the lowest have changed places.
+
+    A list of titles is turned round, and given to another user.
+    """
+    numbers = pl.selectors.numeric() - pl.selectors.first() - pl.selectors.matches("^days$")
+    if not (names := submission.select(numbers).columns):
+        lists = pl.nth(1).str.split(" ").list.reverse().list.join(" ")
+        return submission.with_columns(lists.reverse())
+    return submission.with_columns(
+        pl.col(name).sort(descending=True).gather(pl.col(name).rank("ordinal") - 1)
+        for name in names
+    )
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_a_kind_goes_from_simulated_files_to_a_score(tmp_path, name):
-    kind, folder = kind_named(name), api.simulate(tmp_path, users=150, kind=name)
+    # A channel's mean says nothing until it has some videos.
+    users = 600 if name == "views" else 150
+    kind, folder = kind_named(name), api.simulate(tmp_path, users=users, kind=name)
     submission = api.submit(folder, run=kind.baseline)
     task = load_task(folder)
     assert kind.name == task.kind.name == name
     low, high = task.metric.score_bounds
-    assert low < api.score(submission.path, folder / "answers.csv") < high
+    score = api.score(submission.path, folder / "answers.csv")
+    assert low < score < high
+    written = pl.read_csv(submission.path)
+    inverted(written).write_csv(tmp_path / "inverted.csv")
+    worse = api.score(tmp_path / "inverted.csv", folder / "answers.csv")
+    assert task.metric.sign * (score - worse) > 0.05 * abs(score)
     assert all(builder_class(kind, found).reads is task.data_class for found in kind.builders)
     for model in [*(step.model for step in kind.plan), kind.quick_model[0]]:
         assert set(model_class(kind, model).features) & kind.builders.keys()

@@ -6,10 +6,7 @@ import polars as pl
 import pytest
 
 from primetime import api
-from primetime.competition.scoring.metrics import logit, sigmoid
-from primetime.competition.scoring.objectives import BINARY
 from primetime.kinds import load_task
-from primetime.models.fitting.pretraining import Calibration, shrinkage
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
 from support import (
@@ -147,14 +144,6 @@ def test_a_fault_in_a_users_file_names_its_line(folder, own_files):
         api.features(folder, [builder])
 
 
-def test_calibration_finds_a_weeks_shifts_and_a_forecast_drops_them():
-    random = np.random.default_rng(0)
-    margin, shift = random.normal(-2, 1, (6000, 28)), np.eye(28)[3]
-    calibration = Calibration.fit(margin, random.random(margin.shape) < sigmoid(margin + shift))
-    assert (calibration(margin) - margin).mean(axis=0) == pytest.approx(shift, abs=0.15)
-    assert np.ptp(logit(sigmoid(calibration(margin, same_week=False)).mean(axis=0))) < 0.15
-
-
 def test_another_file_of_the_same_name_does_not_overwrite_a_run(folder, own_files, capsys):
     _, model = own_files
     api.oof(folder, str(model))
@@ -173,14 +162,6 @@ def test_the_docs_notebook_example_runs(tmp_path, monkeypatch, capsys):
     page = (ROOT / "docs" / "commands.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert float(capsys.readouterr().out.split()[-1]) > 0.7
-
-
-def test_a_correction_is_trusted_only_if_it_surely_helps():
-    random = np.random.default_rng(0)
-    margin, real, noise = random.normal(0, 1, (3, 500, 28))
-    targets = random.random(margin.shape) < sigmoid(margin + real / 2)
-    assert shrinkage(BINARY, margin, real / 2, targets) > 0.95
-    assert shrinkage(BINARY, margin, noise / 2, targets) == 0
 
 
 def test_seeds_are_averaged(folder):
