@@ -83,7 +83,9 @@ def test_only_spikes_are_capped(first, expected):
     assert amounts[:3, 0].tolist() == first
 
 
-@pytest.mark.parametrize("name", ["lgbm", "xgb", "linear", "cnn", "baseline"])
+@pytest.mark.parametrize(
+    "name", ["lgbm", "xgb", "linear", "baseline", pytest.param("cnn", marks=pytest.mark.slow)]
+)
 def test_one_bot_leaves_the_other_amounts_alone(name):
     users, period = np.tile(np.arange(300), 4), np.repeat([-4, -3, -2, -1], 300)
     usual = 10 + 10 * (users % 3).astype(np.float32)

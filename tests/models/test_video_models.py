@@ -120,6 +120,7 @@ def test_from_a_file_to_a_score_and_forecasts(tmp_path, kind):
     assert again["population"][0].startswith("among videos")
 
 
+@pytest.mark.slow
 def test_planned_videos(tasks, tmp_path):
     folder = tasks["velocity"].folder
     api.oof(folder, "ridge")

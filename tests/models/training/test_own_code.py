@@ -132,6 +132,7 @@ def test_old_models_never_meet_changed_features(folder):
         api.predict(folder, folder / "log.csv", run=run.name)
 
 
+@pytest.mark.slow
 def test_attributes_are_saved_without_pickle_and_survive_a_move(folder, tmp_path):
     fit = (
         "from sklearn.dummy import DummyRegressor; self.level = usual; self.by = {3: [usual]}; "

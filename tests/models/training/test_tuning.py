@@ -83,6 +83,7 @@ def test_a_stopped_study_resumes_as_if_unbroken(folder, tmp_path, stop):
     assert finished(studies(folder)[1][0]) == finished(studies(unbroken)[1][0])
 
 
+@pytest.mark.slow
 def test_poor_trials_are_pruned(folder, tmp_path):
     (model := tmp_path / "slow.py").write_text(SLOW_MODEL + ONLY_THE_DEFAULT_WORKS)
     api.tune(folder, str(model), trials=7)
@@ -91,6 +92,7 @@ def test_poor_trials_are_pruned(folder, tmp_path):
     assert all(trial.last_step < 4 for trial in pruned)
 
 
+@pytest.mark.slow
 def test_a_time_limit_still_gives_a_run(folder):
     assert api.tune(folder, "decay", trials=1000, budget="0.1s").origin.details["trials"] == 1
 
