@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +53,32 @@ def assign_folds(users: int, folds: int, seed: int) -> NDArray[np.int64]:
     """Return each user's fold, as (users,). Fold sizes differ by at most one, and ignore labels."""
     # RandomState's stream never changes, so stored runs keep their folds after an upgrade.
     return np.random.RandomState(seed).permutation(users).astype(np.int64) % folds
+
+
+def grouped_folds(
+    groups: NDArray[Any], strata: NDArray[Any], folds: int, seed: int
+) -> NDArray[np.int64]:
+    """Return each row's fold. A group stays in one, and each fold gets a like mix of the strata."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    random = np.random.RandomState(seed)
+    # Groups are dealt out in turn, in the order of their mean stratum.
+    order = np.lexsort([random.permutation(len(sizes)), np.bincount(group, strata) / sizes])
+    dealt = random.rand(-(-len(sizes) // folds), folds).argsort().ravel()
+    return np.unique(dealt[order.argsort()], return_inverse=True)[1].astype(np.int64)[group]
+
+
+def forward_folds(times: NDArray[Any], folds: int, share: float, gap: int) -> NDArray[np.int64]:
+    """Cut the latest `share` of the rows into folds by time, and give the others -1.
+
+    Rows of one time stay together. A fold needs a tenth of the rows to lie `gap` before it.
+    """
+    starts = np.unique(
+        np.quantile(times, 1 - share * np.arange(1, folds + 1) / folds, method="higher")
+    )
+    starts = starts[
+        np.searchsorted(np.sort(times), starts - gap, "right") >= max(len(times) / 10, 10)
+    ]
+    return np.searchsorted(starts, times, "right").astype(np.int64) - 1
 
 
 def fold_splits(train: Sample, folds: NDArray[np.int64], also: Mapping[str, Sample]) -> list[Split]:

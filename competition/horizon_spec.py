@@ -1,13 +1,15 @@
 """The keys of the kinds that ask about the days after the cutoff: binary, regression and titles."""
 
 import re
-from datetime import time
+from contextlib import suppress
+from datetime import date, time
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, model_validator
+import polars as pl
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from primetime.competition.candidate_settings import CandidateSettings, default_settings
-from primetime.competition.spec import Spec, cutoff_is_a_date, parse_duration
+from primetime.competition.spec import Patterns, Spec, cutoff_is_a_date, parse_duration
 
 # The targets that have a name in place of an SQL aggregate.
 NAMED_TARGETS = ("churn", "active_days", "titles")
@@ -20,11 +22,22 @@ def _days(value: Any) -> int:
     except ValueError:
         days = 0
     if days < 1 or days % 1:
-        raise ValueError('Expected whole days or weeks with their unit, such as "10d" or "4w"')
+        raise ValueError('Expected whole days, weeks or months, such as "10d", "4w" or "3mo"')
     return int(days)
 
 
 Days = Annotated[int, BeforeValidator(_days)]
+
+
+class RowColumns(BaseModel):
+    """The columns of the labels and the test file that say what a row is."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: str | None = None
+    answer: str | None = None
+    cutoff: str | None = None
+    item: str | None = None
 
 
 class HorizonSpec(Spec):
@@ -35,6 +48,38 @@ class HorizonSpec(Spec):
     target: str | None = None
     horizon: Days = 28
     positive: Annotated[str, BeforeValidator(str)] | None = None
+    test: Patterns = ()
+    rows: RowColumns = RowColumns()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _months_in_days(cls, keys: Any) -> Any:
+        """Turn calendar months into the days that they have from the cutoff on."""
+        horizon = keys.get("horizon") if isinstance(keys, dict) else None
+        if not (
+            found := re.fullmatch(r"\s*([1-9]\d{0,2})\s*(mo|months?)\s*", str(horizon).lower())
+        ):
+            return keys
+        days = round(30.44 * int(found[1]))
+        with suppress(ValueError):
+            start = pl.Series([date.fromisoformat(str(keys.get("cutoff")).strip()[:10])])
+            days = (start.dt.offset_by(f"{found[1]}mo") - start).item().days
+        return keys | {"horizon": f"{days}d"}
+
+    @model_validator(mode="after")
+    def _rows_have_labels(self) -> Self:
+        if self.lists_rows and not (self.labels and self.events):
+            raise ValueError('test and [rows] need a log in events, and labels = "train.csv"')
+        if self.lists_rows and self.target:
+            raise ValueError(
+                "With test or [rows], the answers are the labels file's. Remove target"
+            )
+        return self
+
+    @property
+    def lists_rows(self) -> bool:
+        """Return whether the rows are those of the labels and the test file, rather than users."""
+        return bool(self.test or self.rows != RowColumns())
 
     @model_validator(mode="before")
     @classmethod
@@ -71,6 +116,8 @@ class TitlesSpec(HorizonSpec):
 
     @model_validator(mode="after")
     def _has_no_other_target(self) -> Self:
+        if self.lists_rows:
+            raise ValueError('test and [rows] are not for titles. For pairs, set kind = "binary"')
         if self.target not in (None, "titles"):
             raise ValueError("The target of titles is the horizon's titles. Remove target")
         vars(self)["target"] = "titles"

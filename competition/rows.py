@@ -26,6 +26,9 @@ class Rows:
         Each row's title, where a row is a pair of a user and a title.
     columns : polars.DataFrame or None
         The rows' own further columns.
+    checkpoint_days : int
+        The days between two checkpoints, at which things are learned across users. With 0, each
+        row's own cutoff is one.
     """
 
     ids: pl.Series
@@ -34,6 +37,7 @@ class Rows:
     lead: NDArray[np.int64] | None = None
     items: pl.Series | None = None
     columns: pl.DataFrame | None = None
+    checkpoint_days: int = 0
 
     @classmethod
     def of_users(cls, ids: pl.Series, bounds: list[int]) -> "Rows":

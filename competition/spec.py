@@ -143,6 +143,23 @@ class Tables(BaseModel):
     titles: Annotated[TableSpec | None, BeforeValidator(_long_form)] = None
 
 
+class LogSpec(ReadingKeys):
+    """A further log's files, its own names for columns, and how to read it."""
+
+    events: Patterns = Field(min_length=1)
+    columns: Columns = Columns()
+
+
+def _log_name(name: str) -> str:
+    if not re.fullmatch(r"\w+", name):
+        raise ValueError("Expected a name of letters, digits and _, as in [logs.payments]")
+    return name
+
+
+def _with_events(log: Any) -> Any:
+    return log if isinstance(log, dict | LogSpec) else {"events": log}
+
+
 class Common(ReadingKeys):
     """The keys of competition.toml that every kind has."""
 
@@ -201,6 +218,9 @@ class Spec(Common):
     known_ahead: Patterns = ()
     columns: Columns = Columns()
     tables: Tables = Tables()
+    logs: dict[
+        Annotated[str, AfterValidator(_log_name)], Annotated[LogSpec, BeforeValidator(_with_events)]
+    ] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -234,7 +254,15 @@ class Spec(Common):
     @property
     def inputs(self) -> list[str]:
         single, tables = [self.sample, self.folds_file], [t.files for _, t in self.tables if t]
-        named = (self.events, self.history, self.labels, self.target_events, single, *tables)
+        named: tuple[Any, ...] = (
+            self.events,
+            self.history,
+            self.labels,
+            self.target_events,
+            single,
+            *tables,
+        )
+        named += (*(log.events for log in self.logs.values()), getattr(self, "test", ()))
         return [pattern for patterns in named for pattern in patterns if pattern]
 
     @property
@@ -361,6 +389,7 @@ def _explain(error: ValidationError, text: str, model: type[Common]) -> str:
     if len(path) > 1 and key in model.model_fields:
         return f"{where}: {key} stands under [{section}]. Move it above that line."
     table: Any = model.model_fields[path[0]].annotation if len(path) > 1 else model
-    table = TableSpec if len(path) > 2 else table
+    if len(path) > 2:
+        table = {"tables": TableSpec, "logs": Columns if len(path) > 3 else LogSpec}[path[0]]
     other_kind = " Or say which kind of competition it is." * (not re.search(r"(?im)^kind", text))
     return f"{where}: {unknown('key', key, table.model_fields)}{other_kind}"

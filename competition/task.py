@@ -208,6 +208,15 @@ class Task(ABC):
         """Return the period at which builders are fitted for a table of the test rows' features."""
         return self.train.period if len(self.train.rows) else self.test.period
 
+    @property
+    def unusual_sets(self) -> frozenset[str]:
+        """Return the feature sets that defaults leave out, though the data would allow them."""
+        return frozenset()
+
+    def times(self, sample: Sample) -> Array:
+        """Return when each row's answer is from, in periods. Later rows may weigh more."""
+        return np.full(len(sample.rows), sample.period)
+
     def exported_rows(self) -> NDArray[np.int32]:
         """Return the rows that an exported feature set has."""
         return np.union1d(self.train.rows, self.test.rows)

@@ -12,7 +12,7 @@ from primetime.competition.predictions import Predictions, aligned
 from primetime.competition.task import Data, Task
 from primetime.ensembles.base import Members, Setting
 from primetime.ensembles.crossfit import features_digest, method_class
-from primetime.features.engine.store import stacked
+from primetime.features.engine.calls import stacked
 from primetime.models.training import own_files
 from primetime.models.training.finding import named_run
 from primetime.models.training.runner import CHUNK_ROWS

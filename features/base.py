@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, ClassVar, Generic
 
 import numpy as np
@@ -143,6 +144,8 @@ class Builder(ABC, Generic[Shown]):
     axis: ClassVar[str] = SLOT
     # Whether it reads side tables or keys of competition.toml. A user's builder is assumed to.
     reads_side_inputs: ClassVar[bool] = False
+    # Whether its state only says which columns to make, and holds nothing else of other users.
+    only_chooses_columns: ClassVar[bool] = False
     # Whether its state is fitted again at the cutoff to predict from, as a list of hits must be.
     refits: ClassVar[bool] = False
     # The beginnings of the names of columns that always differ between periods, as dates do.
@@ -157,6 +160,16 @@ class Builder(ABC, Generic[Shown]):
         Loop over `data.blocks()` to save memory.
         """
         return {}
+
+    @cached_property
+    def states(self) -> dict[tuple[str, datetime], State]:
+        """Return the states that were learned at checkpoints, which a period's blocks share."""
+        return {}
+
+    @property
+    def learns_across_users(self) -> bool:
+        """Return whether its state must come from before each row's own cutoff."""
+        return type(self).fit is not Builder.fit and not self.only_chooses_columns
 
     @abstractmethod
     def transform(self, state: State, data: Shown, cutoff: datetime) -> Features:

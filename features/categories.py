@@ -1,5 +1,6 @@
 """The common values of text columns, as a builder keeps them in its state."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,6 +9,8 @@ import polars as pl
 from primetime.features.base import CATEGORY, Array, State
 
 TABLE = "categories"
+# A column of numbers with such a name holds codes.
+NAMED_AS_ID = re.compile(r"(^|[\W_])(id|ID|Id)$|[a-z](ID|Id)$")
 # A value needs this many users or titles to count, so that an id is never learned by heart.
 FEWEST, MOST = 5, 250
 _SCHEMA = {"column": pl.String, "value": pl.String, "code": pl.UInt32}

@@ -1,6 +1,5 @@
 """Features from each further column of the log, such as a price or the device."""
 
-import re
 from datetime import datetime
 
 import numpy as np
@@ -15,7 +14,6 @@ from primetime.features.rates import ratio, user_counts, user_means, user_sums
 # The windows in weeks, besides the whole history.
 WINDOWS = (1, 4)
 _SHARES, _FEW_NUMBERS = 6, 12
-_NAMED_AS_ID = re.compile(r"(^|[\W_])(id|ID|Id)$|[a-z](ID|Id)$")
 
 
 class Columns(Builder):
@@ -29,6 +27,7 @@ class Columns(Builder):
     pretrains = False
     seeded = False
     reads_side_inputs = True
+    only_chooses_columns = True
 
     def fit(self, data: History, cutoff: datetime) -> State:
         kinds = {n: kind for n, kind in data.further_columns.items() if data.spec.is_used(n)}
@@ -39,7 +38,7 @@ class Columns(Builder):
         for name, kind in kinds.items():
             values, users = _distinct(blocks, name, kind) if kind != "time" else (pl.Series(), [])
             few = kind == "number" and 2 < len(values) <= _FEW_NUMBERS
-            is_id = kind == "number" and not few and bool(_NAMED_AS_ID.search(name))
+            is_id = kind == "number" and not few and bool(categories.NAMED_AS_ID.search(name))
             uses[name] = "id" if is_id else kind
             if few or kind == "text" or is_id:
                 common.append(categories.common_values(name, values, np.asarray(users)))
@@ -57,7 +56,7 @@ class Columns(Builder):
         for name, use in state["columns"].rows():
             values = data.column(f"+{name}")
             if use == "time":
-                days = (data.edges[-1] - values) / DAY
+                days = (data.cutoffs.take(row) - values) / DAY
                 columns[f"{name}_last_days_ago"] = _last(row, days, users)
             if use == "number":
                 for window, rows in windows.items():

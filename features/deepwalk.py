@@ -23,7 +23,7 @@ class DeepWalk(Builder):
     Some links are held out from training, so the link prediction score is for these very vectors.
     """
 
-    needs = ("item",)
+    needs = ("item", "one cutoff")
     pretrains = False
 
     dimensions: ClassVar[int] = 16

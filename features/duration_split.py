@@ -11,7 +11,7 @@ from primetime.features.base import Builder, Features, History, State
 class DurationSplit(Builder):
     """A builder of the seconds played in each slot. Seconds before the history are left out."""
 
-    needs = ("duration",)
+    needs = ("duration", "one cutoff")
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:

@@ -9,7 +9,7 @@ from primetime.features.slot_counts import by_start
 class DurationStart(Builder):
     """A builder of the seconds played, by the slot in which each event began."""
 
-    needs = ("duration",)
+    needs = ("duration", "one cutoff")
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:

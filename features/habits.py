@@ -22,6 +22,7 @@ class Habits(Builder):
     Only observed time counts: an outage is skipped.
     """
 
+    needs = ("one cutoff",)
     seeded = False
 
     def fit(self, data: History, cutoff: datetime) -> State:

@@ -22,7 +22,7 @@ class Hours(Builder):
     A visit is an hour with any event, so that a binge does not outweigh a habit.
     """
 
-    needs = ("clock",)
+    needs = ("clock", "one cutoff")
     seeded = False
 
     def fit(self, data: History, cutoff: datetime) -> State:

@@ -1,5 +1,6 @@
 """The builders behind an idea from a notebook: a Polars aggregate, or a function of the events."""
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Callable
 from datetime import datetime
@@ -23,6 +24,7 @@ class Idea(Builder):
 
     name: ClassVar[str]
     seeded = False
+    only_chooses_columns = True
 
     @abstractmethod
     def table(self, data: History) -> pl.DataFrame:
@@ -61,7 +63,7 @@ class Idea(Builder):
         """Return a column as numbers. A time becomes days before the cutoff, and a span days."""
         kind = column.dtype
         if kind in (pl.Date, pl.Datetime):
-            before = pl.Series([data.cutoff]) - column.cast(pl.Datetime).dt.replace_time_zone(None)
+            before = data.local_cutoffs - column.cast(pl.Datetime).dt.replace_time_zone(None)
             column, kind = before, before.dtype
         if kind == pl.Duration:
             column = column.dt.total_microseconds() / 86400e6
@@ -81,20 +83,43 @@ class Aggregate(Idea):
     expression: ClassVar[pl.Expr]
 
     def table(self, data: History) -> pl.DataFrame:
-        user, used = data.user_column, self.expression.meta.root_names()
-        for name in set(used) - set(data.log_columns):
-            raise PrimetimeError(f"{self.name}: {unknown('column', name, data.log_columns)}")
-        selects = "Selector" in self.expression.meta.serialize(format="json")
-        events = data.log() if selects else data.log(*dict.fromkeys([user, *used]))
-        key = pl.col(user).alias(_KEY)
+        events = self._events(data)
         try:
-            table = events.group_by(key).agg(self.expression)
+            table = events.group_by(_KEY).agg(self.expression)
         except pl.exceptions.PolarsError as error:
             raise PrimetimeError(f"{self.name} cannot be computed: {error}") from None
-        rows = _in_order(table.with_columns(pl.lit(True).alias(_SEEN)), _KEY, data)
-        rows = self._with_silent_users(rows, events.clear())
+        places = pl.int_range(len(data.users), dtype=pl.Int32, eager=True).to_frame(_KEY)
+        rows = _in_order(table.with_columns(pl.lit(True).alias(_SEEN)), places)
+        rows = self._with_silent_users(rows, events.drop(_KEY).clear())
         single = rows.width == 1 and not self.expression.meta.has_multiple_outputs()
         return rows.rename({rows.columns[0]: self.name}) if single else rows
+
+    def _events(self, data: History) -> pl.DataFrame:
+        """Return the events with the columns that the expression names, and each one's row.
+
+        "payments.amount" is a further log's column. A name that the log lacks is looked up among
+        the row's own columns and its user's.
+        """
+        used = list(dict.fromkeys(self.expression.meta.root_names()))
+        names = {name: name for name in data.log_columns}
+        for prefix, log in data.logs.items():
+            if any(name.startswith(f"{prefix}.") and name not in names for name in used):
+                data, names = log, {f"{prefix}.{name}": name for name in log.log_columns}
+                break
+        beside = {c.name: c for table in _tables(data, set(used) - set(names)) for c in table}
+        for name in set(used) - {*names, *beside}:
+            others = [f"{p}.{n}" for p, log in data.logs.items() for n in log.log_columns]
+            raise PrimetimeError(
+                f"{self.name}: {unknown('column', name, [*names, *beside, *others])}"
+            )
+        selects = "Selector" in self.expression.meta.serialize(format="json")
+        row = pl.Series(_KEY, data.column("row"))
+        columns = [
+            data.log(own).to_series().alias(n) for n, own in names.items() if selects or n in used
+        ]
+        return pl.DataFrame(
+            [row, *columns, *(beside[n].gather(row) for n in used if n not in names)]
+        )
 
     def _with_silent_users(self, rows: pl.DataFrame, nothing: pl.DataFrame) -> pl.DataFrame:
         """Give users without events the aggregate of no rows: 0 for a count, null for a mean."""
@@ -113,28 +138,50 @@ class Aggregate(Idea):
 class Function(Idea):
     """A function from the visible events to a frame with the user column.
 
-    It gets everyone's events, since a user's result may depend on the others'.
+    It gets everyone's events, since a user's result may depend on the others'. A further parameter
+    that is named `users`, `titles` or after a further log gets that table.
     """
 
-    function: ClassVar[Callable[[pl.DataFrame], Any]]
-    # The latest result for everyone, which the blocks of one cutoff share.
-    _latest: ClassVar[tuple[History, pl.DataFrame] | None] = None
+    function: ClassVar[Callable[..., Any]]
+    # The results for everyone at the latest cutoffs, which the blocks of one period share.
+    _latest: ClassVar[tuple[object, dict[datetime, pl.DataFrame]]] = (None, {})
 
     def table(self, data: History) -> pl.DataFrame:
-        latest = self._latest
-        if not (latest and data.has_log_of(latest[0]) and data.cutoff == latest[0].cutoff):
-            # A history that was never read holds none of its events in memory.
-            latest = type(self)._latest = data.everyone(), self._result(data.everyone())
-        return _in_order(latest[1], data.user_column, data)
+        if self._latest[0] != (period := (data.log_key, data.week)):
+            type(self)._latest = period, {}
+        results, parts, groups = self._latest[1], [], list(data.by_checkpoint())
+        for rows in groups:
+            if (everyone := rows.everyone()).cutoff not in results:
+                results[everyone.cutoff] = self._result(everyone, data)
+            result, keys = results[everyone.cutoff], rows.user_ids.to_frame(data.user_column)
+            if (item := _item_column(data)) in result.columns:
+                keys = keys.with_columns(rows.items.alias(item))
+            parts.append(_in_order(result, keys))
+        order = np.concatenate([rows.users for rows in groups]).argsort()
+        return pl.concat(parts, how="diagonal_relaxed")[order]
 
-    def _result(self, data: History) -> pl.DataFrame:
-        table, user = as_polars(type(self).function(data.log()), self._its_result), data.user_column
-        if user not in table.columns or table.width < 2:
+    def _result(self, data: History, asking: History) -> pl.DataFrame:
+        function, user = type(self).function, data.user_column
+        tables: dict[str, Callable[[], pl.DataFrame]] = {n: log.log for n, log in data.logs.items()}
+        if "user_table" in data.has:
+            tables["users"] = lambda: data.ids.to_frame(user).hstack(data.user_table())
+        if "title_table" in data.has:
+            titles = data.own_labels("item")
+            tables["titles"] = lambda: titles.to_frame().hstack(data.title_table())[1:]
+        parameters = list(inspect.signature(function).parameters.values())[1:]
+        more = {
+            p.name: tables[p.name]()
+            for p in parameters
+            if p.name in tables and p.default is p.empty
+        }
+        table = as_polars(function(data.log(), **more), self._its_result)
+        keys = [name for name in (user, _item_column(asking)) if name in table.columns]
+        if user not in table.columns or table.width <= len(keys):
             raise PrimetimeError(
                 f"{self._its_result} has the columns {table.columns}. Expected {user} and at "
                 "least one feature."
             )
-        if table[user].is_duplicated().any():
+        if table[keys].is_duplicated().any():
             raise PrimetimeError(
                 f"{self._its_result} has several rows for one user. Expected one, as from "
                 f'`events.group_by("{user}").agg(...)`.'
@@ -150,8 +197,20 @@ def _is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
-def _in_order(table: pl.DataFrame, key: str, data: History) -> pl.DataFrame:
-    """Return the table's rows for `data.users`, with nulls for those that it lacks."""
-    users = data.ids.to_frame(key)
-    table = table.with_columns(pl.col(key).cast(users[key].dtype, strict=False))
-    return users.join(table, key, "left", maintain_order="left").drop(key)
+def _tables(data: History, wanted: set[str]) -> list[pl.DataFrame]:
+    """Return the tables with a row for each of the history's, if any column is wanted of them."""
+    if not wanted:
+        return []
+    return [*([data.user_table()] if "user_table" in data.has else []), data.row_table()]
+
+
+def _item_column(data: History) -> str:
+    """Return the log's name for its titles where rows are pairs, and otherwise nothing."""
+    return data.own_labels("item").name if data.is_of_pairs and "item" in data.has else ""
+
+
+def _in_order(table: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    """Return the table's rows for these keys, with nulls for those that it lacks."""
+    keys = keys.cast(table[keys.columns].schema, strict=False) if keys.width > 1 else keys
+    table = table.cast(keys.schema, strict=False)
+    return keys.join(table, keys.columns, "left", maintain_order="left").drop(keys.columns)

@@ -21,7 +21,7 @@ class Sessions(Builder):
     A binge is a session of two hours or more.
     """
 
-    needs = ("clock",)
+    needs = ("clock", "one cutoff")
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:

@@ -19,6 +19,7 @@ class Shares(Builder):
 
     pretrains = False
     seeded = False
+    only_chooses_columns = True
 
     def fit(self, data: History, cutoff: datetime) -> State:
         values = self._values(data)

@@ -1,6 +1,7 @@
 """Features from the side tables: a user's own row, and the rows of the titles they watched."""
 
 from datetime import datetime
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -22,16 +23,25 @@ class _SideTable(Builder):
     pretrains = False
     seeded = False
     reads_side_inputs = True
+    only_chooses_columns = True
 
     def table(self, data: History) -> pl.DataFrame:
         return data.user_table()
 
     def ids(self, data: History) -> pl.Series:
         """Return the id that each row of `table` is for."""
-        return data.ids
+        return data.user_ids
 
     def source(self, data: History) -> SideTable:
         return data.side_tables[self.needs[0]]
+
+    def whole(self, data: History) -> pl.DataFrame:
+        """Return the table as its files have it, with nothing hidden."""
+        return self.source(data).frame
+
+    def cutoffs(self, data: History) -> pl.Series:
+        """Return the cutoff of each row of `table`."""
+        return data.local_cutoffs
 
     def fit(self, data: History, cutoff: datetime) -> State:
         table = self.table(data)
@@ -40,7 +50,7 @@ class _SideTable(Builder):
         common = (categories.common_values(n, table[n], np.ones(len(table))) for n in texts)
         columns = pl.DataFrame({"column": used}, {"column": pl.String})
         is_text = pl.col("column").is_in(pl.Series(texts, dtype=pl.String).implode())
-        whole = self.source(data).frame.select(used)
+        whole = self.whole(data).select(used)
         filled = [(column.name, _kind(column)) for column in whole if column.count()]
         return {
             "columns": columns.with_columns(is_text=is_text),
@@ -59,7 +69,7 @@ class _SideTable(Builder):
             if is_text and len(known := categories.known_values(state, name)):
                 columns[name + CATEGORY] = categories.codes_of(values, known)
             elif values.dtype.is_temporal():
-                ago = data.cutoff - values.cast(pl.Datetime("us"))
+                ago = self.cutoffs(data) - values.cast(pl.Datetime("us"))
                 columns[f"{name}_days_ago"] = (ago.dt.total_seconds() / 86400).to_numpy()
             elif not is_text:
                 columns[name] = values.cast(pl.Float32, strict=False).to_numpy()
@@ -81,7 +91,7 @@ class _SideTable(Builder):
         texts = source.texts[name]
         column = texts if kind == "text" else retyped(texts, str(kind), f"{source.name}: {name}")
         rows = column.gather(source.rows_of(self.ids(data))).to_frame()
-        return table_at(f"{source.thing}s", rows, data.spec, data.calendar, data.week)[name]
+        return table_at(f"{source.thing}s", rows, data.spec, data.week, self.cutoffs(data))[name]
 
 
 def _kind(column: pl.Series) -> str:
@@ -93,7 +103,7 @@ def _kind(column: pl.Series) -> str:
 class UserTable(_SideTable):
     """A builder of each user's row in the table of users."""
 
-    needs = ("user_table",)
+    needs: ClassVar[tuple[str, ...]] = ("user_table",)
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         # A set needs a column. Even the gaps in an ignored one could give the label away.
@@ -101,16 +111,46 @@ class UserTable(_SideTable):
         return Features(data.users, columns)
 
 
+class RowColumns(UserTable):
+    """A builder of the columns that the labels and the test file have for each row."""
+
+    needs = ("row columns",)
+
+    def table(self, data: History) -> pl.DataFrame:
+        return data.row_table()
+
+    def whole(self, data: History) -> pl.DataFrame:
+        return data.row_table()
+
+    def _as_trained(self, values: pl.Series, kind: str | None, data: History) -> pl.Series:
+        return values  # Newer rows are read in the trained types.
+
+
+class ItemTable(UserTable):
+    """A builder of the row's own title's row in the table of titles."""
+
+    needs = ("title_table", "pair")
+
+    def table(self, data: History) -> pl.DataFrame:
+        return data.item_table()
+
+    def ids(self, data: History) -> pl.Series:
+        return data.items
+
+
 class TitleTable(_SideTable):
     """A builder of the titles' columns, summed up over what each user watched."""
 
-    needs = ("title_table",)
+    needs = ("title_table", "one cutoff")
 
     def table(self, data: History) -> pl.DataFrame:
         return data.title_table()
 
     def ids(self, data: History) -> pl.Series:
         return data.labels("item")
+
+    def cutoffs(self, data: History) -> pl.Series:
+        return pl.repeat(data.cutoff, len(data.labels("item")), eager=True)
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         row, item, users = data.titles.row, data.titles.item, len(data.users)

@@ -22,7 +22,7 @@ class Simulcast(Builder):
     `on_air` is its last week's audience over its best week's: near 0 once it has ended.
     """
 
-    needs = ("item", "simulcast")
+    needs = ("item", "simulcast", "one cutoff")
     seeded = False
 
     def fit(self, data: History, cutoff: datetime) -> State:

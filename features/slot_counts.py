@@ -17,6 +17,7 @@ def by_start(data: History, weight: str | None = None) -> Array:
 class SlotCounts(Builder):
     """A builder of the number of events that began in each past slot."""
 
+    needs = ("one cutoff",)
     seeded = False
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:

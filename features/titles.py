@@ -20,7 +20,7 @@ class Titles(Builder):
     Its table `popularity` has views, users and completion ratio.
     """
 
-    needs = ("item",)
+    needs = ("item", "one cutoff")
     seeded = False
 
     def fit(self, data: History, cutoff: datetime) -> State:

@@ -67,7 +67,7 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
         latest = {plugins.short_name(name): name for name in own if plugins.is_idea(name)}
         own = [*(name for name in own if not plugins.is_idea(name)), *latest.values()]
         kind = kind_of_task(task)
-        wanted = registry.checked(kind, [*registry.usual(kind), *own, *names(features)])
+        wanted = registry.checked(kind, [*registry.usual_for(task), *own, *names(features)])
         sets = registry.possible(task, wanted, tell=False)
         # Embeddings are slow to build for all users, so only those that a run uses are compared.
         used = {name for config in made for name in config.features}

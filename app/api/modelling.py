@@ -64,7 +64,7 @@ def features(
     ) as task:
         article = kind_of_task(task).article_features if registry.is_article(preset) else ()
         wanted = registry.checked(
-            task.kind, names(sets) or article or registry.usual(task.kind), preset
+            task.kind, names(sets) or article or registry.usual_for(task), preset
         )
         chosen = [FeatureSet(task, reference) for reference in registry.possible(task, wanted)]
         fitted, widths = task.feature_period, {}

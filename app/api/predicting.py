@@ -18,7 +18,7 @@ from primetime.competition.spec import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
 from primetime.ensembles.predict import apply, outside_members, runs_behind
-from primetime.features.engine.registry import builder_class
+from primetime.features.engine.registry import builder_class, possible
 from primetime.kinds.base import Needs, Request, kind_of_task
 from primetime.models.training.finding import all_runs, count_other_runs, named_run, with_folds_of
 from primetime.models.training.runs import Run
@@ -121,7 +121,7 @@ def _needs(task: Task, run: Run) -> Needs:
     runs = runs_behind(task, run)
     sets = {name for each in runs for name in each.feature_sets}
     # The titles to recommend are chosen by a built-in set, whichever sets the run has.
-    built_in = (builder_class(task.kind, name) for name in task.kind.builders)
+    built_in = (builder_class(task.kind, n) for n in possible(task, task.kind.builders, False))
     return Needs(
         everyone=any(map(plugins.is_file, sets)) or any(found.refits for found in built_in),
         fixed_length=not any(each.whole_history for each in runs if not each.origin.members),

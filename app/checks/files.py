@@ -75,7 +75,7 @@ def _repeated_rows(task: LogTask) -> Iterator[Finding]:
     if len(logs) < 2 or len(_distinct_files(task)) < len(logs):
         return
     drawn, seen = np.zeros(len(sources.users), bool), np.zeros(0, np.int64)
-    drawn[some(task.everyone(0), _USERS // 10).rows] = True
+    drawn[some(Sample(0, np.arange(len(drawn), dtype=np.int32)), _USERS // 10).rows] = True
     for log in logs:
         keys = [
             (p["time"] * 1_000_003 + p["user"])[drawn[p["user"]]] for p in sources.numbered(log)

@@ -37,7 +37,7 @@ def check_leaks(task: LogTask, references: Sequence[str]) -> Check:
         probes = [make_probes(task, s, Path(scratch)) for s in samples if len(s.rows)]
         findings = first_faults(task, references, probes, _faults)
     summary = (
-        f"{count(len(references), 'feature set')} on {count(len(samples[0].rows), 'user')}, "
+        f"{count(len(references), 'feature set')} on {count(len(samples[0].rows), task.unit)}, "
         f"with other events after each of {count(len(probes), 'cutoff')}."
     )
     return Check("Leaks", summary, findings)
@@ -60,11 +60,19 @@ def first_faults(
 
 
 def _faults(name: str, builder: Builder[Any], probes: LeakProbes) -> Iterator[Finding]:
-    def built(data: History) -> Features:
-        return transformed(builder, fitted(builder, data, name), replace(data), name)
-
     state = fitted(builder, probes.real, name)
-    real = transformed(builder, state, probes.real, name)
+
+    def built(data: History) -> Features:
+        # Which columns there are may depend on later rows' events, but no value may.
+        own = (
+            state
+            if builder.only_chooses_columns and data.has_own_cutoffs
+            else fitted(builder, data, name)
+        )
+        builder.states.clear()
+        return transformed(builder, own, replace(data), name).rows(probes.compared)
+
+    real = transformed(builder, state, probes.real, name).rows(probes.compared)
     if columns := moved(real, built(probes.other)):
         if unsteady := moved(real, built(probes.real)):
             yield Finding(
@@ -73,12 +81,14 @@ def _faults(name: str, builder: Builder[Any], probes: LeakProbes) -> Iterator[Fi
                 "Draw all chance from `self.seed`, and sort after grouping.",
             )
         yield Finding(
-            f"{name}: {columns} moved when only events from {probes.real.cutoff:%Y-%m-%d %H:%M} on "
+            f"{name}: {columns} moved when only events from {probes.cutoff:%Y-%m-%d %H:%M} on "
             "were changed. It sees the future, so its scores are too good.",
             ONLY_DATA,
         )
-    if columns := moved(
-        real.rows(probes.sources), transformed(builder, state, probes.renumbered, name)
+    if probes.renumbered and (
+        columns := moved(
+            real.rows(probes.sources), transformed(builder, state, probes.renumbered, name)
+        )
     ):
         yield Finding(
             f"{name}: {columns} differs for the same events under another user number. It depends "

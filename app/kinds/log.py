@@ -38,6 +38,7 @@ class LogKind(Kind):
         columns="Columns",
         user_table="side_tables:UserTable",
         title_table="side_tables:TitleTable",
+        logs="running.memories:FurtherLogs",
         deepwalk="DeepWalk",
         node2vec="Node2Vec",
     )

@@ -1,11 +1,18 @@
 """The kinds `binary` and `regression`: one answer for each user, such as who leaves."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
 
 from primetime.competition.answers.one_value import Number, YesOrNo
+from primetime.competition.log.history import History
+from primetime.competition.task import Task
+from primetime.competition.tasks.listed import ListedTask
+from primetime.competition.tasks.newer_rows import read_newer_rows, write_newer_rows
 from primetime.competition.tasks.one_answer import OneAnswerTask
 from primetime.features.engine.registry import OWN_DATA, builders_in
-from primetime.kinds.base import Step
+from primetime.kinds.base import Needs, Request, Step
 from primetime.kinds.horizon import HorizonKind
 from primetime.models.cnn import Cnn
 from primetime.models.cnn_lstm import CnnLstm
@@ -50,7 +57,15 @@ class _OneAnswer(HorizonKind):
     """What the two kinds share."""
 
     task_class = OneAnswerTask
-    builders = {**HorizonKind.builders, **builders_in("features", past_target="PastTarget")}
+    builders = {**HorizonKind.builders} | builders_in(
+        "features",
+        past_target="PastTarget",
+        memories="running.memories:Memories",
+        row_columns="side_tables:RowColumns",
+        pairs="running.pairs:Pairs",
+        item_history="ItemHistory",
+        item_table="side_tables:ItemTable",
+    )
     plan = (
         Step("lgbm", 6, 0, 200),
         Step("cnn", 20, 0, 100),
@@ -58,7 +73,27 @@ class _OneAnswer(HorizonKind):
         Step("linear", 4, 0, 100),
     )
     stacked_features = ("activity",)
-    quick_model = ("lgbm", {"rounds": 40, "learning_rate": 0.2}, ("activity", "past_target"))
+    quick_model = (
+        "lgbm",
+        {"rounds": 40, "learning_rate": 0.2},
+        ("activity", "past_target", "memories", "pairs"),
+    )
+
+    def load(self, folder: Path) -> Task:
+        is_listed = OneAnswerTask.read_keys(self, folder).lists_rows
+        return (ListedTask if is_listed else OneAnswerTask).load(self, folder)
+
+    def write_inference_data(
+        self, task: Any, request: Request, needs: Needs, folder: Path
+    ) -> pl.Series:
+        if task.spec.lists_rows:
+            return write_newer_rows(task, request.files, request.cutoff, folder)
+        return super().write_inference_data(task, request, needs, folder)
+
+    def read_inference_data(self, task: Any, folder: Path) -> tuple[History, pl.Series]:
+        if task.spec.lists_rows:
+            return read_newer_rows(task, folder)
+        return super().read_inference_data(task, folder)
 
 
 class Binary(_OneAnswer):

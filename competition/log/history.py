@@ -10,20 +10,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar, slot_of
+from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar, clock, slot_of
 from primetime.competition.clocks import to_clocks
 from primetime.competition.log.extra_columns import is_extra
 from primetime.competition.log.known_ahead import is_known_ahead, table_at
 from primetime.competition.log.outages import Outage, missing_slots
 from primetime.competition.log.side_tables import SideTable
 from primetime.competition.log.store import OPTIONAL, Store
-from primetime.competition.reading.cells import typed_ids
+from primetime.competition.reading.cells import id_keys, typed_ids
 from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.logs import CODED, Part
 from primetime.competition.reading.values.durations import UNITS
 from primetime.competition.rows import Rows
 from primetime.competition.scoring.objectives import SLOT
-from primetime.competition.spec import Spec
+from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime.errors import PrimetimeError, unknown
 
 DAYS_AGO = "days_ago"
@@ -98,9 +98,90 @@ class History:
         return np.asarray(self.edges[-1] - self._rows.leads.take(self.users))
 
     @property
+    def is_of_users(self) -> bool:
+        """Return whether each row is a user, rather than one that a file lists."""
+        return self._rows.users is self._store.rows.users
+
+    @property
+    def is_of_pairs(self) -> bool:
+        """Return whether each row is a pair of a user and a title."""
+        return self._rows.items is not None
+
+    @property
     def has_own_cutoffs(self) -> bool:
         """Return whether rows have cutoffs of their own, of which `cutoff` is only the limit."""
         return self._rows.lead is not None
+
+    @cached_property
+    def local_cutoffs(self) -> pl.Series:
+        """Return each row's own cutoff, on the competition's clock."""
+        return to_clocks(pl.Series(self.cutoffs), self.calendar.timezone)
+
+    @cached_property
+    def seen_until(self) -> NDArray[np.int64]:
+        """Return the time before which each row sees events.
+
+        That is its cutoff. In a log of dates it is that day's start, since an event of the cutoff's
+        own day may have come after it.
+        """
+        if not self._store.has_dates_only:
+            return self.cutoffs
+        return np.asarray(self.edges[slot_of(self.cutoffs, self.edges).clip(0)])
+
+    @property
+    def user_ids(self) -> pl.Series:
+        """Return the id of each row's user."""
+        return self._store.ids.gather(self.owners)
+
+    @property
+    def items(self) -> pl.Series:
+        """Return the title of each row, where rows are pairs of a user and a title."""
+        if self._rows.items is None:
+            raise PrimetimeError(f"Rows have no item. Name it in {SPEC_FILE}, under [rows].")
+        return self._rows.items.gather(self.users)
+
+    @cached_property
+    def item_codes(self) -> NDArray[np.int64]:
+        """Return the code of each row's title, as in `column("item")`, or 0 if the log lacks it."""
+        own, known = id_keys([self.items, self.labels("item")[1:]])
+        codes = pl.int_range(1, len(known) + 1, eager=True)
+        return own.replace_strict(known, codes, default=0, return_dtype=pl.Int64).to_numpy()
+
+    def row_table(self) -> pl.DataFrame:
+        """Return the rows' own further columns. Dates from a row's cutoff on are hidden."""
+        if self._rows.columns is None:
+            return pl.DataFrame()
+        return self._table("rows", self._rows.columns[self.users])
+
+    @property
+    def logs(self) -> dict[str, "History"]:
+        """Return the same rows' histories in each of the further logs, by name."""
+        more = {name: self._store.first_week - s.first_week for name, s in self._store.logs.items()}
+        return {
+            name: replace(self, _store=store, weeks=self.weeks + more[name], _listed=self._rows)
+            for name, store in self._store.logs.items()
+        }
+
+    def of_rows(self, chosen: NDArray[Any] | slice) -> "History":
+        """Return the history of some of these rows, which must stay in their order."""
+        return replace(self, users=self.users[chosen])
+
+    def last_rows(self) -> "History":
+        """Return each user's latest row, which sees every event that any of their rows sees."""
+        return self.of_rows(np.roll(changes(self.owners), -1))
+
+    def by_checkpoint(self) -> Iterator["History"]:
+        """Yield the rows in groups for which `everyone` is the same, the latest first."""
+        order = np.argsort(self._checkpoints, kind="stable")
+        for rows in np.split(order, np.flatnonzero(changes(self._checkpoints[order]))[1:]):
+            yield self.of_rows(rows)
+
+    @cached_property
+    def _checkpoints(self) -> NDArray[np.int64]:
+        """Return how long before the period's cutoff each row's latest checkpoint lies."""
+        step, anchor = self._rows.checkpoint_days * DAY, self.calendar.edges(0, 0)[0]
+        moments = anchor + (self.cutoffs - anchor) // step * step if step else self.cutoffs
+        return np.asarray(self.edges[-1] - moments)
 
     @property
     def has(self) -> frozenset[str]:
@@ -147,7 +228,13 @@ class History:
 
     def title_table(self) -> pl.DataFrame:
         """Return the side table by code of `item`, as far as it was known at the cutoff."""
-        return self._table("titles", self._store.side_table("title_table"))
+        return self._table(
+            "titles", self._store.side_table("title_table"), self.local_cutoffs.min()
+        )
+
+    def item_table(self) -> pl.DataFrame:
+        """Return each row's own title's row of the side table, as far as it was known."""
+        return self._table("titles", self._store.tables["title_table"].aligned(self.items))
 
     def last_slots(self) -> NDArray[np.float64]:
         """Return the (users,) slot of each one's last event, or NaN for a user without any.
@@ -184,11 +271,16 @@ class History:
         return replace(self, weeks=min(weeks, self.weeks))
 
     def everyone(self) -> "History":
-        """Return the history of all the log's users, at the earliest of these rows' cutoffs."""
+        """Return the history of all the log's users, at the earliest of these rows' checkpoints."""
         rows = self._store.rows
         if self.has_own_cutoffs:
-            rows = replace(rows, lead=np.full(len(rows), self.edges[-1] - self.cutoffs.min()))
+            rows = replace(rows, lead=np.full(len(rows), self._checkpoints.max()))
         return replace(self, users=rows.users, _listed=rows)
+
+    @property
+    def log_key(self) -> str:
+        """Return a name that all histories of the same stored events share."""
+        return str(self._store.folder)
 
     def has_log_of(self, other: object) -> bool:
         """Return whether another history is of the same stored events."""
@@ -214,6 +306,9 @@ class History:
 
     @property
     def cutoff(self) -> datetime:
+        """Return the cutoff on the competition's clock. Where rows have their own, the latest."""
+        if self.has_own_cutoffs and len(self.users):
+            return clock(self.cutoffs.max(), self.calendar.timezone)
         return self.calendar.week_start(self.week)
 
     @property
@@ -314,6 +409,11 @@ class History:
     def labels(self, name: str) -> pl.Series:
         return self._store.labels(self._stored(name)).alias(name)
 
+    def own_labels(self, role: str) -> pl.Series:
+        """Return `labels` in the ids' own type, and under the log's own name for the column."""
+        name = next(name for name, stored in self._names.items() if stored == role)
+        return typed_ids(self.labels(role), self._store.id_types.get(role)).alias(name)
+
     def places(self, name: str, among: pl.Series) -> NDArray[np.int64]:
         """Return, for each of a column's codes, the index of its text in `among`, or -1 if
         absent.
@@ -406,8 +506,9 @@ class History:
         # Rounding undoes the error of the way through seconds, so `ms_played = 30001` can hold.
         return (series.cast(pl.Float64) / UNITS[str(unit)]).round_sig_figs(15)
 
-    def _table(self, name: str, table: pl.DataFrame) -> pl.DataFrame:
-        return table_at(name, table, self.spec, self.calendar, self.week)
+    def _table(self, name: str, table: pl.DataFrame, cutoff: Any = None) -> pl.DataFrame:
+        cutoffs = (cutoff or self.local_cutoffs) if self.has_own_cutoffs else self.cutoff
+        return table_at(name, table, self.spec, self.week, cutoffs)
 
     def _derived(self, name: str) -> NDArray[Any]:
         if name == "user":
@@ -453,10 +554,7 @@ class History:
         """Return each stored block's number, its rows' users, and the span of each row's events."""
         bounds, found = self._store.bounds, []
         first = max(self.weeks - (self._last_weeks or self.weeks), 0) * self.slots
-        since, until = self.edges[np.maximum(first - self._lag, 0)], self.cutoffs
-        if self._store.has_dates_only:
-            # An event of the cutoff's own day may have come after it.
-            until = self.edges[slot_of(until, self.edges).clip(0)]
+        since, until = self.edges[np.maximum(first - self._lag, 0)], self.seen_until
         places = np.split(np.arange(len(self.users)), np.searchsorted(self.owners, bounds[1:-1]))
         for number, own in [(n, own) for n, own in enumerate(places) if len(own)] or [
             (0, places[0])
@@ -470,11 +568,11 @@ class History:
     @cached_property
     def _visible(self) -> list[tuple[int, NDArray[np.int64] | slice, NDArray[np.int64]]]:
         """Return each block's number, its rows before the cutoff, and how many each user has."""
-        found, is_listed = [], self._rows.users is not self._store.rows.users
+        found = []
         for number, _, low, high in self._ranges:
             sizes = high - low
             rows: NDArray[np.int64] | slice = slice(None)
-            if is_listed or sizes.sum() < len(self._store.block(number)["time"]):
+            if not self.is_of_users or sizes.sum() < len(self._store.block(number)["time"]):
                 rows = np.arange(sizes.sum()) + np.repeat(high - sizes.cumsum(), sizes)
             found.append((number, rows, sizes))
         return found

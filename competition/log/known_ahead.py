@@ -1,8 +1,9 @@
 """What of a side table was known at a cutoff, and the key `known_ahead`, which says so."""
 
+from datetime import datetime
+
 import polars as pl
 
-from primetime.competition.calendar import Calendar
 from primetime.competition.clocks import to_clocks
 from primetime.competition.column_names import column_key
 from primetime.competition.spec import Spec
@@ -19,21 +20,22 @@ def snapshot_columns(name: str, columns: list[str], spec: Spec) -> list[str]:
 
 
 def table_at(
-    name: str, table: pl.DataFrame, spec: Spec, calendar: Calendar, week: int
+    name: str, table: pl.DataFrame, spec: Spec, week: int, cutoff: datetime | pl.Series
 ) -> pl.DataFrame:
-    """Return a side table as a row may see it whose cutoff is the start of `week`.
+    """Return a table as rows of this week may see it, at one cutoff or at one for each of its rows.
 
     The table serves the rows of a labels file as it is, but for dates from the cutoff on. At an
     earlier cutoff its values may already reflect the answer, so all but those known ahead are
     empty.
     """
-    times, days, cutoff = pl.selectors.datetime(), pl.selectors.date(), calendar.week_start(week)
-    zone = calendar.timezone
-    table = table.with_columns(to_clocks(c.dt.epoch("us"), zone) for c in table.select(times))
+    times, days = pl.selectors.datetime(), pl.selectors.date()
+    table = table.with_columns(
+        to_clocks(c.dt.epoch("us"), spec.timezone) for c in table.select(times)
+    )
     snapshot = pl.selectors.by_name(snapshot_columns(name, table.columns, spec))
     if week < 0 or not spec.labels:
         return table.with_columns(c.clear(len(table)) for c in table.select(snapshot))
-    times, days = times & snapshot, days & snapshot
+    times, days, end = times & snapshot, days & snapshot, pl.lit(cutoff)
     return table.with_columns(
-        pl.when(times < cutoff).then(times), pl.when(days < cutoff.date()).then(days)
+        pl.when(times < end).then(times), pl.when(days < end.dt.date()).then(days)
     )

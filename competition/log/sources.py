@@ -40,6 +40,7 @@ def input_files(folder: Path, spec: Spec) -> dict[str, list[Path]]:
         "history": () if spec.events else spec.history,
         "labels": spec.labels,
         "sample": [spec.sample] if spec.sample else [],
+        "test": getattr(spec, "test", ()),
         "target_events": spec.target_events if spec.labels else (),
     }
     files = {key: find_files(folder, named, key) for key, named in patterns.items()}

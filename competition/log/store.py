@@ -46,6 +46,7 @@ class Store:
     If `shown` is given, only those columns are visible. Reading one that is `lacking` in any of the
     files is an error. The log's further columns are named "+name". They are slow to read and often
     unused, so they may lie in a second store with the same rows, which `wide` builds on demand.
+    `logs` are the stores of the further logs, whose users have the same numbers.
     """
 
     folder: Path
@@ -57,6 +58,8 @@ class Store:
     wide: "Callable[[], Store] | None" = None
     own_names: Mapping[str, str] | None = None
     id_types: Mapping[str, pl.DataType] = field(default_factory=dict)
+    logs: "Mapping[str, Store]" = field(default_factory=dict)
+    note: str = ""
 
     @cached_property
     def _record(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -67,16 +68,11 @@ def write_inference_data(
     `with_everyone` keeps the competition's other users in the history, though none is predicted.
     `most_weeks` limits the history as `history_weeks` does.
     """
-    moment, files = _moment(task, cutoff), given_files(files)
-    week = None if moment is None else aligned_week(task.calendar, moment)
-    given = _read(task, files, Cache(out / "cache"))
-    known = input_files(task.folder, task.spec)["events"]
-    if week is None:
-        own = set(map(task.cache.digest_file, files)) <= set(map(task.cache.digest_file, known))
-        week = 0 if own or not given.logs else _latest_week(task.calendar, given)
-    weeks = _weeks(task, given, week, most_weeks or task.spec.history_weeks)
+    given = read_given(task, files := given_files(files), Cache(out / "cache"))
+    week = week_to_predict(task, given, files, cutoff)
+    weeks = weeks_of(task, given, week, most_weeks or task.spec.history_weeks)
     edges = task.calendar.edges(week - weeks, week)
-    sources = _with_earlier(task, given, edges, with_everyone) if given.logs else given
+    sources = with_earlier(task, given, edges, with_everyone) if given.logs else given
     counted = count_events(sources, edges)
     new: list[Log | Grid] = [*given.logs, *given.light]
     listed = [sources.numbering(file)["user"].to_numpy() for file in new]
@@ -94,32 +90,69 @@ def write_inference_data(
             users = np.r_[test, np.setdiff1d(users, test)]
     for note in counted.notes if sources is given else ():
         progress.say(note)
-    outages = _outages(task, counted, edges, week, len(users))
-    write_store(sources, edges, counted.events, counted.last_before, outages, out, task.store.kinds)
-    record = {"week": week, "weeks": weeks, "users": np.sort(users).tolist()}
-    write_record(out / "newer.json", record | {"lacking": _lacking(task, given.logs)})
+    write_history(task, given, sources, counted, range(week - weeks, week), np.sort(users), out)
     start = f"{task.calendar.week_start(week):%a %Y-%m-%d %H:%M} {task.spec.timezone}"
     progress.say(f"Predicting from {start} for {count(len(users), 'user')}.")
     return sources.users["spelled"].gather(users)
 
 
-def read_inference_data(task: LogTask, folder: Path) -> tuple[History, pl.Series]:
-    """Return the history that `write_inference_data` put in `folder`, and its users' ids."""
-    record = read_record(folder / "newer.json")
-    lacking, own = frozenset(record["lacking"]), task.store
-    store = Store(
-        folder,
-        task.spec,
-        record["week"] - record["weeks"],
-        own.has,
-        lacking,
-        own.tables,
+def write_history(
+    task: LogTask,
+    given: Sources,
+    sources: Sources,
+    counted: EventCounts,
+    weeks: range,
+    rows: NDArray[Any],
+    out: Path,
+    outages: list[Outage] | None = None,
+) -> None:
+    """Store the `sources` and the further logs in these weeks, for these rows to be predicted."""
+    edges = task.calendar.edges(weeks.start, weeks.stop)
+    if outages is None:
+        outages = _outages(task, counted, edges, weeks.stop, len(rows))
+    write_store(sources, edges, counted.events, counted.last_before, outages, out, task.store.kinds)
+    for log in task.further_logs:
+        (folder := out / f"log-{log.name}").mkdir()
+        kinds = task.store.logs[log.name].kinds
+        log.write(sources.users["spelled"], task.calendar, weeks, folder, kinds)
+    record = {"week": weeks.stop, "weeks": len(weeks), "users": rows.tolist()}
+    write_record(out / "newer.json", record | {"lacking": _lacking(task, given.logs)})
+
+
+def read_history(task: LogTask, folder: Path) -> tuple[Store, History]:
+    """Return the store that `write_history` put in `folder`, and its history."""
+    record, own = read_record(folder / "newer.json"), task.store
+    logs = {
+        log.name: log.opened(folder / f"log-{log.name}", own.ids.dtype) for log in task.further_logs
+    }
+    store = replace(
+        own,
+        folder=folder,
+        first_week=record["week"] - record["weeks"],
+        lacking=frozenset(record["lacking"]),
+        wide=None,
         own_names=own.names,
-        id_types=own.id_types,
+        logs=logs,
     )
     users = np.array(record["users"], np.int32)
-    ids = store.ids.gather(users).cast(pl.String)
-    return History(store, task.calendar, record["weeks"], record["week"], users), ids
+    return store, History(store, task.calendar, record["weeks"], record["week"], users)
+
+
+def read_inference_data(task: LogTask, folder: Path) -> tuple[History, pl.Series]:
+    """Return the history that `write_inference_data` put in `folder`, and its users' ids."""
+    data = read_history(task, folder)[1]
+    return data, data.ids.cast(pl.String)
+
+
+def week_to_predict(
+    task: LogTask, given: Sources, files: Sequence[Path], cutoff: str | datetime | None
+) -> int:
+    """Return the week that begins at the cutoff, or without one the latest that the files reach."""
+    if moment := _moment(task, cutoff):
+        return aligned_week(task.calendar, moment)
+    known = input_files(task.folder, task.spec)["events"]
+    own = set(map(task.cache.digest_file, files)) <= set(map(task.cache.digest_file, known))
+    return 0 if own or not given.logs else _latest_week(task.calendar, given)
 
 
 def aligned_week(calendar: Calendar, cutoff: datetime) -> int:
@@ -134,7 +167,8 @@ def aligned_week(calendar: Calendar, cutoff: datetime) -> int:
     return week
 
 
-def _read(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
+def read_given(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
+    """Read files of events, or of light data, as the competition's own are read."""
     sample = task.sources().sample
     if task.spec.events:
         logs = read_logs(files, task.spec, cache, extras=True)
@@ -162,7 +196,7 @@ def _latest_week(calendar: Calendar, given: Sources) -> int:
     return aligned_week(calendar, given.timeline.guess_cutoff(reached, "add --cutoff {}"))
 
 
-def _weeks(task: LogTask, given: Sources, week: int, most: int | None) -> int:
+def weeks_of(task: LogTask, given: Sources, week: int, most: int | None) -> int:
     """Return how many weeks hold every event before the cutoff, in the files and in the log."""
     if given.logs:
         before = task.calendar.week_start(week) - clock(given.timeline.first[0], task.spec.timezone)
@@ -218,7 +252,7 @@ def _outages(
     return known + later
 
 
-def _with_earlier(
+def with_earlier(
     task: LogTask, given: Sources, edges: NDArray[np.int64], everyone: bool
 ) -> Sources:
     """Add what the competition's log has of each user before their first event in the files.
@@ -230,7 +264,7 @@ def _with_earlier(
         progress.say(f"The events end {short:.1f} days before the cutoff. That counts as silence.")
     if late := given.timeline.between(edges[-1], last + 1):
         progress.say(f"The week to predict has begun: {count(late, 'event')} in it go unused.")
-    own = Sources.read(task.folder, task.spec, task.answer, task.cache, extras=True)
+    own = task.read_sources(task.folder, task.spec, task.answer, task.cache, extras=True)
     both = replace(given, logs=[*given.logs, *own.logs])
     until = np.full(len(both.users), edges[-1] if everyone else np.iinfo(np.int64).min)
     for log in given.logs:

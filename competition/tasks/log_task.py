@@ -31,6 +31,7 @@ from primetime.competition.kind import KindParts
 from primetime.competition.log import prepare, store
 from primetime.competition.log.event_counts import EventCounts
 from primetime.competition.log.extra_columns import is_extra, kinds_of
+from primetime.competition.log.further_logs import FurtherLog, further_logs
 from primetime.competition.log.history import History
 from primetime.competition.log.known_ahead import snapshot_columns
 from primetime.competition.log.outages import IF_REAL, Outage, missing_slots, with_gaps
@@ -48,6 +49,7 @@ from primetime.competition.spec import SPEC_FILE, Spec, read_spec
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, SIDE_TABLES, Task, cache_of
 from primetime.competition.tasks.own_folds import read_folds
 from primetime.runtime import machine
+from primetime.runtime.cache import Cache
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.files import read_record
@@ -57,7 +59,7 @@ from primetime.runtime.progress import count
 _EARLIER_WEEKS = (12, 30)
 _NOT_FOR_READING = (
     *("folds", "folds_file", "seed", "device", "kind", "metric", "higher_is_better"),
-    *("known_ahead", "tables"),
+    *("known_ahead", "tables", "logs"),
 )
 _FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
 
@@ -81,7 +83,7 @@ class LogTask(Task):
     @classmethod
     def load(cls, kind: KindParts, folder: Path) -> Self:
         spec, cache = cls.read_keys(kind, folder), cache_of(folder)
-        sources = remembered(lambda: Sources.read(folder, spec, kind.answer.given(spec), cache))
+        sources = remembered(lambda: cls.read_sources(folder, spec, kind.answer.given(spec), cache))
         files = {
             key: sorted(map(cache.digest_file, paths))
             for key, paths in input_files(folder, spec).items()
@@ -98,7 +100,7 @@ class LogTask(Task):
                     inspect.getfile(cls), inspect.getfile(type(kind.answer))
                 ),
             },
-            lambda out: prepare.prepare(sources(), cls.cutoff_rules, cls.check_labels, out),
+            lambda out: cls.prepare(folder, spec, sources(), out),
         )
         record = read_record(stored / "competition.json")
         # Named one by one: stored runs are found by this key, so a new setting must not change it.
@@ -107,13 +109,23 @@ class LogTask(Task):
         ]
         columns = spec.columns.model_dump(exclude_defaults=True)
         shape = [record[key] for key in ("cutoff", "weeks", "users")]
-        events = digest(
-            [files["events"], files["history"], meaning, columns, shape, *spec.other_reading]
+        parts = [files["events"], files["history"], meaning, columns, shape, *spec.other_reading]
+        if "columns" in record:  # Listed rows are data themselves.
+            parts += [files["labels"], files["test"], settings["rows"], spec.ignore]
+        task = cls(
+            kind=kind,
+            folder=folder,
+            spec=spec,
+            events_key=digest(parts),
+            for_tuning=False,
+            sources=sources,
+            _stored=stored,
+            _record=record,
+            label_week=0,
         )
-        task = cls(kind, folder, spec, events, False, sources, stored, record, 0)
         if not spec.labels:
             task = replace(task, label_week=task.week_before(0))
-        task.table_notes, task.metric  # noqa: B018
+        task.validate()
         sources.cache_clear()
         return task
 
@@ -121,6 +133,26 @@ class LogTask(Task):
     def read_keys(cls, kind: KindParts, folder: Path) -> Spec:
         """Return the folder's competition.toml, checked."""
         return read_spec(folder, cls.spec_class)
+
+    @classmethod
+    def read_sources(
+        cls, folder: Path, spec: Spec, answer: Answer, cache: Cache, extras: bool = False
+    ) -> Sources:
+        """Return the competition's files, read. `extras` are the log's further columns."""
+        return Sources.read(folder, spec, answer, cache, extras)
+
+    @classmethod
+    def prepare(cls, folder: Path, spec: Spec, sources: Sources, out: Path) -> None:
+        """Fill `out` with the calendar, the users and the labels."""
+        prepare.prepare(sources, cls.cutoff_rules, cls.check_labels, out)
+
+    def numbered(self, sources: Sources) -> Sources:
+        """Return what `read_sources` gave, with the users numbered as `prepare` did."""
+        return sources
+
+    def validate(self) -> None:
+        """Stop if the metric, a table or a key about columns does not fit the data."""
+        self.metric, self.table_notes  # noqa: B018
 
     @staticmethod
     def check_labels(sources: Sources, calendar: Calendar, counted: EventCounts) -> str | None:
@@ -240,10 +272,11 @@ class LogTask(Task):
             def build(out: Path) -> None:
                 edges = self.calendar.edges(-self.weeks, 0)
                 sources = (
-                    Sources.read(self.folder, self.spec, self.answer, self.cache, extras=True)
+                    self.read_sources(self.folder, self.spec, self.answer, self.cache, True)
                     if extras
                     else self.sources()
                 )
+                sources = self.numbered(sources)
                 kinds = kinds_of(sources.logs) if extras else None
                 sizes, last_before = self._arrays["events"], self._arrays["last_before"]
                 write_store(sources, edges, sizes, last_before, self.outages, out, kinds, extras)
@@ -265,10 +298,39 @@ class LogTask(Task):
             )
         shown = {*plain.held, *further.difference(OPTIONAL), *tables}
         shown |= {"columns"} if any(map(self.spec.is_used, further)) else set()
-        wide = partial(built, "further columns", True)
         return replace(
-            plain, shown=frozenset(shown), tables=tables, wide=wide, id_types=self._id_types(plain)
+            plain,
+            shown=frozenset(shown | ({"logs"} if self.spec.logs else set())),
+            tables=tables,
+            wide=partial(built, "further columns", True),
+            id_types=self._id_types(plain),
+            logs={log.name: self._stored_log(log, plain) for log in self.further_logs},
         )
+
+    @cached_property
+    def further_logs(self) -> list[FurtherLog]:
+        return further_logs(self.folder, self.spec, self.answer, self.cache)
+
+    def _stored_log(self, log: FurtherLog, main: Store) -> Store:
+        inputs = {
+            "the data": self._stored.name,
+            "the log": log.fingerprint,
+            "the code": self.cache.digest_code(inspect.getfile(FurtherLog)),
+        }
+        write = partial(log.write, self._ids, self.calendar, range(-self.weeks, 0))
+        return log.opened(
+            self.cache.entry(f"further logs/{log.name}", inputs, write, False), main.ids.dtype
+        )
+
+    @property
+    def column_names(self) -> list[str]:
+        """Return the columns of all logs and side tables, which `ignore` may name."""
+        logs = [name for log in (self.store, *self.store.logs.values()) for name in log.names]
+        return [*logs, *(name for t in self.store.tables.values() for name in t.frame.columns)]
+
+    @property
+    def unusual_sets(self) -> frozenset[str]:
+        return frozenset() if self.spec.labels else frozenset({"memories"})
 
     def _withheld(self, table: SideTable) -> list[str]:
         """Return the table's columns that no row may see, since all answers come from the log."""
@@ -278,8 +340,8 @@ class LogTask(Task):
     @cached_property
     def table_notes(self) -> list[str]:
         """Return lines on each side table, and stop if one, or a key about columns, is unfit."""
-        tables, notes = self.store.tables.values(), []
-        known = [*self.store.names, *(name for t in tables for name in t.frame.columns)]
+        tables, known = self.store.tables.values(), self.column_names
+        notes = [log.note for log in self.store.logs.values()]
         whole_tables = [f"{table.thing}s" for table in tables]
         for key, allowed in (("ignore", known), ("known_ahead", known + whole_tables)):
             for name in getattr(self.spec, key):
@@ -302,8 +364,9 @@ class LogTask(Task):
         tables = self.store.tables
         withheld = [f"{t.thing}s, as exported" for t in tables.values() if self._withheld(t)]
         inputs = {
-            SIDE_TABLES: {name: t.fingerprint for name, t in tables.items()},
-            IGNORED: [*self.spec.ignore, *withheld],
+            SIDE_TABLES: {name: t.fingerprint for name, t in tables.items()}
+            | {f"logs.{log.name}": log.fingerprint for log in self.further_logs},
+            IGNORED: [*self.spec.ignore, *withheld, *(f"logs.{name}" for name in self.spec.logs)],
             KNOWN_AHEAD: self.spec.known_ahead,
         }
         return {name: value for name, value in inputs.items() if value}
@@ -346,14 +409,20 @@ class LogTask(Task):
         }
 
     def user_number(self, given: str) -> int:
-        """Of a train or test user. 7 finds 007, unless that is another user's id."""
+        """Return the test or train row with this id. 7 finds 007, unless that is another's id."""
         users = np.union1d(self.train.rows, self.test.rows)
         ids, wanted = self.ids(users), pl.Series([given.strip()])
-        for same in (ids == wanted, plain_integers(ids) == plain_integers(wanted)):
+        exact, is_test = (ids == wanted).to_numpy(), np.isin(users, self.test.rows)
+        for same in (
+            exact & is_test,
+            exact,
+            (plain_integers(ids) == plain_integers(wanted)).to_numpy(),
+        ):
             if same.sum() == 1:
-                return int(users[same.to_numpy()][0])
+                return int(users[same][0])
         raise PrimetimeError(
-            f'There is no train or test user "{given}". Ids look like "{ids[0]}" and "{ids[-1]}"; '
+            f'There is no train or test {self.unit} "{given}". Ids look like "{ids[0]}" and '
+            f'"{ids[-1]}"; '
             f"`primetime export {self.folder} totals --out users.csv` lists them all."
         )
 
@@ -472,15 +541,17 @@ class LogTask(Task):
     def id_column(self) -> str:
         return next(str(name) for name, output in self._record["header"] if output < 0)
 
-    def describe(self) -> list[str]:
+    def describe_data(self) -> str:
         what = count(self.events, "event" if self.spec.events else "active slot")
         when = f"{self.calendar.cutoff:%a %Y-%m-%d %H:%M} {self.calendar.timezone}"
         span = f"up to {when}" if self.spec.events else "of light data"
-        lines = [
-            f"{'Simulated data' if self.simulated else 'Data'}: {what} in "
-            f"{count(self.weeks, 'week')} {span}; "
+        return (
+            f"{what} in {count(self.weeks, 'week')} {span}; "
             f"{len(self.train.rows):,} train and {len(self.test.rows):,} test users."
-        ]
+        )
+
+    def describe(self) -> list[str]:
+        lines = [f"{'Simulated data' if self.simulated else 'Data'}: {self.describe_data()}"]
         with suppress(PrimetimeError):  # A command that fits a model stops with it.
             self.check_size()
             lines += self.describe_labels()

@@ -20,7 +20,7 @@ class _QuickWalk(DeepWalk):
     walks_per_title, walk_length = 8, 12
 
 
-def learn_catalogue(data: History, seed: int) -> State:
+def learn_catalogue(data: History, seed: int, with_neighbours: bool = True) -> State:
     """Return the tables `titles`, `coviewing` and `vectors`. The last two name titles by row."""
     items, users, favourites = data.labels("item"), [], []
     sums: dict[str, Any] = {}
@@ -42,6 +42,8 @@ def learn_catalogue(data: History, seed: int) -> State:
         favourites.append(item[liked])
     seen = sums["viewers"] > 0
     titles = pl.DataFrame({"item": items, "age": age, **sums}).filter(seen)
+    if not with_neighbours:
+        return {"titles": titles}
     title = (seen.cumsum() - 1).take(np.concatenate(favourites))
     return {"titles": titles, **_neighbours(titles, np.concatenate(users), title, seed)}
 

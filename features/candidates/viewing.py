@@ -67,7 +67,7 @@ def rank_in_row(score: str) -> pl.Expr:
 def _days_ago(data: History) -> Array:
     """Return how long ago each day of the history was: 1 for the last."""
     days, slots_a_day = np.arange(7 * data.weeks), data.calendar.slots_a_day
-    if not settings_of(data).skips_outages:
+    if hasattr(data.spec, "candidates") and not settings_of(data).skips_outages:
         return len(days) - days
     return np.asarray(np.ceil(data.slots_ago(days * slots_a_day) / slots_a_day), np.int64)
 

@@ -11,8 +11,14 @@ from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.user_code import plugins
 
 # These sets join every default run on data that has them, and go unmentioned on other data.
-OWN_DATA = ("columns", "user_table", "title_table")
+OWN_DATA = (
+    *("columns", "user_table", "title_table", "logs", "memories"),
+    *("row_columns", "pairs", "item_history", "item_table"),
+)
 _LACKS = {
+    "logs": "further logs under [logs]",
+    "pair": "item under [rows]",
+    "row columns": "further columns in its labels",
     "clock": "times of day",
     "one cutoff": "cutoff that all rows share",
     "item": "title column",
@@ -47,6 +53,11 @@ def is_article(preset: str | None) -> bool:
 def usual(kind: KindParts) -> list[str]:
     """Return the feature sets that `primetime features` builds."""
     return [name for name in kind.builders if name not in kind.built_on_request]
+
+
+def usual_for(task: Task) -> list[str]:
+    """Return those of the kind's usual feature sets that suit this task."""
+    return [name for name in usual(task.kind) if name not in task.unusual_sets]
 
 
 def checked(kind: KindParts, references: Iterable[str], preset: str | None = None) -> list[str]:

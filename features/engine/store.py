@@ -1,6 +1,6 @@
 """Feature sets in the cache. Each state, each block of users and each earlier week is an entry."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -13,11 +13,10 @@ from primetime.competition.folds import Sample
 from primetime.competition.log.history import History
 from primetime.competition.task import Data, Task
 from primetime.features.base import NOT_A_FEATURE, Array, Builder, Features, State
-from primetime.features.engine.calls import fitted, transformed
+from primetime.features.engine.calls import fitted, stacked, transformed
 from primetime.features.engine.registry import builder_class
 from primetime.runtime.arrays import load_arrays, save_arrays
 from primetime.runtime.digests import digest_bytes
-from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.user_code import plugins
 
 _FILE = "columns"
@@ -204,22 +203,3 @@ def joined(sets: Mapping[str, Features]) -> Features:
     return Features(
         users, {n: v for n, v in columns.items() if not n.endswith(NOT_A_FEATURE)}, axes
     )
-
-
-def stacked(parts: Iterable[Features], users: Array) -> Features:
-    """Stack the parts' rows. Only one part needs to be in memory at a time."""
-    columns: dict[str, Array] = {}
-    at, axes = 0, dict[str, str]()
-    for part in parts:
-        if len(part) == len(users):
-            return part
-        kinds = {name: (v.shape[1:], v.dtype) for name, v in part.columns.items()}
-        columns = columns or {n: np.empty((len(users), *s), kind) for n, (s, kind) in kinds.items()}
-        if kinds != {name: (v.shape[1:], v.dtype) for name, v in columns.items()}:
-            raise PrimetimeError(
-                "A builder must give every block of users the same columns and types."
-            )
-        for name, values in part.columns.items():
-            columns[name][at : at + len(part)] = values
-        at, axes = at + len(part), dict(part.axes)
-    return Features(users, columns, axes)

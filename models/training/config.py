@@ -60,6 +60,7 @@ class RunConfig:
         found = model_class(kind, model, preset)
         # A built-in model names the sets of every kind that it serves.
         own = [n for n in found.features if n in kind.builders or plugins.is_file(model)]
+        own = [name for name in own if name not in task.unusual_sets] or own
         usual = possible(task, checked(kind, own, preset), tell=not features)
         chosen = possible(task, checked(kind, features, preset)) if features else usual
         if not chosen:

@@ -6,7 +6,7 @@ import polars as pl
 from primetime.competition.folds import Sample
 from primetime.competition.loading import reopened
 from primetime.competition.task import Task
-from primetime.features.engine.store import stacked
+from primetime.features.engine.calls import stacked
 from primetime.models.base import Features
 from primetime.models.training.finding import named_run
 from primetime.models.training.runs import Run

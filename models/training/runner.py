@@ -13,7 +13,8 @@ import numpy as np
 from primetime.competition.folds import TEST, Sample, Split
 from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
-from primetime.features.engine.store import Entry, FeatureSet, joined, stacked
+from primetime.features.engine.calls import stacked
+from primetime.features.engine.store import Entry, FeatureSet, joined
 from primetime.models.base import Array, Batch, Features, Model
 from primetime.models.fitting import curves, devices
 from primetime.models.training.config import REFIT, RunConfig
@@ -111,7 +112,7 @@ class Runner:
         forecast = any(sample.period > train.period for sample in split.predicts.values())
         rows = self.rows(train, train.period)
         if not split.pooled:
-            period, groups = np.full(len(train.rows), train.period), self.task.groups(train.rows)
+            period, groups = self.task.times(train), self.task.groups(train.rows)
             return Batch(rows, self.task.targets(train), period, forecast, groups=groups)
         parts = chain(self._at_cutoffs(split.pooled, self.sets, train.period), [rows])
         return self._pooled(parts, [*split.pooled, train], forecast)
@@ -131,7 +132,7 @@ class Runner:
         return Batch(
             stacked(parts, rows),
             np.concatenate([self.task.targets(sample) for sample in samples]),
-            np.concatenate([np.full(len(sample.rows), sample.period) for sample in samples]),
+            np.concatenate([self.task.times(sample) for sample in samples]),
             forecast,
             np.concatenate([self.task.selection_bias(sample) for sample in samples]),
             self.task.groups(rows),

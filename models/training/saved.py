@@ -90,7 +90,12 @@ class SavedFeatures:
         name, builder = plugins.short_name(reference), builder_class(self.task.kind, reference)
         state = self._refitted(reference, block) if builder.refits else self._states[name]
         with plugins.blamed(reference):
-            build = partial(transformed, builder(self.run.seed), state, name=name)
+            build = partial(
+                transformed,
+                self._builders.setdefault(name, builder(self.run.seed)),
+                state,
+                name=name,
+            )
             is_own = plugins.is_file(reference) and not plugins.is_idea(reference)
             return self._in_trained_shape(build, block, is_own)
 
@@ -121,6 +126,10 @@ class SavedFeatures:
             found = FeatureSet(self.task, reference)
             self._refits[reference, block.period] = found.state_at(block)
         return self._refits[reference, block.period]
+
+    @cached_property
+    def _builders(self) -> dict[str, Any]:
+        return {}
 
     @cached_property
     def _refits(self) -> dict[tuple[str, int], State]:

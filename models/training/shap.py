@@ -9,7 +9,7 @@ import numpy as np
 from primetime.competition.folds import TEST, Sample
 from primetime.competition.loading import reopened
 from primetime.competition.task import Task
-from primetime.features.engine.store import stacked
+from primetime.features.engine.calls import stacked
 from primetime.models.base import Array, Model
 from primetime.models.layout import for_outputs
 from primetime.models.training.finding import all_runs, named_run

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from primetime.competition.calendar import DAY, SECOND
-from primetime.competition.clocks import to_clocks
+from primetime.competition.clocks import to_clocks, to_moments
 from primetime.competition.column_names import column_key, names_utc
 from primetime.competition.reading import cells
 from primetime.competition.reading.tables import ROW, Table
@@ -76,6 +76,23 @@ def typed_column(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Se
             distinct["cell"], values, default=None, return_dtype=values.dtype
         )
     return column.replace_strict(spelled, texts, return_dtype=texts.dtype)
+
+
+def required_times(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Series:
+    """Return the column beside `ROW` as microseconds since 1970, or stop at a cell that is none."""
+    column = rows.drop(ROW).to_series()
+    moments = _times(table, at, rows, spec, spec.time_format)
+    if moments.has_nulls() and spec.time_format:  # The log's times may be spelled otherwise.
+        moments = _times(table, at, rows, spec)
+    if moments.has_nulls():
+        row = int(moments.is_null().arg_max() or 0)
+        raise table.bad_cell(
+            rows[row, ROW], at, column[row], "Expected a date, or a date and time."
+        )
+    if moments.dtype == pl.Date:
+        zone = "UTC" if names_utc(table.header[at]) else spec.timezone
+        return to_moments(moments.cast(pl.Datetime("us")), zone)
+    return moments.dt.epoch("us")
 
 
 def retyped(texts: pl.Series, kind: str, whose: str) -> pl.Series:
