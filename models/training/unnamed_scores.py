@@ -8,15 +8,16 @@ and submissions know them by their digests.
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from primetime.competition.folds import TEST
+from primetime.competition.folds import BACKTEST, OOF, TEST
+from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.tasks.titles import TitlesTask
 from primetime.models.training.runs import ADOPTED, RECORD
 from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest, digest_bytes
 from primetime.runtime.files import atomic_folder, read_record, write_record
 
+_FEWEST = 100
 _QUOTAS = {"own": 80, "popular": 30, "coviewed": 20, "near": 5, "rising": 5}
 
 
@@ -24,23 +25,33 @@ def adopt_unnamed_scores(task: TitlesTask, home: Path) -> bool:
     """Return whether `home` holds such runs of this task, and if so store their titles."""
     if (record := home / ADOPTED / RECORD).exists():
         return bool(read_record(record)["fingerprint"] == task.fingerprint)
-    file = next(home.glob(f"[!.]*/{TEST}.parquet"), None)
-    if not file or "title" in (columns := pl.scan_parquet(file, glob=False).collect_schema()):
+    if not (count := _outputs(task, home)):
         return False
-    settings = {"candidates": {"count": len(columns) - 1, "quotas": _QUOTAS}}
-    # Another kind's runs have a number of columns that no list of candidates has.
-    if len(columns) <= 100 or _fingerprint(then := task.with_settings(settings)) != home.name:
+    settings = {"candidates": {"count": count, "quotas": _QUOTAS}}
+    if _fingerprint(then := task.with_settings(settings)) != home.name:
         return False
     samples = {**dict.fromkeys(then.validations, then.train), TEST: then.test}
     with locked(home / ADOPTED):
         if not record.exists():
             with atomic_folder(home / ADOPTED) as draft:
                 for output, sample in samples.items():
-                    blank = np.zeros((len(sample.rows), len(columns) - 1), np.float32)
+                    blank = np.zeros((len(sample.rows), count), np.float32)
                     then.predictions(sample, blank).save(draft / f"{output}.parquet")
                 adopted = {"fingerprint": task.fingerprint, "task_settings": settings}
                 write_record(draft / RECORD, adopted, durable=True)
     return True
+
+
+def _outputs(task: TitlesTask, home: Path) -> int:
+    """Return how many unnamed scores each user has, or 0 if they cannot be this task's.
+
+    That spares making candidates for a folder of other rows, or of another kind.
+    """
+    file = next(home.glob(f"[!.]*/{BACKTEST if task.label_week else OOF}.parquet"), None)
+    if not file or isinstance(stored := Predictions.load(file), TitleScores):
+        return 0
+    count = stored.values.shape[1]
+    return count if count >= _FEWEST and stored.ids.equals(task.ids(task.train.rows)) else 0
 
 
 def _fingerprint(task: TitlesTask) -> str:
