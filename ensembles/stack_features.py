@@ -16,7 +16,7 @@ from primetime.models.xgb import Xgb
 class _Corrector(Xgb):
     """Trees that start from the plain stack, so that they learn only what the features add."""
 
-    def start(self, features: Features) -> Array | None:
+    def start(self, features: Features) -> Array:
         return features.columns["stack"]
 
 
@@ -50,5 +50,6 @@ class StackFeatures(Stack):
 
     def _widened(self, members: Members) -> Features:
         runs = {f"run_{number}": values for number, values in enumerate(members.predictions)}
-        columns = {**members.features.columns, **runs, "stack": self.margin(members)}
-        return Features(members.features.users, columns)
+        runs["stack"], features = self.margin(members), members.features
+        axes = {**features.axes, **dict.fromkeys(runs, self.objective.axis)}
+        return Features(features.users, {**features.columns, **runs}, axes)

@@ -50,7 +50,7 @@ class Features:
 
     users: NDArray[np.int32]
     columns: Mapping[str, Array]
-    axes: Mapping[str, str] = field(default_factory=dict)
+    axes: Mapping[str, str | None] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.users)

@@ -145,7 +145,7 @@ class HorizonTask(LogTask):
 
     def check_size(self) -> None:
         can_train = self.spec.labels or not self.label_week or self._training(self.label_week)
-        if not can_train or (self.label_week and not len(self.train.rows)):
+        if not can_train:
             parts = 2 + (self.for_tuning and not self.spec.labels)
             job = "A search" if self.for_tuning else "A backtest"
             longest = (self.weeks - 1) // parts

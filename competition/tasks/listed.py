@@ -43,7 +43,6 @@ class ListedTask(OneAnswerTask):
     unit = "row"
     stage = "the training rows"
     searched = "some of the labelled rows"
-    targets_vary = False
 
     @classmethod
     def read_sources(

@@ -70,7 +70,7 @@ def _kept_as(kind: np.dtype[Any]) -> str:
 def stacked(parts: Iterable[Features], users: Array) -> Features:
     """Stack the parts' rows. Only one part needs to be in memory at a time."""
     columns: dict[str, Array] = {}
-    at, axes = 0, dict[str, str]()
+    at, axes = 0, dict[str, str | None]()
     for part in parts:
         if len(part) == len(users):
             return part

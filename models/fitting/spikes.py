@@ -28,7 +28,8 @@ def capped(amounts: Array, users: Array, period: Array) -> Array:
     size, time = pl.col("size"), pl.col("period")
     rows = pl.DataFrame({"user": users, "period": period, "size": np.abs(amounts[:, 0])})
     peaks = rows.group_by("user").agg(size.max()).filter(size > 0)["size"]
-    if len(peaks) < 2 * _PLACE:
+    # Within one period, a spike cannot be told from a large customer.
+    if len(peaks) < 2 * _PLACE or not np.ptp(period):
         return amounts
     is_long = (time.max() - time.min()).over("user") > (time.max() - time.min()) / 2
     steady = rows.select(pl.when(is_long).then(size.min().over("user")).otherwise(0)).to_numpy()
