@@ -52,16 +52,16 @@ class Steps:
             *_OPENING,
             change=views.diff(),
             ageing=pl.col("age").log().diff().clip(1e-3),
-            trust=(_LIKES_NOISE / (_LIKES_NOISE + noise)).fill_null(0),
+            shrinkage=(_LIKES_NOISE / (_LIKES_NOISE + noise)).fill_null(0),
             likes=likes.diff().fill_null(0),
             per_like=(own((views - likes).median()) - 4.5).clip(-2, 3).fill_null(0),
             size=(own(views.median()) - 11.5).clip(-5, 5),
             weekday=pl.col("end") // DAY % 7,
             days=((days + days.shift()) / 2).log(),
         ).filter(spans["video"] == spans["video"].shift())
-        ageing, trust, per_like, size = map(pl.col, ("ageing", "trust", "per_like", "size"))
-        likes = pl.col("likes").clip(-3, 3) * trust
-        slope = own(likes.sum()) / (own((ageing * trust).sum()) + 0.1)
+        ageing, shrinkage, per_like, size = map(pl.col, ("ageing", "shrinkage", "per_like", "size"))
+        likes = pl.col("likes").clip(-3, 3) * shrinkage
+        slope = own(likes.sum()) / (own((ageing * shrinkage).sum()) + 0.1)
         steps = steps.with_columns(likes=likes, slope=slope, jolt=pl.col("likes") - slope * ageing)
         likes, jolt = pl.col("likes"), pl.col("jolt")
         before, after, *jolts = (
@@ -71,13 +71,13 @@ class Steps:
         )
         terms = [
             *(likes * other for other in (1, ageing, per_like, size, likes.abs())),
-            *(ageing * other for other in (1, ageing, trust, pl.col("slope"), per_like)),
-            *(trust, per_like, size, before, after),
+            *(ageing * other for other in (1, ageing, shrinkage, pl.col("slope"), per_like)),
+            *(shrinkage, per_like, size, before, after),
             *(pl.col("weekday") == day for day in range(7)),
             *(pl.col(name) * ageing**power for name in _OPENING for power in (1, 2)),
         ]
         spreads = [
-            *(pl.lit(1), ageing.clip(0.05).log(), trust, per_like, size, pl.col("days")),
+            *(pl.lit(1), ageing.clip(0.05).log(), shrinkage, per_like, size, pl.col("days")),
             *((size + 0.1).log() for size in (likes.abs(), jolt.abs(), jolts[0] + jolts[1])),
             (own(jolt.abs().median()) + 0.03).log(),
         ]

@@ -240,7 +240,7 @@ class Task(ABC):
         """Return the train rows' answers, in the submission's form."""
         return self.frame(self.ids(self.train.rows), self.labels)
 
-    def earlier(self, rows: int) -> list[Sample]:
+    def pretraining_samples(self, rows: int) -> list[Sample]:
         """Return about this many rows of earlier periods, for a model to pretrain on."""
         return []
 
@@ -381,7 +381,7 @@ class Task(ABC):
         )
 
     @property
-    def question(self) -> list[Any]:
+    def fingerprint_parts(self) -> list[Any]:
         """Return what else makes scores comparable, such as a metric that is not the default."""
         return []
 
@@ -396,4 +396,4 @@ class Task(ABC):
         arrays = (self.train.rows, self.true_answers, self.folds, self.test.rows)
         contents = [digest_bytes(array.tobytes()) for array in arrays]
         ids = self.submission_ids.sort().to_list()
-        return digest([self.events_key, self.train.period, contents, ids, *self.question])
+        return digest([self.events_key, self.train.period, contents, ids, *self.fingerprint_parts])

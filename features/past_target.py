@@ -23,9 +23,9 @@ class PastTarget(Builder):
         past: list[Array] = []
         while len(past) < _HORIZONS:
             if data.missing[-spec.span :].any():
-                data = data.earlier(1)
+                data = data.as_of(data.week - 1)
             else:
                 past.append(target_values(data, spec))
-                data = data.earlier(spec.span)
+                data = data.as_of(data.week - spec.span)
         mean = np.average(past, axis=0, weights=0.7 ** np.arange(_HORIZONS))
         return Features(data.users, {"last": past[0], "before_last": past[1], "mean": mean})

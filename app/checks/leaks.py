@@ -53,7 +53,7 @@ def first_faults(
     findings: list[Finding] = []
     with progress.step("Leak test", len(references), quiet=True):
         for found in progress.counted(FeatureSet(task, reference) for reference in references):
-            with plugins.blamed(found.reference):
+            with plugins.running_user_code(found.reference):
                 shown = (f for probe in probes for f in faults(found.name, found.builder, probe))
                 findings += islice(chain(shown, _opened_inputs(task, found.reference)), 1)
     return findings

@@ -286,9 +286,9 @@ class History:
         """Return whether another history is of the same stored events."""
         return isinstance(other, History) and other._store.folder == self._store.folder
 
-    def earlier(self, weeks: int) -> "History":
-        """Return this history as it was at a cutoff that many weeks earlier."""
-        return replace(self, week=self.week - max(weeks, 0))
+    def as_of(self, week: int) -> "History":
+        """Return this history as it was at that week's cutoff, or as it is for a later week."""
+        return replace(self, week=min(week, self.week))
 
     @property
     def ids(self) -> pl.Series:

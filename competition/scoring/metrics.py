@@ -19,7 +19,7 @@ _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 def pooled_auc(truth: Array, predicted: Array) -> float:
     """Return one ROC AUC over all user x slot cells, rather than the mean of each slot's AUC.
 
-    It is the share of pairs of an active and an idle cell that are in order; a tie counts half.
+    It is the share of pairs of a positive and a negative cell that are in order; a tie counts half.
     """
     if truth.min() == truth.max():
         raise PrimetimeError(f"Every answer is {truth.min():g}. An AUC needs both 0 and 1.")

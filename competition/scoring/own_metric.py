@@ -43,7 +43,7 @@ def own_metric(
             with np.errstate(all="ignore"):
                 return float(own[0](*both))
         except Exception:
-            with plugins.blamed(str(file)):
+            with plugins.running_user_code(str(file)):
                 raise
 
     name, code = own[0].__name__, digest_code([file])

@@ -66,7 +66,7 @@ class HorizonTask(LogTask):
         return super().has | ({"target"} if self.spec.target else set())
 
     @property
-    def question(self) -> list[Any]:
+    def fingerprint_parts(self) -> list[Any]:
         return [self.kind.name, self.spec.target, self.spec.horizon, self.metric_key]
 
     @cached_property
@@ -92,7 +92,7 @@ class HorizonTask(LogTask):
         """Return the users whose horizon at this period a model can learn from."""
         return self.known(period)
 
-    def earlier(self, rows: int) -> list[Sample]:
+    def pretraining_samples(self, rows: int) -> list[Sample]:
         """Return nothing, since every fit has the earlier horizons among its own rows."""
         return []
 

@@ -238,7 +238,7 @@ class LogTask(Task):
         return values
 
     @property
-    def question(self) -> list[Any]:
+    def fingerprint_parts(self) -> list[Any]:
         return [] if self.metric_key == AUC.key else [self.metric_key]
 
     def with_metric(self, name: str, key: str) -> Self:
@@ -478,7 +478,7 @@ class LogTask(Task):
         folds = range(self.folds.max() + 1)
         return [Blending(f"fold-{n}", self.folds != n, self.folds == n, True) for n in folds]
 
-    def earlier(self, rows: int) -> list[Sample]:
+    def pretraining_samples(self, rows: int) -> list[Sample]:
         """About `rows` user-weeks from before every split's training week, to pretrain on."""
         samples: list[Sample] = []
         week = self._first_week

@@ -10,7 +10,7 @@ from primetime.competition.folds import Sample
 from primetime.competition.loading import reopened
 from primetime.competition.task import Task
 from primetime.features.base import Builder
-from primetime.features.engine.store import Entry, FeatureSet, earlier_features
+from primetime.features.engine.store import Entry, FeatureSet, sample_features
 from primetime.runtime import progress
 from primetime.runtime.jobs.executor import Executor, Job
 
@@ -22,12 +22,12 @@ def build(
     sets: Sequence[FeatureSet],
     executor: Executor,
     periods: Iterable[tuple[int, int]],
-    earlier: Sequence[Sample] = (),
+    pretraining_samples: Sequence[Sample] = (),
     pooled: Sequence[tuple[Sample, int]] = (),
 ) -> None:
     """Build all rows' features for each (period, week of the state).
 
-    Also build those of the `earlier` samples for pretraining, and of each `pooled` sample for a
+    Also build those of the `pretraining_samples`, and of each `pooled` sample for a
     model that is fitted at the week beside it.
     """
     if not sets:
@@ -58,10 +58,11 @@ def build(
         for number, block in enumerate(task.history(task.everyone(period)).blocks())
         if (references := lacking(sets, lambda found: found.block_entry(block, fitted)))  # noqa: B023
     ]
-    wanted = [*((pretraining, s, 0) for s in earlier), *((sets, s, at) for s, at in pooled)]
+    wanted = [(pretraining, sample, 0) for sample in pretraining_samples]
+    wanted += [(list(sets), sample, at) for sample, at in pooled]
     drawn, planned = [], set[str]()
     for among, sample, fitted in wanted:
-        entries = ((found, found.earlier_entry(sample, fitted)) for found in among)
+        entries = ((found, found.sample_entry(sample, fitted)) for found in among)
         new = {f.reference: e.name for f, e in entries if e.name not in planned and f.lacks(e)}
         planned.update(new.values())
         drawn += [(list(new), sample.period, sample.rows.tolist(), fitted)] * bool(new)
@@ -78,7 +79,7 @@ def build(
     first: list[Job] = [("state", *job) for job in states]
     then: list[Job] = [("block", *job) for job in blocks]
     # Pretraining's samples fit their own states, so they need not wait for the others.
-    (then if pooled else first).extend(("earlier", *job) for job in drawn)
+    (then if pooled else first).extend(("sample", *job) for job in drawn)
     light = task.events > _WORTH_SHARING
     label = f"Features: {progress.count(len(names), 'set')}"
     with progress.step(label, len(states) + len(blocks) + len(drawn)):
@@ -91,7 +92,7 @@ def _slowness(builder: Builder[Any]) -> tuple[bool, bool]:
 
 
 def _part_here(address: Job, part: str, *arguments: Any) -> None:
-    builds: dict[str, Callable[..., None]] = {"state": _state, "block": _block, "earlier": _earlier}
+    builds: dict[str, Callable[..., None]] = {"state": _state, "block": _block, "sample": _sample}
     builds[part](reopened(*address), *arguments)
 
 
@@ -105,6 +106,6 @@ def _block(task: Task, references: list[str], period: int, fitted: int, number: 
         FeatureSet(task, reference).block(block, fitted)
 
 
-def _earlier(task: Task, references: list[str], period: int, users: list[int], fitted: int) -> None:
+def _sample(task: Task, references: list[str], period: int, users: list[int], fitted: int) -> None:
     sample = Sample(period, np.array(users, np.int32))
-    earlier_features([FeatureSet(task, reference) for reference in references], sample, fitted)
+    sample_features([FeatureSet(task, reference) for reference in references], sample, fitted)

@@ -70,7 +70,7 @@ class FeatureSet:
         name = f"week{block.period}-state{fitted}/{block.users[0]}-{block.users[-1]}"
         return self._entry(name)
 
-    def earlier_entry(self, sample: Sample, fitted: int) -> Entry:
+    def sample_entry(self, sample: Sample, fitted: int) -> Entry:
         name = f"earlier{sample.period}-state{self.state_period(sample.period, fitted)}"
         return self._entry(f"{name}-{len(sample.rows)}", digest_bytes(sample.rows.tobytes()))
 
@@ -96,7 +96,7 @@ class FeatureSet:
         """Return the state at the cutoff of a history, which may be of files given to `predict`."""
         if data.has_log_of(self.task.history(Sample(data.period, data.users))):
             return self.state(data.period)
-        with plugins.blamed(self.reference):
+        with plugins.running_user_code(self.reference):
             return fitted(self.builder, data.everyone(), self.name)
 
     def block(self, block: Data, fitted: int) -> Features:
@@ -120,25 +120,25 @@ class FeatureSet:
 
     def at_own_cutoff(self, sample: Sample, names: Sequence[str]) -> Features:
         """Return at least these columns, from the state of the sample's own period."""
-        if self.lacks(self.earlier_entry(sample, sample.period)):
+        if self.lacks(self.sample_entry(sample, sample.period)):
             return self.of(sample, sample.period, names)
-        return self.earlier([sample], sample.period)
+        return self.features_at_cutoffs([sample], sample.period)
 
     def at(self, period: int, fitted: int) -> Features:
         return self.of(self.task.everyone(period), fitted)
 
-    def earlier(self, samples: Sequence[Sample], fitted: int = 0) -> Features:
+    def features_at_cutoffs(self, samples: Sequence[Sample], fitted: int = 0) -> Features:
         """Return the samples' features stacked, each from a state fitted at its own cutoff.
 
         A builder that does not pretrain has one state for them all: that of week `fitted`.
         """
-        parts = (earlier_features([self], sample, fitted)[0] for sample in samples)
+        parts = (sample_features([self], sample, fitted)[0] for sample in samples)
         return stacked(parts, np.concatenate([sample.rows for sample in samples]))
 
     def transform(self, block: Data, fitted: int) -> Features:
         """Build one block's features from the state of week `fitted`, without the cache."""
         state = self.state(fitted)
-        with plugins.blamed(self.reference), self.task.cache.watching(self.reference):
+        with plugins.running_user_code(self.reference), self.task.cache.watching(self.reference):
             return transformed(self.builder, state, block, self.name)
 
     def cached(self, entry: Entry, users: Array, make: Callable[[], Features]) -> Features:
@@ -162,11 +162,11 @@ class FeatureSet:
         return Entry(f"features/{self.name}/{part}", inputs)
 
     def _built(self, entry: Entry, build: Callable[[Path], None]) -> Path:
-        with plugins.blamed(self.reference), self.task.cache.watching(self.reference):
+        with plugins.running_user_code(self.reference), self.task.cache.watching(self.reference):
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
 
 
-def earlier_features(sets: Sequence[FeatureSet], sample: Sample, fitted: int) -> list[Features]:
+def sample_features(sets: Sequence[FeatureSet], sample: Sample, fitted: int) -> list[Features]:
     """Return each set's features of an earlier sample. The sets share each block that they read."""
 
     @cache
@@ -183,7 +183,7 @@ def earlier_features(sets: Sequence[FeatureSet], sample: Sample, fitted: int) ->
         return stacked((parts.pop(at) for parts in by_block()), sample.rows)
 
     return [
-        each.cached(each.earlier_entry(sample, fitted), sample.rows, partial(own, at))
+        each.cached(each.sample_entry(sample, fitted), sample.rows, partial(own, at))
         for at, each in enumerate(sets)
     ]
 

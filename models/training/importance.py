@@ -57,7 +57,7 @@ def _shuffled_here(
     task = saved.task
     rows = stacked(map(saved.rows, task.history(sample).blocks()), sample.rows)
     truth, order = task.truth(sample), np.random.default_rng(0).permutation(len(rows))
-    with plugins.blamed(saved.config.model):
+    with plugins.running_user_code(saved.config.model):
         model = saved.models()[0][0]
 
         def loss(features: Features) -> float:

@@ -78,7 +78,7 @@ class Runner:
     def pretraining_samples(self) -> list[Sample]:
         """Return the samples that the model pretrains on, if it pretrains."""
         rows = self.config.params.get("pretrain_rows", 0)
-        return self.task.earlier(rows) if rows and self.pretraining_sets else []
+        return self.task.pretraining_samples(rows) if rows and self.pretraining_sets else []
 
     def run(self, splits: Sequence[Split]) -> Outcome:
         fits = [(seed, split, self.fitted(seed, split)) for seed in self.seeds for split in splits]
@@ -122,7 +122,9 @@ class Runner:
     ) -> Iterator[Features]:
         """Yield each earlier sample's features, as they were at its own cutoff."""
         for sample in samples:
-            yield self._joined({found.name: found.earlier([sample], fitted) for found in sets})
+            yield self._joined(
+                {found.name: found.features_at_cutoffs([sample], fitted) for found in sets}
+            )
 
     def _pooled(
         self, parts: Iterable[Features], samples: Sequence[Sample], forecast: bool = False
@@ -205,7 +207,10 @@ class Runner:
             "an attribute that cannot be saved, such as a function, define `save` and `load`."
         )
         try:
-            with plugins.blamed(self.config.model), self.task.cache.watching(self.config.model):
+            with (
+                plugins.running_user_code(self.config.model),
+                self.task.cache.watching(self.config.model),
+            ):
                 model = self.model(seed)
                 model.load(folder / "model")
                 again = np.asarray(model.predict(rows), np.float32)
@@ -241,7 +246,10 @@ class Runner:
             work(out)
             write_record(out / "time.json", {"seconds": time.monotonic() - began})
 
-        with plugins.blamed(self.config.model), self.task.cache.watching(self.config.model):
+        with (
+            plugins.running_user_code(self.config.model),
+            self.task.cache.watching(self.config.model),
+        ):
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
 
     def _check(self, predicted: Array, shape: tuple[int, ...]) -> None:

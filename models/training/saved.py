@@ -89,7 +89,7 @@ class SavedFeatures:
         """Return one set's features of a block. A set that refits need not be among the run's."""
         name, builder = plugins.short_name(reference), builder_class(self.task.kind, reference)
         state = self._refitted(reference, block) if builder.refits else self._states[name]
-        with plugins.blamed(reference):
+        with plugins.running_user_code(reference):
             build = partial(
                 transformed,
                 self._builders.setdefault(name, builder(self.run.seed)),
@@ -169,7 +169,7 @@ class Saved:
     def predict(self, data: Data, ids: pl.Series) -> Predictions:
         """Return the mean of the folds' models for the data's rows, which have these ids."""
         parts = []
-        with plugins.blamed(self.config.model):
+        with plugins.running_user_code(self.config.model):
             models = [model for folds in self.models() for model in folds]
             for block in data.blocks():
                 built = cache(partial(self.features.built, block))

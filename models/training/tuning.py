@@ -121,7 +121,7 @@ def _drawn(
     """Draw the next trial. The first has the defaults, and each has its own seed for resuming."""
     number = studies.drawn(study)
     held = study.user_attrs["fixed"] if number else start
-    with warnings.catch_warnings(action="ignore"), plugins.blamed(config.model):
+    with warnings.catch_warnings(action="ignore"), plugins.running_user_code(config.model):
         sampler = optuna.samplers.TPESampler(seed=task.spec.seed + number)
         study.sampler = optuna.samplers.PartialFixedSampler(held, sampler)
         trial = study.ask()

@@ -59,6 +59,6 @@ def _fingerprint(task: TitlesTask) -> str:
     arrays = (task.train.rows, task.labels, task.folds, task.test.rows)
     contents = [digest_bytes(array.tobytes()) for array in arrays]
     ids = task.submission_ids.sort().to_list()
-    question = [task.kind.name, task.spec.target, task.spec.horizon, task.metric_key]
+    parts = [task.kind.name, task.spec.target, task.spec.horizon, task.metric_key]
     lists = [digest_bytes(task.candidates(s).tobytes()) for s in (task.train, task.test)]
-    return digest([task.events_key, task.train.period, contents, ids, *question, *lists])
+    return digest([task.events_key, task.train.period, contents, ids, *parts, *lists])

@@ -83,7 +83,7 @@ def find(reference: str, base: type, built_in: Mapping[str, Any], what: str) -> 
 
 
 @contextmanager
-def blamed(reference: str) -> Iterator[None]:
+def running_user_code(reference: str) -> Iterator[None]:
     """Let a user's code in this block import its neighbours, and make errors name its line."""
     if not is_file(reference) or not Path(reference).is_file():
         yield
@@ -172,7 +172,7 @@ def load(path: Path) -> ModuleType:
         spec = importlib.util.spec_from_file_location(name, path, submodule_search_locations=folder)
         assert spec
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        with blamed(str(path)):
+        with running_user_code(str(path)):
             exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
         _loaded[key] = module
     sys.modules[name] = _loaded[key]

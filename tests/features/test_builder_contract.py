@@ -93,7 +93,7 @@ def test_events_after_a_cutoff_change_no_feature(task, futures, name, week):
     users = task[name].known(week).rows
     assert_same(ours.at(week, week).of(users), theirs.at(week, week).of(users))
     if week:
-        assert_same(*(FeatureSet(t, name).earlier([t.known(week)], week) for t in both))
+        assert_same(*(FeatureSet(t, name).features_at_cutoffs([t.known(week)], week) for t in both))
 
 
 @every_builder

@@ -126,7 +126,7 @@ def test_a_network_does_not_depend_on_the_folds_fitted_before_it(task, tmp_path)
 def test_one_week_of_history_and_two_slots_a_day(tmp_path, model):
     recent = random_events().filter(pl.col("event_time") >= END - WEEK)
     task = load_task(write_log(tmp_path, recent, 'slot_starts = ["01:00", "13:00"]'))
-    assert task.earlier(1000) == []
+    assert task.pretraining_samples(1000) == []
     assert fold(task, quick(task, model)).predictions["test"].values.shape[1] == 14
 
 

@@ -60,8 +60,8 @@ def draw_roc(panels: list[Any], truth: Array, predicted: Array, words: Words) ->
     """Add the ROC curve to the panels."""
     rows, yes, no = words
     steps = np.r_[np.unique(np.quantile(predicted, np.linspace(0, 1, 200))), np.inf]
-    idle, active = (np.sort(predicted[truth == label]) for label in (0, 1))
-    false, true = (1 - np.asarray(v.searchsorted(steps)) / len(v) for v in (idle, active))
+    negatives, positives = (np.sort(predicted[truth == label]) for label in (0, 1))
+    false, true = (1 - np.asarray(v.searchsorted(steps)) / len(v) for v in (negatives, positives))
     found = np.interp(0.1, false[::-1], true[::-1])
     caption = f"Taking a tenth of the {rows} with {no} finds {found:.0%} of those with {yes}."
     with drawn(panels, "ROC curve", caption) as axes:

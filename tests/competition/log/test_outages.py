@@ -45,7 +45,11 @@ def test_it_is_found_said_and_gives_no_labels_and_no_events(tmp_path, first, day
     assert f"silent from {CUTOFF - timedelta(first):%a %Y-%m-%d}" in " ".join(task.describe())
     assert len(task.cleaned_events()) == len(without(first, days))
     silent_weeks = {slot // 28 - 12 for slot in range(start, start + 4 * days)}
-    learned = [*task.earlier(10_000), task.tuning_split().train, *(s.train for s in task.splits)]
+    learned = [
+        *task.pretraining_samples(10_000),
+        task.tuning_split().train,
+        *(s.train for s in task.splits),
+    ]
     assert not silent_weeks & {sample.period for sample in learned}
 
 

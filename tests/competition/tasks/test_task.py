@@ -28,14 +28,14 @@ def test_without_labels_the_last_whole_week_is_the_label_week(tmp_path):
     assert task.validations == ["backtest", "oof"]
     backtest = task.splits[-1]
     assert (backtest.train.period, backtest.predicts["backtest"].period) == (-2, -1)
-    assert max(sample.period for sample in task.earlier(10**6)) == -3
+    assert max(sample.period for sample in task.pretraining_samples(10**6)) == -3
 
 
 def test_a_target_week_has_only_users_seen_before_it(tmp_path):
     late = pl.DataFrame({"user_id": [99], "event_time": [END - 3.5 * WEEK]})
     events = pl.concat([random_events(), late], how="diagonal_relaxed")
     task = load_task(write_log(tmp_path, events, f"cutoff = {CUTOFF.isoformat()}"))
-    assert {s.period: "99" in task.ids(s.rows) for s in task.earlier(10**6)} == {
+    assert {s.period: "99" in task.ids(s.rows) for s in task.pretraining_samples(10**6)} == {
         -3: True,
         -4: False,
         -5: False,
@@ -43,7 +43,7 @@ def test_a_target_week_has_only_users_seen_before_it(tmp_path):
 
 
 def test_pretraining_keeps_to_its_row_limit(folder):
-    assert sum(len(sample.rows) for sample in load_task(folder).earlier(100)) == 100
+    assert sum(len(sample.rows) for sample in load_task(folder).pretraining_samples(100)) == 100
 
 
 def test_own_columns_ids_zone_and_slots_across_a_clock_change(tmp_path):
