@@ -199,6 +199,10 @@ class Task(ABC):
         """Return `table` with the typed ids of `keys`, to join with other tables."""
         return self.table(ids, values).with_columns(self.keys(ids))
 
+    def submission(self, ids: pl.Series, values: Array, held_out: Predictions) -> pl.DataFrame:
+        """Return `table` as it is submitted. Any threshold is fitted on the `held_out` chances."""
+        return self.table(ids, values)
+
     def groups(self, rows: NDArray[np.int32]) -> Array:
         """Return a number for each row. Rows that share one must stay in one fold."""
         return rows

@@ -110,7 +110,7 @@ _PATTERNS = {
     r"candidates\.(?:repeat|comeback)_rate": "how often people come back to it",
     r"candidates\.coviewing(?:_lift)?": "how much it is watched together with their titles",
     r"candidates\.nearness": "how near it is to their taste, by DeepWalk",
-    r"(?:deepwalk|node2vec)\.taste_(\d+)": "taste in titles, direction {}",
+    r"(?:deepwalk|node2vec|tastes)\.taste_(\d+)": "taste in titles, direction {}",
 }
 
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from primetime.competition.scoring.objectives import BINARY, Objective
+from primetime.competition.scoring.objectives import BINARY, CLASS, Objective
 from primetime.features.base import Array, Features
+from primetime.models.one_vs_rest import OneVsRest
 from primetime.runtime.attributes import load_attributes, save_attributes
 
 if TYPE_CHECKING:
@@ -144,6 +145,14 @@ class Model(ABC):
     # Whether it takes category columns as codes. Other models get a flag for each common value.
     reads_categories: ClassVar[bool] = False
     memory: ClassVar[tuple[float, float]] = (0.3e9, 3)
+
+    def __new__(
+        cls, params: Any = None, seed: Any = 0, objective: Any = BINARY, *_: Any, **__: Any
+    ) -> Any:
+        """Return the model, or for classes a wrapper that fits one such model for each class."""
+        if getattr(objective, "axis", None) == CLASS:
+            return OneVsRest(lambda: cls(params, seed, replace(objective, axis=None)))
+        return super().__new__(cls)
 
     def __init__(self, params: Params, seed: int, objective: Objective = BINARY) -> None:
         self.params, self.seed, self.objective = params, seed, objective

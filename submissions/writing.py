@@ -86,7 +86,8 @@ def write_submission(
     """
     check_submission_path(task, path)
     ids, predicted = task.submission_ids, run.predictions(TEST)
-    table = task.for_predictions(predicted).table(ids, predicted.at(ids))
+    held_out = run.predictions(task.validations[0])
+    table = task.for_predictions(predicted).submission(ids, predicted.at(ids), held_out)
     with output_file(path, is_ours=True) as draft:
         table.write_csv(draft, float_precision=task.digits)
         _check(draft, table, task, run)

@@ -72,7 +72,7 @@ def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
     deadline = None if limit is None else began + limit - min(_blend_seconds(task), limit / 3)
     kind = kind_of_task(task)
     with progress.without_repeats():
-        configs = {step: RunConfig.of(task, step.model) for step in kind.plan}
+        configs = {step: RunConfig.of(task, step.model) for step in kind.plan_for(task)}
     pending = {step: r for step, r in configs.items() if not finished(task, r, r.name)}
     naive = RunConfig.of(task, kind.baseline)
     if deadline and not all_runs(task):

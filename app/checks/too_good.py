@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from primetime.checks.base import Check, Finding, some
+from primetime.competition.scoring.objectives import CLASS
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Array
@@ -26,6 +27,8 @@ def check_columns(task: LogTask, honest: Sequence[str]) -> Check:
     label = task.targets(sample).mean(axis=1)
     # For a label with several outputs, a table may also know who will be active at all.
     labels = [label, 1.0 * (label > 0)][: 1 + (task.labels.shape[1] > 1)]
+    if task.objective.axis == CLASS:
+        labels = list(1.0 * task.targets(sample).T)
 
     def explained(references: Sequence[str]) -> dict[str, Array]:
         found: dict[str, Array] = {}

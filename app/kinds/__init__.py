@@ -14,6 +14,7 @@ KINDS = {
     "titles": "primetime.kinds.titles:Titles",
     "regression": "primetime.kinds.one_answer:Regression",
     "binary": "primetime.kinds.one_answer:Binary",
+    "classes": "primetime.kinds.classes:Classes",
     "views": "primetime.kinds.views:Views",
     "velocity": "primetime.kinds.velocity:Velocity",
     "dislikes": "primetime.kinds.dislikes:Dislikes",

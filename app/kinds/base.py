@@ -85,6 +85,10 @@ class Kind(KindParts):
     def load(self, folder: Path) -> Task:
         return self.task_class.load(self, folder)
 
+    def plan_for(self, task: Task) -> list[Step]:
+        """Return the steps of `plan` that suit this task."""
+        return list(self.plan)
+
     def recognise(self, files: "Files") -> "Layout | None":
         """Return the keys of competition.toml, if these files are known to be of this kind."""
         return None

@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from primetime.competition.answers.base import Scored
 from primetime.competition.answers.one_value import Number, YesOrNo
 from primetime.competition.log.history import History
+from primetime.competition.scoring.metrics import Array
+from primetime.competition.spec import SPEC_FILE, read_keys
 from primetime.competition.task import Task
 from primetime.competition.tasks.listed import ListedTask
 from primetime.competition.tasks.newer_rows import read_newer_rows, write_newer_rows
 from primetime.competition.tasks.one_answer import OneAnswerTask
-from primetime.features.engine.registry import OWN_DATA, builders_in
+from primetime.features.engine.registry import OWN_DATA, builders_in, lacking
 from primetime.kinds.base import Needs, Request, Step
 from primetime.kinds.horizon import HorizonKind
 from primetime.models.cnn import Cnn
@@ -19,6 +22,7 @@ from primetime.models.cnn_lstm import CnnLstm
 from primetime.models.glm import Glm
 from primetime.models.lgbm import Lgbm
 from primetime.models.one_feature import OneFeature
+from primetime.models.taste import Taste
 from primetime.models.xgb import Xgb
 
 if TYPE_CHECKING:
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from primetime.reports.html.parts import Section
 
 _SETS = ("activity", "past_target", *OWN_DATA)
+_TREE_SETS = (*_SETS, "tastes")
 _TREES = {
     **{"rounds": 600, "patience": 30, "learning_rate": 0.06, "max_depth": 4, "half_life": 0.6},
     **{"min_child_weight": 20.0, "subsample": 0.6, "colsample": 0.3, "l2": 50.0},
@@ -41,8 +46,8 @@ _NETWORK_SPACE = {n: Cnn.space[n] for n in _NETWORK if n in Cnn.space} | {"steps
 # Random thresholds make smoother trees, which err differently from XGBoost's.
 _EXTRA_TREES = {**_TREES, "learning_rate": 0.07, "extra_trees": True}
 _MODELS = {
-    "lgbm": Lgbm.variant(features=_SETS, defaults=_EXTRA_TREES, space=_TREE_SPACE),
-    "xgb": Xgb.variant(features=_SETS, defaults=_TREES, space=_TREE_SPACE),
+    "lgbm": Lgbm.variant(features=_TREE_SETS, defaults=_EXTRA_TREES, space=_TREE_SPACE),
+    "xgb": Xgb.variant(features=_TREE_SETS, defaults=_TREES, space=_TREE_SPACE),
     **{
         name: model.variant(
             features=("slot_counts", *_SETS), defaults=_NETWORK, space=_NETWORK_SPACE
@@ -50,6 +55,7 @@ _MODELS = {
         for name, model in {"cnn": Cnn, "cnn_lstm": CnnLstm}.items()
     },
     "linear": Glm.variant(features=_SETS),
+    "taste": Taste,
 }
 
 
@@ -60,6 +66,7 @@ class _OneAnswer(HorizonKind):
     builders = {**HorizonKind.builders} | builders_in(
         "features",
         past_target="PastTarget",
+        tastes="Tastes",
         memories="running.memories:Memories",
         row_columns="side_tables:RowColumns",
         pairs="running.pairs:Pairs",
@@ -70,6 +77,7 @@ class _OneAnswer(HorizonKind):
         Step("lgbm", 6, 0, 200),
         Step("cnn", 20, 0, 100),
         Step("xgb", 6, 0, 200),
+        Step("taste", 4, 0, 50),
         Step("linear", 4, 0, 100),
     )
     stacked_features = ("activity",)
@@ -78,6 +86,10 @@ class _OneAnswer(HorizonKind):
         {"rounds": 40, "learning_rate": 0.2},
         ("activity", "past_target", "memories", "pairs"),
     )
+
+    def plan_for(self, task: Task) -> list[Step]:
+        has_tastes = "tastes" not in task.unusual_sets and not lacking(task, "tastes")
+        return [step for step in self.plan if has_tastes or step.model != "taste"]
 
     def load(self, folder: Path) -> Task:
         is_listed = OneAnswerTask.read_keys(self, folder).lists_rows
@@ -94,6 +106,20 @@ class _OneAnswer(HorizonKind):
         if task.spec.lists_rows:
             return read_newer_rows(task, folder)
         return super().read_inference_data(task, folder)
+
+    def score(self, submission: Path, answers: Path, metric: str | None) -> Scored | None:
+        """Score with the keys, such as `positive`, of a competition.toml beside either file."""
+        for folder in (submission.parent, answers.parent):
+            if (folder / SPEC_FILE).exists() and read_keys(folder)["kind"] == self.name:
+                answer = self.answer.given(self.task_class.read_keys(self, folder))
+                return answer.score(submission, answers, metric)
+        return super().score(submission, answers, metric)
+
+    def forecasts(
+        self, task: OneAnswerTask, run: "Run", data: Any, ids: pl.Series, values: Array
+    ) -> pl.DataFrame:
+        table = task.submission(ids, values, run.predictions(task.validations[0]))
+        return table.with_columns(task.keys(ids))
 
 
 class Binary(_OneAnswer):

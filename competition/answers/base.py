@@ -100,6 +100,19 @@ class Answer(ABC):
         """Return predictions as a table with these columns."""
         return pl.DataFrame({name: ids if at < 0 else values[:, at] for name, at in header})
 
+    def submission(
+        self, header: Header, ids: pl.Series, values: Array, metric: Metric, held: Sequence[Array]
+    ) -> pl.DataFrame:
+        """Return predictions as they are submitted, which may be as decided answers.
+
+        `held` is the train rows' targets and validation predictions, to fit a threshold on.
+        """
+        return self.table(header, ids, values, metric)
+
+    def check(self, targets: Array, spec: Spec) -> None:
+        """Stop if models cannot learn from the targets of this labels file."""
+        return
+
     def predictions(self, grid: Grid, metric: Metric) -> Array:
         """Return a file's predictions in the terms of `targets`."""
         return grid.values
@@ -152,9 +165,8 @@ class Answer(ABC):
             return None
         # One file's score does not depend on which way is better.
         metric = self.metric(name, Path(), True if is_own else None)
-        return self.scored(
-            self.read(submission, "predictions"), self.read(answers, "labels"), metric
-        )
+        truth = self.read(answers, "labels")
+        return self.scored(self.spelled(truth.names).read(submission, "predictions"), truth, metric)
 
     def scored(self, predicted: Grid, truth: Grid, metric: Metric) -> Scored:
         """Score one file's predictions against another's answers."""

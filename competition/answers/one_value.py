@@ -9,11 +9,17 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from primetime.competition.answers.base import Answer, Header
+from primetime.competition.answers.base import Answer, Header, Scored
 from primetime.competition.reading import cells
-from primetime.competition.reading.answers import Cells, are_lists, has_one_answer, read_answers
+from primetime.competition.reading.answers import (
+    Cells,
+    are_lists,
+    as_text,
+    has_one_answer,
+    read_answers,
+)
 from primetime.competition.reading.grids import Content, Grid
-from primetime.competition.scoring import metrics
+from primetime.competition.scoring import decisions, metrics
 from primetime.competition.scoring.metrics import MAE, RMSLE, Array, Metric
 from primetime.competition.scoring.objectives import Loss, Objective
 from primetime.competition.spec import SPEC_FILE, Spec
@@ -40,6 +46,14 @@ class OneValue(Answer):
         parsers = {"labels": self.parse, "predictions": self.parse_predictions}
         return read_answers(path, parsers.get(content), spec)
 
+    @staticmethod
+    def in_words(
+        header: Header, ids: pl.Series, words: Sequence[str], chosen: Array
+    ) -> pl.DataFrame:
+        """Return a table of the ids, and of the word at each of the `chosen` places."""
+        cells = pl.Series(list(map(as_text, words))).gather(chosen)
+        return pl.DataFrame({name: ids if at < 0 else cells for name, at in header})
+
     def fits_files(self, submission: Path, answers: Path, is_named: bool) -> bool:
         if not has_one_answer(answers) or is_named:
             return is_named and has_one_answer(answers)
@@ -64,6 +78,8 @@ class YesOrNo(OneValue):
         "auc": metrics.AUC,
         "logloss": metrics.LOG_LOSS,
         "average_precision": metrics.AVERAGE_PRECISION,
+        "accuracy": decisions.ACCURACY,
+        "f1": decisions.F1,
     }
     default_target = "churn"
 
@@ -105,10 +121,20 @@ class YesOrNo(OneValue):
     def parse_predictions(self, column: Cells) -> Array:
         """Return chances, or 1 and 0 where the cells are the labels' own two words."""
         no, yes = (word.strip().lower() for word in self.words)
-        texts = column.texts.str.strip_chars().str.to_lowercase()
+        texts = column.texts.str.strip_chars().str.strip_prefix("'").str.to_lowercase()
         if texts.is_in([no, yes]).fill_null(False).all():
             return (texts == yes).cast(pl.Float64).to_numpy()
         return numbers(column)
+
+    def submission(
+        self, header: Header, ids: pl.Series, values: Array, metric: Metric, held: Sequence[Array]
+    ) -> pl.DataFrame:
+        if not isinstance(metric, decisions.Decided):
+            return self.table(header, ids, values, metric)
+        return self.in_words(header, ids, self.words, metric.rule(held[0], held[1], values)[:, 0])
+
+    def scored(self, predicted: Grid, truth: Grid, metric: Metric) -> Scored:
+        return super().scored(predicted, truth, decisions.for_files(metric, lambda p: p > 0.5))
 
     def objective(self, metric: Metric, is_amount: Callable[[], bool], logged: bool) -> Objective:
         return Objective("binary", (0, 1), stopping=metric.for_stopping)

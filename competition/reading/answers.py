@@ -21,8 +21,10 @@ from primetime.competition.reading.values.columns import further_columns
 from primetime.competition.spec import Spec
 from primetime.runtime.errors import PrimetimeError
 
+# What a spreadsheet would run.
+_FORMULA = r"^=|^[-+@](?=.*[(|!])"
 # What would split a title in a list, be taken for such an escape, or run in a spreadsheet.
-_UNSAFE = re.compile(r'\s|"|%(?=[0-9A-Fa-f]{2})|^=|^[-+@](?=.*[(|!])')
+_UNSAFE = re.compile(r'\s|"|%(?=[0-9A-Fa-f]{2})|' + _FORMULA)
 # A number below a trillion with spaces between its thousands.
 _GROUPED = r"^[-+\u2212]?[1-9]\d{0,2}( \d{3}){1,3}([.,]\d+)?$"
 
@@ -61,21 +63,38 @@ def read_answers(
 
     Without `parse` the file is a sample, which may have only its ids.
     """
+    return read_columns(path, parse, spec, most=1)
+
+
+def read_columns(
+    path: Path,
+    parse: Callable[[Cells], NDArray[Any]] | None,
+    spec: Spec | None = None,
+    most: int = limits.CLASSES,
+) -> Grid:
+    """Return the ids with the (rows, columns) values that `parse` makes of the other columns."""
     user = spec.columns.user if spec else "user_id"
     with open_table(path, [user], spec=spec) as table:
-        id_at, at = _columns(table, user, not parse)
+        id_at, others = _columns(table, user, not parse, most)
         table.check_ending()
-        batches = list(table.batches({"id": id_at} | ({"value": at} if parse else {})))
+        batches = list(table.batches({"id": id_at} | {str(at): at for at in others if parse}))
         if not sum(map(len, batches)):
             raise PrimetimeError(f"{table.name} has a header but no rows. Save it again.")
         rows = pl.concat(batches)
         ids = checked_ids(table, rows.select(ROW, id=cells.as_text(rows["id"])), id_at, "user")
-        values, names = np.zeros(len(rows)), tuple[str, ...]()
+        values, names = np.zeros((len(rows), 1)), tuple[str, ...]()
         if parse:
-            column = Cells(table, at, rows[ROW], cells.as_text(rows["value"]))
-            values, names = parse(column), column.names
-        header = [(table.header[n].strip(), -(n == id_at)) for n in sorted({id_at, at})]
-    return Grid(table.name, ids, values[:, None], tuple(header), names)
+            columns = [Cells(table, at, rows[ROW], cells.as_text(rows[str(at)])) for at in others]
+            values = np.column_stack([parse(column) for column in columns])
+            names = () if columns[1:] else columns[0].names
+        held = sorted([(id_at, -1), *((at, place) for place, at in enumerate(others))])
+        header = tuple((table.header[at].strip(), place) for at, place in held)
+    return Grid(table.name, ids, values, header, names)
+
+
+def as_text(label: str) -> str:
+    """Return a label as it is, or behind an apostrophe if a spreadsheet would run it."""
+    return f"'{label}" if re.match(_FORMULA, label) else label
 
 
 def has_one_answer(path: Path) -> bool:
@@ -131,15 +150,15 @@ def _padded(texts: pl.Series) -> pl.Series:
     return " " + texts.str.replace_all(r"[\s,;|]+", "  ") + " "
 
 
-def _columns(table: Table, user: str, may_lack_answers: bool) -> tuple[int, int]:
+def _columns(table: Table, user: str, may_lack_answers: bool, most: int) -> tuple[int, list[int]]:
     """Return where the ids and the answers stand."""
     columns = further_columns(table, ())
     named = (at for at in map(table.find, (user, "user_id", "id")) if at is not None)
     id_at = next(named, next(iter(columns.values()), 0))
     others = {name: at for name, at in columns.items() if at != id_at}
-    if len(others) > 1 or not (others or may_lack_answers):
+    if len(others) > most or not (others or may_lack_answers):
         raise PrimetimeError(
             f"{table.name} has the columns {', '.join(list(columns)[:6])}. Expected the users' "
             "ids and one column of answers. Other columns about users belong under [tables]."
         )
-    return id_at, next(iter(others.values()), id_at)
+    return id_at, list(others.values())

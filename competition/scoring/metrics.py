@@ -200,3 +200,22 @@ LOG_LOSS = replace(
     Metric.of("log loss", -1, log_loss), score_bounds=(0, np.inf), slope=log_loss_slope
 )
 AVERAGE_PRECISION = Metric.of("average precision", 1, average_precision)
+
+
+def normalised(chances: Array) -> Array:
+    """Return (rows, classes) chances, scaled so that each row adds up to 1."""
+    return np.asarray(chances / chances.sum(axis=-1, keepdims=True))
+
+
+def _surprise(truth: Array, predicted: Array) -> Array:
+    """Return minus the log of each true class's chance, and 0 in the other cells."""
+    return np.asarray(-np.log(np.maximum(predicted, np.finfo(np.float64).eps, dtype=float)) * truth)
+
+
+# Blends see the cells of all classes as one row, so `loss` and `slope` are those of a cell.
+CLASS_LOG_LOSS = replace(
+    Metric.of("log loss", -1, lambda *both: float(_surprise(*both).sum(axis=1).mean())),
+    score_bounds=(0, np.inf),
+    loss=lambda *both: float(_surprise(*both).mean()),
+    slope=lambda truth, predicted: truth / -np.maximum(predicted, 1e-7),
+)

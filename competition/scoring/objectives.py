@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from primetime.competition.scoring.metrics import Array, Metric, logit, sigmoid
+from primetime.competition.scoring.metrics import Array, Metric, logit, normalised, sigmoid
 
 Loss = Literal["binary", "squared", "poisson", "absolute"]
 # The names of a second axis, of features and of predictions alike.
-SLOT, CANDIDATE = "slot", "candidate"
+SLOT, CANDIDATE, CLASS = "slot", "candidate", "class"
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Objective:
         """Return the predictions that these margins stand for."""
         if self.loss == "poisson":
             return np.asarray(np.exp(np.minimum(margin, 30)))
+        if self.axis == CLASS:
+            return normalised(sigmoid(margin))
         return sigmoid(margin) if self.loss == "binary" else margin
 
     def level(self, targets: Array, weight: Array | None = None) -> float:

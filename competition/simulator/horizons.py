@@ -1,5 +1,6 @@
 """Simulated competitions on who leaves, how much they watch, and which titles."""
 
+import tomllib
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -54,3 +55,20 @@ def simulate_horizon(
     moment = datetime.fromtimestamp(cutoff / SECOND, UTC).replace(tzinfo=None)
     text = tomli_w.dumps({**keys, "horizon": f"{weeks}w", "cutoff": moment})
     (folder / "competition.toml").write_text(text, encoding="utf-8")
+
+
+def as_classes(folder: Path) -> None:
+    """Turn a simulation of `active_days` into one of classes, with labels for six users in ten."""
+    days = pl.col("active_days")
+    habit = pl.when(days == 0).then(pl.lit("gone")).when(days < 6).then(pl.lit("casual"))
+    users = pl.read_csv(folder / "answers.csv", glob=False).select(
+        "user_id", habit=habit.otherwise(pl.lit("regular"))
+    )
+    # Counting within each class leaves even a small simulation with labels of all three.
+    is_test = pl.int_range(pl.len()).over("habit") >= (0.6 * pl.len().over("habit")).clip(5)
+    users.filter(~is_test).write_csv(folder / "train.csv")
+    (test := users.filter(is_test)).write_csv(folder / "answers.csv")
+    test.select("user_id", casual=1 / 3, gone=1 / 3, regular=1 / 3).write_csv(folder / "sample.csv")
+    keys = tomllib.loads((spec := folder / "competition.toml").read_text(encoding="utf-8"))
+    del keys["target"]
+    spec.write_text(tomli_w.dumps(keys | {"labels": "train.csv"}), encoding="utf-8")

@@ -330,7 +330,7 @@ class LogTask(Task):
 
     @property
     def unusual_sets(self) -> frozenset[str]:
-        return frozenset() if self.spec.labels else frozenset({"memories"})
+        return frozenset() if self.spec.labels else frozenset({"memories", "tastes"})
 
     def _withheld(self, table: SideTable) -> list[str]:
         """Return the table's columns that no row may see, since all answers come from the log."""

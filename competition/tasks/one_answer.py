@@ -7,6 +7,7 @@ import polars as pl
 
 from primetime.competition.folds import Sample
 from primetime.competition.horizon_spec import NAMED_TARGETS
+from primetime.competition.predictions import Predictions
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.scoring.objectives import Objective
 from primetime.competition.spec import SPEC_FILE
@@ -41,9 +42,15 @@ class OneAnswerTask(HorizonTask):
 
         return self.answer.objective(self.metric, is_amount, bool(self.spec.target))
 
+    def submission(self, ids: pl.Series, values: Array, held_out: Predictions) -> pl.DataFrame:
+        held = self.labels, held_out.at(self.ids(self.train.rows))
+        return self.answer.submission(self._record["header"], ids, values, self.metric, held)
+
     def label_table(self) -> pl.DataFrame:
         """Return the answers themselves, which a way through RMSLE's logarithm would blur."""
         ids = self.ids(self.train.rows)
+        if self.objective.axis:
+            return super().label_table()
         values = self.values(self.train) if self.takes_logs else self.labels
         return self.with_answers(ids, values[:, 0]).with_columns(self.keys(ids))
 
@@ -57,14 +64,17 @@ class OneAnswerTask(HorizonTask):
         return {f"users seen in {weeks:g} weeks": score}
 
     def check_targets(self) -> None:
-        if not np.ptp(self.labels):
+        if not np.ptp(self.labels, axis=0).any():
+            value = self.values(self.train)[0, 0]
             start = f"{self.calendar.week_start(self.label_week):%Y-%m-%d %H:%M}"
             source = f'target "{self.spec.target}" in the horizon from {start}'
             raise PrimetimeError(
                 f"{source if self.label_week else self.spec.labels[0]} is "
-                f"{self.values(self.train)[0, 0]:g} for all {len(self.labels):,} users. With only "
-                f"one class there is nothing to learn. Check target and horizon in {SPEC_FILE}."
+                f"{value if isinstance(value, str) else format(value, 'g')} for all "
+                f"{len(self.labels):,} users. With only one class there is nothing to learn. "
+                f"Check target and horizon in {SPEC_FILE}."
             )
         self._check_once("horizon", check_horizon)
         if not self.label_week:
+            self.answer.check(self.targets(Sample(0, self._arrays["labelled"])), self.spec)
             self._check_once("labels", check_answers)

@@ -19,14 +19,21 @@ from primetime.runtime.errors import PrimetimeError
 
 # The share of the labels' variance that a period explains: as a copy does, and suspiciously much.
 _COPIED, _SUSPICIOUS, _STANDS_OUT = 0.98, 0.7, 0.15
-_USERS, _FEWEST_USERS, _DAYS = 500, 10, 400
+_USERS, _FEWEST_USERS, _DAYS, _CLASSES = 500, 10, 400, 4
 # In days: the usual weeks, months and quarters. `_DAYS` stands for "up to the log's end".
 _LENGTHS = (7, 14, 21, 28, 30, 31, 42, 56, 61, 91, _DAYS)
 
 
 def check_answers(task: Any) -> None:
     """Stop if the labels are what the users did in a period before the cutoff."""
-    labels, is_guessed = task.values(task.train)[:, 0], _is_guessed(task)
+    columns = task.values(task.train) if task.takes_logs else task.labels
+    # Of many classes, the commonest are enough to show it.
+    for at in np.argsort(columns.sum(axis=0))[-_CLASSES:]:
+        _check_column(task, columns[:, at].astype(float))
+
+
+def _check_column(task: Any, labels: Array) -> None:
+    is_guessed = _is_guessed(task)
     # As many users with the usual answer as with another, since those may be rare.
     sides = (np.flatnonzero((labels == np.median(labels)) == usual) for usual in (True, False))
     drawn = np.sort(np.concatenate([side[:: len(side) // _USERS + 1] for side in sides]))

@@ -92,7 +92,7 @@ def possible(task: Task, references: Iterable[str], tell: bool = True) -> list[s
     for reference in references:
         by_lack.setdefault(lacking(task, reference), []).append(reference)
     usable = by_lack.pop(None, [])
-    unmentioned = (*OWN_DATA, "past_target") if usable else ()
+    unmentioned = (*OWN_DATA, "past_target", "tastes") if usable else ()
     for lack, names in by_lack.items() if tell else ():
         if named := [name for name in names if name not in unmentioned]:
             left_out = ", ".join(map(plugins.short_name, named))

@@ -16,6 +16,7 @@ from support import CUTOFF, END, WEEK, random_events, write_log
 
 # The builders of the other kinds get the same events, under a spec of their own kind.
 OTHER_KINDS = {"activity": "binary", "past_target": "regression", "candidates": "titles"}
+OTHER_KINDS |= {"tastes": "binary"}
 OF_THEIR_OWN_COLUMNS = ("columns", "user_table", "title_table")
 every_builder = pytest.mark.parametrize("name", [*Slots.builders, *OTHER_KINDS])
 
@@ -118,7 +119,7 @@ def in_blocks(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, "BLOCK_EVENTS", 500)
         tasks = Tasks(tmp_path_factory, random_events())
-        assert tasks["columns"].store.kinds
+        assert all(tasks[name].store.kinds for name in ("columns", "tastes"))
         return tasks
 
 

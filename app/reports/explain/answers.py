@@ -1,7 +1,7 @@
 """One user's answer or list of titles, and the features that moved it."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -28,7 +28,8 @@ class AnswerExplanation:
     heading : str
         The user's history, and what the run predicts.
     answers : polars.DataFrame
-        The `prediction`. For titles it has a row for each listed `title`.
+        The `prediction`. For titles it has a row for each listed `title`, and for classes for
+        each `class`.
     effects : polars.DataFrame
         The SHAP value of each feature for each row of `answers`, in the model's margin.
     reasons : list of str
@@ -69,6 +70,26 @@ def explain_answer(task: HorizonTask, run: Run, user: int) -> AnswerExplanation:
     return AnswerExplanation(
         heading, answers, _effects(found, [0]), [*reasons, "", found.coverage(run)]
     )
+
+
+def explain_class(task: Any, run: Run, user: int) -> AnswerExplanation:
+    """Explain the chances of one user's classes, and what speaks for the likeliest."""
+    sample, predicted, found = _predicted(task, run, user)
+    places = np.argsort(-predicted.values[0], kind="stable")
+    names = pl.Series(task.answer.names).gather(places)
+    answers = pl.DataFrame({"class": names, "prediction": predicted.values[0, places]})
+    listed = (f"  {chance:6.1%}  {name}" for name, chance in answers.head(_REASONS).rows())
+    heading = "\n".join([f"{_opening(task, run, sample)} these chances:", *listed])
+    if not found:
+        return AnswerExplanation(heading, answers, pl.DataFrame(), [_no_trees(task)])
+    effects, values = (each[:, 0, places[0]] for each in (found.effects, found.values))
+    reasons = [
+        f"What moves {names[0]} against the other classes, in log odds:",
+        *reason_lines(found, effects, values, _REASONS),
+        "",
+        found.coverage(run),
+    ]
+    return AnswerExplanation(heading, answers, _effects(found, places.tolist()), reasons)
 
 
 def explain_titles(task: TitlesTask, run: Run, user: int) -> AnswerExplanation:

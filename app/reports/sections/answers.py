@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from primetime.competition.scoring.decisions import accuracy, likeliest
+from primetime.competition.scoring.metrics import pooled_auc
 from primetime.competition.scoring.ranking import best_first
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.one_answer import OneAnswerTask
@@ -22,7 +24,7 @@ _SILENCES = {
     "4 to 8 weeks before": 8,
     "earlier": np.inf,
 }
-_FEWEST_USERS = 30
+_FEWEST_USERS, _CLASSES = 30, 12
 
 
 def strengths(task: HorizonTask, run: Run, own: Section) -> Section:
@@ -52,6 +54,23 @@ def chances(task: OneAnswerTask, run: Run) -> Section:
     words = "users", "a yes", "a no"
     draw_roc(panels, *both, words)
     return Section("", (), panels, [draw_calibration(panels, *both, words)])
+
+
+def each_class(task: Any, run: Run) -> Section:
+    """Return how well each of the commonest classes is told from the others."""
+    truth, predicted, panels = task.labels, _predicted(task, run), list[Any]()
+    shares = truth.mean(axis=0)
+    common = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), _CLASSES)]
+    names = [f"{task.answer.names[at][:30]}: {shares[at]:.0%} of users" for at in common]
+    scores = [pooled_auc(truth[:, at], predicted[:, at]) for at in common]
+    caption = "Each class against all the others. A guess scores 0.5."
+    with drawn(panels, "AUC by class", caption, 0.6 + 0.45 * len(names)) as axes:
+        bars(axes, names, scores, ".3f")
+    headline = (
+        f"Its likeliest class is right for {accuracy(truth, likeliest(predicted)):.1%} of users. "
+        f'Always saying "{task.answer.names[common[0]]}" is right for {shares.max():.1%}.'
+    )
+    return Section("", (), panels, [headline])
 
 
 def amounts(task: OneAnswerTask, run: Run) -> Section:
