@@ -30,9 +30,9 @@ class Snapshots:
 
 
 def read_snapshots(files: Sequence[Path], spec: VideoSpec) -> Snapshots:
-    """Of counts on one UTC date, or under half a day apart, the last is kept.
+    """Read the counts, keeping the last of those on one UTC date or under half a day apart.
 
-    So is only the first of equal ones, since a count that stands still was merely not updated.
+    Of equal counts only the first is kept, since a count that stands still was merely not updated.
     """
     with tempfile.TemporaryDirectory() as scratch, progress.step("Reading", quiet=True):
         listings = read_listings(files, spec, _NEEDED, Path(scratch), _USED)
@@ -65,7 +65,7 @@ def read_snapshots(files: Sequence[Path], spec: VideoSpec) -> Snapshots:
 
 
 def spans(snapshots: Snapshots) -> pl.DataFrame:
-    """What each video gained between two counts: `start`, `end`, `views`, `likes` and its `age`.
+    """Return each video's gains between two counts: `start`, `end`, `views`, `likes` and `age`.
 
     The first span starts at publication. It is not `usable` for judging, and neither is one in
     which the count fell, or may only be coming back: the next three, and any later one that makes
@@ -95,7 +95,7 @@ def spans(snapshots: Snapshots) -> pl.DataFrame:
 
 
 def judged(every: pl.DataFrame) -> pl.DataFrame:
-    """The usable spans of the videos that have enough of them, with enough views."""
+    """Return the usable spans of the videos that have enough of them, with enough views."""
     daily = pl.col("views") / (pl.col("end") - pl.col("start")) * DAY
     enough = (pl.len() >= FEWEST_SPANS) & (daily.mean() >= FEWEST_VIEWS)
     return every.filter("usable").filter(enough.over("video"))

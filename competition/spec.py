@@ -67,7 +67,7 @@ def _seconds(value: Any) -> Any:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in "90", "90s", "10m" or "1h30m"."""
+    """Return the seconds in "90", "90s", "10m" or "1h30m"."""
     part = r"(\d+(?:\.\d+)?)\s*(w|d|h|m|s|$)(?:eeks?|ays?|ours?|rs?|inutes?|ins?|econds?|ecs?)?\s*"
     text = text.strip().lower()
     if not re.fullmatch(f"(?:{part})+", text):
@@ -181,7 +181,7 @@ class Common(ReadingKeys):
 
     @property
     def inputs(self) -> list[str]:
-        """The names and globs of all input files."""
+        """Return the names and globs of all input files."""
         raise NotImplementedError
 
 
@@ -286,7 +286,7 @@ class Spec(Common):
 
     @property
     def local_cutoff(self) -> datetime | None:
-        """The cutoff on the clock of `timezone`."""
+        """Return the cutoff on the clock of `timezone`."""
         if self.cutoff is None or self.cutoff.tzinfo is None:
             return self.cutoff
         return self.cutoff.astimezone(zone(self.timezone)).replace(tzinfo=None)
@@ -391,5 +391,7 @@ def _explain(error: ValidationError, text: str, model: type[Common]) -> str:
     table: Any = model.model_fields[path[0]].annotation if len(path) > 1 else model
     if len(path) > 2:
         table = {"tables": TableSpec, "logs": Columns if len(path) > 3 else LogSpec}[path[0]]
-    other_kind = " Or say which kind of competition it is." * (not re.search(r"(?im)^kind", text))
+    other_kind = (
+        "" if re.search(r"(?im)^kind", text) else " Or say which kind of competition it is."
+    )
     return f"{where}: {unknown('key', key, table.model_fields)}{other_kind}"

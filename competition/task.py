@@ -289,9 +289,7 @@ class Task(ABC):
 
     @property
     def data_key(self) -> str:
-        """Return a fingerprint of all the data that features are built from, as it is after
-        cleaning.
-        """
+        """Return a fingerprint of all the data that features are built from, after cleaning."""
         return self.events_key
 
     @cached_property

@@ -48,9 +48,7 @@ class Ensembler(ABC):
 
     @staticmethod
     def prepare(predictions: Array) -> Array:
-        """Transform a whole output's predictions before they are split into folds, without
-        labels.
-        """
+        """Transform a whole output's predictions, without labels, before they split into folds."""
         return predictions
 
     @abstractmethod

@@ -67,10 +67,8 @@ def combine(
         raise PrimetimeError(
             f"An ensemble needs two runs, and has {len(members)}. `primetime oof` makes one."
         )
-    sets = possible(
-        task,
-        checked(task.kind, features or task.kind.stacked_features * ensembler_class.takes_features),
-    )
+    stacked = task.kind.stacked_features if ensembler_class.takes_features else ()
+    sets = possible(task, checked(task.kind, features or stacked))
     settings = {
         "method": method,
         "runs": sorted(chosen) or None,
@@ -101,7 +99,7 @@ def combine(
                 *job,
                 log=log,
                 deadline=deadline,
-                library=f"xgboost on {task.spec.device}" * bool(sets),
+                library=f"xgboost on {task.spec.device}" if sets else "",
             )
     return named_run(task, name)
 

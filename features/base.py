@@ -184,7 +184,5 @@ class Builder(ABC, Generic[Shown]):
         return []
 
     def tables(self, state: State) -> Mapping[str, Callable[[], pl.DataFrame]]:
-        """Return the tables that `primetime export DIR SET:TABLE` can write, each made on
-        request.
-        """
+        """Return the tables that `primetime export DIR SET:TABLE` writes, each made on request."""
         return {name: table.clone for name, table in state.items()}

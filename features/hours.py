@@ -56,9 +56,7 @@ class Hours(Builder):
 
 
 def _visits(data: History) -> tuple[Array, Array, Array]:
-    """Return each visit's row, its hour counted from the history's start, and its decayed
-    weight.
-    """
+    """Return each visit's row, its hour since the history's start, and its decayed weight."""
     hours = data.weeks * 168
     row, week = data.column("row"), data.column("slot") // data.slots
     at = week * 168 + np.minimum(data.column("hour").astype(np.int32), 167)
@@ -68,9 +66,7 @@ def _visits(data: History) -> tuple[Array, Array, Array]:
 
 
 def _kernel(hours: int, width: float) -> Array:
-    """Return an (hours, hours) matrix that spreads each hour over its neighbours, round the
-    clock.
-    """
+    """Return an (hours, hours) matrix that spreads each hour over its neighbours on the clock."""
     apart = np.abs(np.arange(hours)[:, None] - np.arange(hours))
     bell = np.exp(-0.5 * (np.minimum(apart, hours - apart) / width) ** 2)
     kernel: Array = bell / bell.sum(axis=1, keepdims=True)

@@ -26,9 +26,7 @@ def same_day(values: Array) -> Array:
 
 
 def around(values: Array, distance: int) -> Array:
-    """Return the (users, slots) mean of the slots `distance` before and after, wrapping the
-    week.
-    """
+    """Return the (users, slots) mean of the slots `distance` before and after, round the week."""
     mean: Array = (np.roll(values, distance, axis=1) + np.roll(values, -distance, axis=1)) / 2
     return mean
 

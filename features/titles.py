@@ -89,9 +89,7 @@ class Titles(Builder):
 
 
 def _completion(item: Array, step: Array, plays: Array, titles: int) -> tuple[Array, Array]:
-    """Return each title's length and completion ratio, from its sorted counts of plays by
-    duration.
-    """
+    """Return each title's length and completion ratio, from its plays counted by duration."""
     total, seconds = np.bincount(item, plays, titles), _STEP**step
     so_far = plays.cumsum() - (total.cumsum() - total)[item]
     length = np.full(titles, np.nan)

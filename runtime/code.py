@@ -133,7 +133,7 @@ def _parsed(content: bytes) -> Source:
         elif isinstance(node, ast.ImportFrom):
             package = "." * node.level + (f"{node.module}." if node.module else "")
             imports += [package + alias.name for alias in node.names]
-            imports += [package.removesuffix(".")] * bool(node.module)
+            imports += [package.removesuffix(".")] if node.module else []
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]
     return Source(digest(ast.unparse(tree)), imports, sorted(set(_texts(tree))))

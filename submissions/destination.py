@@ -27,7 +27,7 @@ def check_destination(task: Task, path: Path, suffixes: Sequence[str]) -> None:
     """Refuse a path that is an input, or that a glob in the spec would make one."""
     check_suffix(path, suffixes)
     real, folder = path.resolve(), task.folder.resolve()
-    patterns = task.spec.inputs + ["answers.csv"] * task.simulated
+    patterns = [*task.spec.inputs, "answers.csv"] if task.simulated else task.spec.inputs
     for pattern in patterns:
         wanted = os.path.normpath(Path(glob.escape(str(folder))) / Path(pattern).expanduser())
         would_match = real.match(wanted) and not real.name.startswith(SUBMISSION_STEM)

@@ -90,7 +90,7 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
 
 
 def _configs(task: Task) -> list[RunConfig]:
-    """Of the runs whose files are still there."""
+    """Return the configurations of the runs whose files are still there."""
     found = []
     runs = sorted(all_runs(task), key=lambda run: run.created)
     for run in (run for run in runs if run.origin.kind == "model"):

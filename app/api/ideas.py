@@ -168,9 +168,7 @@ def _name_of(idea: Any) -> tuple[str, bool]:
 
 
 def _set_name(task: Task, words: str, source: str) -> str:
-    """Return a name that is safe for a file, that no built-in set has, and that no other
-    `source` gives.
-    """
+    """Return a name that is safe for a file, and that no built-in set or other `source` has."""
     name = re.sub(r"[\W_]+", "_", words).strip("_").lower() or "idea"
     if source or len(name) > _LONGEST_NAME:
         name = f"{name[: _LONGEST_NAME - 7]}_{digest([words, source])[:6]}"

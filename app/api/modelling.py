@@ -415,5 +415,5 @@ def seconds(budget: str | float | None) -> float | None:
 
 
 def _article_run(task: Task, model: str) -> str:
-    """The model's article run if there is one, and otherwise its default run."""
+    """Return the name of the model's article run if there is one, or else of its default run."""
     return f"{model}-article" if find_run(task, f"{model}-article") else model

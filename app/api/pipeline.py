@@ -114,7 +114,7 @@ def _fit(task: Task, config: RunConfig, deadline: float | None) -> str:
 
 
 def _in_time(task: Task, configs: dict[Step, RunConfig], deadline: float) -> Iterator[RunConfig]:
-    """Each time, the first model that should finish in time, or else the quickest that is left."""
+    """Yield each time the first model that should finish in time, or else the quickest left."""
     estimates = {step: _estimate(task, step, config) for step, config in configs.items()}
     pending, slowness = list(configs), 1.0
     # The first estimate is not checked against this machine yet, so leave it room to be wrong.

@@ -268,7 +268,7 @@ def _destination(task: Task, out: Location | None, read: Sequence[Path] = ()) ->
 
 
 def _gap(gap: str | float) -> float:
-    """Seconds. A bare number is hours."""
+    """Return the gap in seconds. A bare number is hours."""
     try:
         hours = str(gap).strip().replace(".", "", 1).isdigit()
         return float(gap) * 3600 if hours else parse_duration(str(gap))

@@ -104,7 +104,7 @@ def _silences(task: LogTask) -> Iterator[Finding]:
 
 
 def _light(task: LogTask) -> Iterator[Finding]:
-    """Where both are given, light data is not read, but it should say what the events say."""
+    """Yield a finding if light data, which is not read beside events, disagrees with them."""
     if not (task.spec.events and task.spec.history):
         return
     known = task.everyone(0)

@@ -330,7 +330,9 @@ def score(
     from primetime.reports.leaderboard import beside
 
     found = api.scores(file, answers, metric=metric)
-    print(*[beside(found.also)] * bool(found.also), f"{found.metric}: {found.score:.6f}", sep="\n")
+    if found.also:
+        print(beside(found.also))
+    print(f"{found.metric}: {found.score:.6f}")
 
 
 @app.command()

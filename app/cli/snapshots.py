@@ -53,7 +53,7 @@ def collect(
         forget_after=forget_after,
         pause=pause,
     )
-    known = f" Today's were there already for {count(done.known, 'video')}." * bool(done.known)
+    known = f" Today's were there already for {count(done.known, 'video')}." if done.known else ""
     print(f"Added {count(done.added, 'snapshot')} to {done.path}.{known}")
     if done.missing:
         print(

@@ -59,7 +59,8 @@ class LogKind(Kind):
         from primetime.checks.leaks import check_leaks
 
         columns = self.check_columns(task)
-        return [check_files(task), check_leaks(task, feature_sets), *[columns] * columns.ran]
+        checks = [check_files(task), check_leaks(task, feature_sets)]
+        return [*checks, columns] if columns.ran else checks
 
     def check_columns(self, task: LogTask) -> "Check":
         from primetime.checks.too_good import check_columns

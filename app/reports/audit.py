@@ -102,7 +102,6 @@ def _videos(audit: Audit, spans: pl.DataFrame) -> Section:
         "spans",
         "video_id",
     ).rename({"video_id": "id", "non_organic": "excess"})
-    text = [f"This shows the {len(shown):,} most suspect of {len(judged):,} videos."] * (
-        len(shown) < len(judged)
-    )
+    note = f"This shows the {len(shown):,} most suspect of {len(judged):,} videos."
+    text = [note] if len(shown) < len(judged) else []
     return Section("Each video against its band", text, bands=rows.to_dicts())

@@ -76,7 +76,7 @@ class Files:
         return found if len(found) == len(stems) else []
 
     def shards(self, stem: str) -> list[str]:
-        """Globs for the numbered files, in the nearest folder that has any."""
+        """Return globs for the numbered files, in the nearest folder that has any."""
         found = [
             n for n in self.names if re.fullmatch(rf"{stem}-\d+{TABLE}", n.name, re.IGNORECASE)
         ]

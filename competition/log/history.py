@@ -85,7 +85,7 @@ class History:
 
     @property
     def _rows(self) -> Rows:
-        return self._listed or self._store.rows
+        return self._store.rows if self._listed is None else self._listed
 
     @cached_property
     def owners(self) -> NDArray[np.int32]:
@@ -415,17 +415,13 @@ class History:
         return typed_ids(self.labels(role), self._store.id_types.get(role)).alias(name)
 
     def places(self, name: str, among: pl.Series) -> NDArray[np.int64]:
-        """Return, for each of a column's codes, the index of its text in `among`, or -1 if
-        absent.
-        """
+        """Return the index in `among` of the text of each of a column's codes, or -1 if absent."""
         places = pl.int_range(len(among), eager=True)
         return self.labels(name).replace_strict(among, places, default=-1).to_numpy()
 
     @cached_property
     def slot_hours(self) -> NDArray[np.float64]:
-        """Return the (slots + 1,) hours from the week's start to each slot's, then to the week's
-        end.
-        """
+        """Return the (slots + 1,) hours from the week's start to each slot's, then to its end."""
         day = np.array([offset.total_seconds() / 3600 for offset in self.calendar.offsets])
         return np.append((24 * np.arange(7)[:, None] + day).ravel(), 168)
 
@@ -457,9 +453,7 @@ class History:
     def tally(
         self, row: NDArray[Any], slot: NDArray[Any], weight: NDArray[Any] | None = None
     ) -> NDArray[np.float32]:
-        """Return the (users, weeks, slots) sums of the weights at each row and slot of the
-        history.
-        """
+        """Return the (users, weeks, slots) sums of the weights at each row and slot."""
         width = self.weeks * self.slots
         sums = np.zeros(len(self.users) * width, np.float32)
         cells = np.multiply(row, width, dtype=np.int64)
@@ -541,7 +535,7 @@ class History:
         return values + self._shift if name == "slot" and self._shift else values
 
     def _without_later_dates(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
-        """Empty the cells of a further column that are dates from their row's cutoff on."""
+        """Hide the cells of a further column that are dates from their row's cutoff on."""
         if (kind := self._store.kinds[name]) == "time":
             return np.where(values < self.cutoffs.take(self.column("row")), values, np.nan)
         # One odd cell makes a column of dates text, and must not bring the future back.

@@ -136,7 +136,7 @@ def _refuse_one_silent_side(calendar: Calendar, counted: EventCounts, shared: li
 def _test_users(
     sources: Sources, listed: NDArray[np.bool_], labelled: NDArray[np.int32]
 ) -> NDArray[np.int32]:
-    """In the order of the submission: the sample's users, or all who have no labels."""
+    """Return the sample's users, or all who have no labels, in the order of the submission."""
     if sources.sample:
         return sources.numbering(sources.sample[0])["user"].to_numpy()
     test = np.setdiff1d(np.flatnonzero(listed), labelled).astype(np.int32)

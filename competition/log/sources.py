@@ -34,7 +34,7 @@ _SET_CUTOFF = f"set cutoff = {{}} in {SPEC_FILE}"
 
 
 def input_files(folder: Path, spec: Spec) -> dict[str, list[Path]]:
-    """The files that each key names. Light data is only read where there are no events."""
+    """Return the files that each key names. Light data is only read where there are no events."""
     patterns = {
         "events": spec.events,
         "history": () if spec.events else spec.history,
@@ -87,7 +87,7 @@ class Sources:
 
     @cached_property
     def _keys(self) -> dict[int, pl.DataFrame]:
-        """For each file, by identity: its ids as spelled, and what they are matched by."""
+        """Return each file's ids as spelled and as matched, under the file's identity."""
         logs, grids = self.logs + self.target_logs, self.sample + self.labels + self.light
         spelled = [grid.ids for grid in grids] + [log.distinct("user").sort() for log in logs]
         return {
@@ -99,7 +99,7 @@ class Sources:
 
     @cached_property
     def users(self) -> pl.DataFrame:
-        """Every user: `key`, `spelled` (the sample's spelling, if it has them) and `user`."""
+        """Return every user's `key`, `spelled` (as in the sample, if it has them) and `user`."""
         spellings = pl.concat(self._keys.values()).unique("key", keep="first")
         limits.check(len(spellings), limits.USERS, "users", "Split them over several folders.")
         ordered = cells.in_id_order(spellings["key"]).to_frame()
@@ -107,12 +107,12 @@ class Sources:
         return numbered.join(spellings, on="key", maintain_order="left")
 
     def numbering(self, file: Log | Grid) -> pl.DataFrame:
-        """`spelled` and `user`, for a grid in the order of its rows."""
+        """Return a file's ids as `spelled` and `user`, for a grid in the order of its rows."""
         numbers = self.users.select("key", "user")
         return self._keys[id(file)].join(numbers, on="key", maintain_order="left").drop("key")
 
     def stacked(self, grids: list[Grid]) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """The users and values of one table's shards."""
+        """Return the users and values of one table's shards."""
         for grid in grids:
             check_slots(grid, grids[0].values.shape[1], f"{grids[0].name} has")
         rows = pl.concat(self.numbering(g).with_columns(file=pl.lit(g.name)) for g in grids)
@@ -127,7 +127,7 @@ class Sources:
         return rows["user"].to_numpy(), values
 
     def numbered(self, log: Log) -> Iterator[Part]:
-        """A log's parts, with each user's number in place of their code."""
+        """Yield a log's parts, with each user's number in place of their code."""
         numbers = self.user_numbers(log)
         return (part | {"user": numbers.take(part["user"])} for part in log.parts())
 
@@ -136,7 +136,7 @@ class Sources:
         return recoding(log.codes("user"), ids["spelled"], ids["user"])
 
     def light_events(self, edges: NDArray[np.int64]) -> Iterator[Part]:
-        """Light data, as one event at the start of each active slot."""
+        """Yield light data as one event at the start of each active slot."""
         users, active = self.stacked(self.light)
         for at in range(0, len(users), 10_000):
             row, slot = np.nonzero(active[at : at + 10_000, 1 - len(edges) :])

@@ -228,7 +228,7 @@ def write_store(
                 progress.advance(writing.popleft().result())
         for written in writing:
             progress.advance(written.result())
-    has = sorted(filled - {_TIMES_OF_DAY}) + ["clock"] * bool(sources.logs)
+    has = sorted(filled - {_TIMES_OF_DAY}) + (["clock"] if sources.logs else [])
     cells.plain_ids(sources.users["spelled"]).to_frame().write_parquet(out / "ids.parquet")
     record = {"bounds": bounds, "has": has, "outages": outages, "kinds": list(kinds.items())}
     record["dates_only"] = _TIMES_OF_DAY not in filled

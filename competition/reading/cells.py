@@ -26,12 +26,12 @@ def trimmed(cells: pl.Series) -> pl.Series:
 
 
 def composed(texts: pl.Expr) -> pl.Expr:
-    """macOS spells accents and Hangul in pieces, and web pages have no-break spaces."""
+    """Join the accents and Hangul that macOS spells in pieces, and make no-break spaces plain."""
     return texts.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
 
 def numbers(cells: pl.Series, separator: str | None) -> pl.Series:
-    """Finite floats, or null. In a file separated by commas, "1,234" is a thousand and more."""
+    """Return finite floats, or null. In a file separated by commas, "1,234" is 1234."""
     values = cells.cast(pl.Float64, strict=False)
     if cells.dtype == pl.String and values.null_count() > cells.null_count():
         cell = pl.first().str.replace_all("[ \u00a0\u202f']", "").str.replace("\u2212", "-")
@@ -49,7 +49,7 @@ def numbers(cells: pl.Series, separator: str | None) -> pl.Series:
 
 
 def thousands_mark(cells: pl.Series) -> str | None:
-    """The point or comma that, in a column of 972 and 1.283, can only mark thousands.
+    """Return the point or comma that, in a column of 972 and 1.283, can only mark thousands.
 
     Three digits always follow it, while ten or more cells lack it, and all of those are under 1000.
     """
@@ -116,7 +116,7 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """Ids as text, whatever type a Parquet file gave them."""
+    """Return ids as text, whatever type a Parquet file gave them."""
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Decimal:
@@ -130,18 +130,18 @@ def tidy_text(cells: pl.Series) -> pl.Series:
 
 
 def without_nulls(ids: pl.Series) -> pl.Series:
-    """How databases and spreadsheets spell "nobody" must not become one very busy user."""
+    """Turn the ways to spell "nobody" into null, so that they do not become one very busy user."""
     spelled = ids.is_in(_NOBODY).fill_null(False)
     return ids.set(spelled, None) if spelled.any() else ids
 
 
 def plain_integers(labels: pl.Series) -> pl.Series:
-    """7, 007 and 7.0 all become 7. Other text stays."""
+    """Turn 7, 007 and 7.0 all into 7, and leave other text as it is."""
     return labels.str.replace(_INTEGER, "${1}${2}")
 
 
 def id_numbers(ids: pl.Series) -> pl.Series:
-    """Integers that are equal where the ids are, for ids too many to list. Missing is 0."""
+    """Return integers that are equal where the ids are, for ids too many to list. Missing is 0."""
     ids = ids if ids.dtype.is_integer() else as_text(ids)
     values = ids.cast(pl.Int64, strict=False)
     if values.null_count() > ids.null_count():
@@ -153,7 +153,7 @@ def id_numbers(ids: pl.Series) -> pl.Series:
 
 
 def id_keys(files: Sequence[pl.Series]) -> list[pl.Series]:
-    """What each file's ids are matched by.
+    """Return what each file's ids are matched by.
 
     7, 007 and 7.0 are one id only if all ids are integers and no two in one file would merge.
     """
@@ -171,7 +171,7 @@ def _are_plain(ids: pl.Series) -> bool:
 
 
 def in_id_order(keys: pl.Series) -> pl.Series:
-    """The distinct ids, shortest first, which puts integers in the order of their values."""
+    """Return the distinct ids, shortest first, which puts integers in the order of their values."""
     frame = keys.unique().to_frame("key")
     return frame.sort(pl.col("key").str.len_bytes(), "key").to_series()
 

@@ -41,7 +41,7 @@ def files_of(path: Path) -> list[Path]:
 
 
 def find_files(folder: Path, patterns: Sequence[str], key: str) -> list[Path]:
-    """The files that the globs of one key of competition.toml name, each once."""
+    """Return the files that the globs of one key of competition.toml name, each once."""
     files: dict[Path, Path] = {}
     for pattern in patterns:
         matches = matching(folder, pattern)
@@ -66,7 +66,7 @@ def given_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def without_unpacked_archives(files: Sequence[Path]) -> list[Path]:
-    """An archive beside its own unpacked copy would count every row twice."""
+    """Leave out each archive that lies beside its unpacked copy, or every row would count twice."""
     sizes = {(file.name, file.stat().st_size) for file in files}
 
     def is_unpacked(file: Path) -> bool:

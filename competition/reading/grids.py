@@ -64,7 +64,7 @@ def read_grid(
 
 
 def read_eigens(path: Path, slots: int) -> tuple[Grid, Grid]:
-    """The light data and the labels in 17.11's .npz file, whose users are numbered in order."""
+    """Read the light data and labels in 17.11's .npz file, whose users are numbered in order."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
             train, test = (
@@ -80,7 +80,7 @@ def read_eigens(path: Path, slots: int) -> tuple[Grid, Grid]:
 
 
 def positions(wanted: pl.Series, grid: Grid, whose: str) -> NDArray[np.int64]:
-    """Each wanted id's row in `grid`, which must have them all."""
+    """Return each wanted id's row in `grid`, which must have them all."""
     want, have = cells.id_keys([wanted, grid.ids])
     rows = want.replace_strict(have, pl.int_range(len(have), eager=True), default=None)
     if rows.has_nulls():
@@ -100,7 +100,7 @@ def check_slots(grid: Grid, slots: int, source: str) -> None:
 
 
 def _slot_columns(table: Table) -> list[int]:
-    """Where slot 0, slot 1 and so on stand. They go by the number in their name, not by place."""
+    """Return where slot 0, slot 1 and so on stand, going by the number in their name."""
     families: dict[str, dict[int, int]] = {}
     for at, name in enumerate(table.header):
         if found := re.fullmatch(r"(\D*)(\d+)", column_key(name)):

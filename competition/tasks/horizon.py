@@ -97,8 +97,10 @@ class HorizonTask(LogTask):
         return []
 
     def tuning_split(self) -> Self:
-        """Return the same job on an earlier horizon. Labels of another meaning have none, so the
-        kind's own named target stands in for them."""
+        """Return the same job on an earlier horizon.
+
+        Labels of another meaning have none, so the kind's own named target stands in for them.
+        """
         target = self.spec.target or self.answer.default_target
         labels = () if self.spec.target else self.spec.labels
         spec = self.spec.model_copy(update={"target": target, "labels": labels})
@@ -129,9 +131,8 @@ class HorizonTask(LogTask):
         horizon = f"{self.spec.target} in the {count(self.spec.horizon, 'day')}"
         if not self.label_week:
             pooled = len(self.splits[0].pooled)
-            return [f"Models also learn {horizon} after {count(pooled, 'earlier cutoff')}."] * bool(
-                pooled
-            )
+            line = f"Models also learn {horizon} after {count(pooled, 'earlier cutoff')}."
+            return [line] if pooled else []
         start, final = self.calendar.week_start(self.label_week), self.splits[-1]
         return [
             f"Target: {horizon} after the cutoff. The backtest scores those from "

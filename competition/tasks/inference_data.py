@@ -156,7 +156,10 @@ def week_to_predict(
 
 
 def aligned_week(calendar: Calendar, cutoff: datetime) -> int:
-    """The models know each slot by its place in the week, so a cutoff moves by whole weeks."""
+    """Return the week that begins at a cutoff, or stop if none does.
+
+    The models know each slot by its place in the week, so a cutoff moves by whole weeks.
+    """
     week = round((cutoff - calendar.cutoff) / timedelta(weeks=1))
     if (nearest := calendar.week_start(week)) != cutoff:
         raise PrimetimeError(
@@ -185,7 +188,7 @@ def read_given(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
 
 
 def _latest_week(calendar: Calendar, given: Sources) -> int:
-    """The last aligned cutoff that the events reach to within a day, but none before training's."""
+    """Return the last week whose start the events reach to within a day, not before training's."""
 
     def reached(times: Timeline) -> datetime:
         last = clock(times.last[-1], calendar.timezone)
@@ -211,7 +214,8 @@ def _lacking(task: LogTask, logs: Sequence[Log]) -> list[str]:
     lacking = []
     for column in [*(role for role in OPTIONAL if role in task.has), *task.store.kinds]:
         for log in logs:
-            own = spelled_in(log, column) if is_extra(column) else column * (column in log.columns)
+            role = column if column in log.columns else ""
+            own = spelled_in(log, column) if is_extra(column) else role
             if not own or _is_left_empty(task, column, log, own):
                 lacking.append(column)
     return lacking
@@ -302,7 +306,7 @@ def _times(sources: Sources, logs: Sequence[Log], condition: pl.Expr) -> pl.Data
 
 
 def _moment(task: LogTask, cutoff: str | datetime | None) -> datetime | None:
-    """On the competition's clock. A date alone means that day's slot 0."""
+    """Return the cutoff on the competition's clock. A date alone means that day's slot 0."""
     if isinstance(cutoff, str):
         text = cutoff.strip()
         try:

@@ -384,7 +384,7 @@ class LogTask(Task):
         return pl.read_parquet(self._stored / "users.parquet", glob=False).to_series().alias("id")
 
     def ids(self, rows: NDArray[np.int32]) -> pl.Series:
-        """The ids of user numbers, as the sample spells them."""
+        """Return the ids of user numbers, as the sample spells them."""
         return self._ids.gather(rows)
 
     def keys(self, ids: pl.Series) -> pl.DataFrame:
@@ -435,7 +435,7 @@ class LogTask(Task):
 
     @property
     def listed(self) -> NDArray[np.bool_]:
-        """(users,): whether each occurs before the cutoff at all, if only before the history."""
+        """Return whether each user occurs before the cutoff at all, if only before the history."""
         return self._arrays["listed"]
 
     def known(self, period: int) -> Sample:
@@ -456,7 +456,7 @@ class LogTask(Task):
 
     @cached_property
     def folds(self) -> NDArray[np.int64]:
-        """(train users,): the fold of each, shared by all models."""
+        """Return the fold of each train user, shared by all models."""
         if self.spec.folds_file and not self.for_tuning:
             path = find_files(self.folder, [self.spec.folds_file], "folds")[0]
             return read_folds(path, self.spec, self.ids(self.train.rows))
@@ -474,12 +474,12 @@ class LogTask(Task):
         return splits
 
     def blendings(self) -> list[Blending]:
-        """Each fold is blended with weights from the others, and the test users with their mean."""
+        """Return a fit for each fold, which learns from the others. The test gets their mean."""
         folds = range(self.folds.max() + 1)
         return [Blending(f"fold-{n}", self.folds != n, self.folds == n, True) for n in folds]
 
     def pretraining_samples(self, rows: int) -> list[Sample]:
-        """About `rows` user-weeks from before every split's training week, to pretrain on."""
+        """Return about `rows` user-weeks from before every split's training week."""
         samples: list[Sample] = []
         week = self._first_week
         while (week := self.week_before(week)) > -self.weeks and len(samples) < _EARLIER_WEEKS[1]:
@@ -499,7 +499,7 @@ class LogTask(Task):
         return min(split.train.period for split in self.splits)
 
     def selection_bias(self, sample: Sample) -> NDArray[np.float64]:
-        """(users,): how far an earlier week's users are in the data only because they came back.
+        """Return how far each earlier week's user is in the data only because they came back.
 
         A competition may keep just the users seen in, say, its last eight weeks. In an earlier
         week, whoever had been silent for longer is then sure to return, which is no lesson for the
@@ -517,7 +517,7 @@ class LogTask(Task):
         return np.concatenate([block.weeks_silent() for block in self.history(sample).blocks()])
 
     def tuning_split(self) -> Self:
-        """The same job on the week before the label week, which a search can score freely."""
+        """Return the same job on the week before the label week, for a search to score freely."""
         task = replace(self, label_week=self.week_before(self.label_week), for_tuning=True)
         task.check()
         return task
@@ -578,11 +578,11 @@ class LogTask(Task):
         found = f"{len(self.train.rows):,} users, with {int(self.labels.sum()):,} active slots"
         expected = f"Expected at least {needed} users, active in some slots but not all."
         if self.label_week:
+            silent = f" Weeks in which the log falls silent give no labels. {IF_REAL}"
             raise PrimetimeError(
                 f"The week from {start} cannot be learned from: the log before it has {found} in "
                 f"that week. {expected} Bring a longer log, or check cutoff in {SPEC_FILE}."
-                + f" Weeks in which the log falls silent give no labels. {IF_REAL}"
-                * bool(self.outages)
+                + (silent if self.outages else "")
             )
         raise PrimetimeError(f"{self.spec.labels[0]} has {found}. {expected}")
 

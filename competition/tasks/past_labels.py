@@ -91,7 +91,7 @@ def _is_guessed(task: HorizonTask) -> bool:
 def _daily_totals(data: History) -> Iterator[Array]:
     """Yield (users, days) tables, the latest day first: events, active days, and each amount."""
     further = data.further_columns
-    amounts = ["duration"] * ("duration" in data.has)
+    amounts = ["duration"] if "duration" in data.has else []
     amounts += [f"+{name}" for name, kind in further.items() if kind == "number"]
 
     def daily(column: str | None) -> Array:

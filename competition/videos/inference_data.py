@@ -48,7 +48,7 @@ class Plan:
 
 def from_files(task: VideoTask, files: Sequence[Path]) -> pl.DataFrame:
     """Return the videos that these files list."""
-    required = ("id", "published", *["views"] * (task.target.beside_counts))
+    required = ("id", "published", "views") if task.target.beside_counts else ("id", "published")
     with tempfile.TemporaryDirectory(dir=task.cache.root) as scratch:
         spec = task.spec.model_copy(update={"timezone": task.timezone})
         listings = read_listings(files, spec, required, Path(scratch))

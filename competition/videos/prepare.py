@@ -28,7 +28,7 @@ FEWEST_VIDEOS = 60
 
 
 def prepare(files: Sequence[Path], spec: VideoSpec, target: Target, out: Path) -> None:
-    required = ("id", "published", "views", target.column, *["observed"] * target.daily)
+    required = ("id", "published", "views", target.column, *(["observed"] if target.daily else []))
     with progress.step(f"Reading {count(len(files), 'file')}", len(files), quiet=True):
         listings = read_listings(files, spec, required, out)
     zone, listed = listings[0].timezone, pl.concat(listing.rows for listing in listings)
@@ -42,8 +42,7 @@ def prepare(files: Sequence[Path], spec: VideoSpec, target: Target, out: Path) -
         raise PrimetimeError(
             f"The files have {count(len(published), 'video')} whose {target.column} are known. "
             f"Expected at least {FEWEST_VIDEOS}."
-            + " YouTube gives dislikes only to a video's owner."
-            * target.beside_counts
+            + (" YouTube gives dislikes only to a video's owner." if target.beside_counts else "")
         )
     latest = int(published[int((1 - periods.TESTED) * len(published))])
     test_from = moment(spec.test_from, zone) if spec.test_from else latest

@@ -56,7 +56,7 @@ def read_listing(
     scratch: Path,
     used: Container[str] = headers.NAMES,
 ) -> Listing:
-    """Only the `used` roles are read."""
+    """Read the `used` roles of a file that lists videos."""
     if is_sqlite(path):
         with collected(path) as store:
             return listing_of(store.table(), path.name, spec, scratch, used)
@@ -116,7 +116,7 @@ def listing_of(
     scratch: Path,
     used: Container[str] = headers.NAMES,
 ) -> Listing:
-    """Of snapshots as `collect` stores them, whose columns the spec need not name."""
+    """Return the listing of snapshots that `collect` stored, whose columns need no names."""
     if snapshots.is_empty():
         raise PrimetimeError(f"{name} has no snapshots yet. `primetime collect` adds them.")
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
@@ -230,7 +230,7 @@ def _typed(
         id=_whole_ids(rows, tally),
         length=pl.when(pl.col("length") > 0).then("length"),
         tags=tag_lists(rows["tags"], columns.get("tags") in table.lists),
-        visible=pl.col("observed") + DAY * bool(dates_only),
+        visible=pl.col("observed") + (DAY if dates_only else 0),
         counted=pl.col("counted").cast(pl.Int64, strict=False) * SECOND,
     ).with_columns(cells.plain_integers(rows[role]) for role in ("channel", "category"))
 
@@ -292,7 +292,7 @@ def _check_unit(
 
 
 def _known_counts(spec: VideoSpec) -> list[pl.Expr]:
-    """Files write 0 for a count that is disabled or hidden. And no listed video has no views."""
+    """Return the counts, with null for each 0 that means disabled or hidden, as 0 views does."""
 
     def off(flag: str) -> pl.Expr:
         return pl.col(flag).str.to_lowercase().is_in(_TRUE).fill_null(False)
@@ -323,8 +323,10 @@ def _whole_ids(rows: pl.DataFrame, tally: Counter[str]) -> pl.Series:
 
 
 def tag_lists(tags: pl.Series, were_lists: bool = False) -> pl.Series:
-    """Files join tags with |, with commas, or with spaces. The commonest way is the file's, but a
-    few rows cannot show that it is spaces."""
+    """Split tags at |, commas or spaces, whichever is commonest in the file.
+
+    A few rows cannot show that it is spaces.
+    """
     tags = tags.str.to_lowercase().str.replace_all('"', "").str.replace(r"^\[none\]$", "")
     marks = [
         mark for mark in "|," if tags.str.contains(mark, literal=True).sum() > tags.count() / 10

@@ -29,7 +29,7 @@ def holds_answers(path: Path, target: Target) -> bool:
 
 def read_counts(path: Path, column: str, daily: bool) -> Grid:
     """Read a file's keys, and each row's count and days."""
-    names = [ID, column, *[DAYS] * daily]
+    names = [ID, column, DAYS] if daily else [ID, column]
     with open_table(path, names) as table:
         places = {name: table.require(name, f"Expected {', '.join(names)}.") for name in names}
         table.check_ending()
@@ -55,7 +55,7 @@ def read_counts(path: Path, column: str, daily: bool) -> Grid:
 
 
 def side_scores(target: Target, counts: Array, predicted: Array) -> dict[str, float]:
-    """What is reported beside each kind's metric, from true and predicted counts."""
+    """Return the figures to show beside each kind's metric, from true and predicted counts."""
 
     def explained(truth: Array, values: Array) -> float:
         return 1 - squared_error(truth, values) / max(float(np.var(truth)), 1e-12)
@@ -69,7 +69,7 @@ def side_scores(target: Target, counts: Array, predicted: Array) -> dict[str, fl
 
 
 def by_age(days: Array, labels: Array, asked: Array) -> Array:
-    """The age-only baseline: the mean label at each age, and for an unseen age at the nearest."""
+    """Return the age-only baseline: the mean label at each age, or else at the nearest one."""
     ages, place = np.unique(days, return_inverse=True)
     logs = np.bincount(place, labels * days) / np.bincount(place)
     return np.asarray(np.interp(asked, ages, logs) / asked)

@@ -38,14 +38,15 @@ _FEWEST_ROWS = 20
 
 
 def video_files(folder: Path, spec: VideoSpec, column: str) -> list[Path]:
-    """Those that the spec names, and what was collected in the folder.
+    """Return the files that the spec names, and what was collected in the folder.
 
     Snapshots without the `column` to predict teach nothing, and must not outdate the runs.
     """
     named = list(spec.videos)
     if (folder / COLLECTED).exists():
         with collected(folder / COLLECTED) as store:
-            named += [COLLECTED] * (not named or store.has(f"{column.removesuffix('s')}_count"))
+            if not named or store.has(f"{column.removesuffix('s')}_count"):
+                named.append(COLLECTED)
     if not named:
         raise PrimetimeError(
             f'{SPEC_FILE}: name the files, as in videos = ["US.csv"], or run `primetime collect`.'
@@ -171,7 +172,7 @@ class VideoTask(Task):
         return splits if self.for_tuning else [*splits, final]
 
     def blendings(self) -> list[Blending]:
-        """Weights come from the folds before, and for the test from all of them."""
+        """Return fits that learn from the folds before, and the test's from all of them."""
         return [
             Blending(
                 split.name,
@@ -184,13 +185,16 @@ class VideoTask(Task):
         ]
 
     def learnable(self, period: int) -> Sample:
-        """The settled rows of the videos from before a period, with counts from before it too."""
+        """Return the settled rows whose videos and counts are from before a period."""
         return self._sample(period, self._before(period, self.by_count_dates))
 
     @cached_property
     def by_count_dates(self) -> bool:
-        """Whether training stops at counts from before each period. A few days' charts are too
-        few for that, and `dislikes` forecasts nothing: it fills in a count beside the others."""
+        """Return whether training stops at counts from before each period.
+
+        A few days' charts are too few for that, and `dislikes` forecasts nothing: it fills in a
+        count beside the others.
+        """
         periods = [*self._periods, self.spec.folds]
         enough = all(self._before(period, True).sum() >= _FEWEST_ROWS for period in periods)
         return enough and not self.target.beside_counts
@@ -217,7 +221,7 @@ class VideoTask(Task):
         )
 
     def days(self, rows: NDArray[np.int32]) -> Array:
-        """What a row's log count is divided by."""
+        """Return what each row's log count is divided by."""
         return (
             self.catalogue.rows["days"].to_numpy()[rows]
             if self.target.daily
@@ -236,7 +240,7 @@ class VideoTask(Task):
         return task
 
     def with_folds(self, seed: int, folds: int) -> Self:
-        """The folds are periods, which belong to the stored data, so only the seed can change."""
+        """Return the task with this seed. Its folds are periods of the stored data, and stay."""
         return super().with_folds(seed, self.spec.folds)
 
     def drift_samples(self) -> tuple[Sample | None, Sample]:
@@ -253,7 +257,7 @@ class VideoTask(Task):
         return self.everyone(self.test.period).rows
 
     def channel(self, given: str) -> str | None:
-        """The id of the channel that has this id or, in any case, this name."""
+        """Return the id of the channel that has this id or, in any case, this name."""
         videos, wanted = self.catalogue.videos, pl.select(composed(pl.lit(given))).item().strip()
         named = pl.col("channel_name").str.to_lowercase() == wanted.lower().removeprefix("@")
         for same in (pl.col("channel") == wanted, named):
@@ -276,7 +280,7 @@ class VideoTask(Task):
         return self.keys(ids).with_columns(counts)
 
     def keys(self, ids: pl.Series) -> pl.DataFrame:
-        """The columns that name each row in a file."""
+        """Return the columns that name each row in a file."""
         if not self.target.daily:
             return ids.to_frame(tables.ID)
         parts = ids.str.extract_groups(r"^(?s)(.*) (\d+)$").struct.unnest()
@@ -331,11 +335,8 @@ class VideoTask(Task):
                 "The counts span too few days to train each fold on earlier ones alone, so folds "
                 "go by publication, and scores may flatter."
             )
-        return (
-            lines
-            + list(self._record["notes"])
-            + [UNDATED] * (not self.dated and "channel" in self.has)
-        )
+        undated = [UNDATED] if not self.dated and "channel" in self.has else []
+        return [*lines, *self._record["notes"], *undated]
 
     def check(self) -> None:
         sizes = [len(split.train.rows) for split in self.splits]

@@ -105,13 +105,7 @@ class Videos:
 
     @cached_property
     def earlier(self) -> pl.DataFrame:
-        """Return the latest earlier videos of each `video`'s channel, with their last visible
-        counts.
-
-        Each has its `category`, `length` and `title`; `ago`, the days between the two publications;
-        and `hours`, its age when it was counted. Its first count has `first_views` and
-        `first_hours`.
-        """
+        """Return the latest earlier videos of each `video`'s channel, with their visible counts."""
         catalogue = self._catalogue
         listed = catalogue.videos.drop_nulls("channel").select(
             "video", "channel", place=pl.int_range(pl.len()).over("channel")
@@ -151,12 +145,7 @@ class Videos:
         )  # fmt: skip
 
     def level(self, measure: pl.Expr, days: float, by: str | None = None) -> pl.DataFrame:
-        """Return, for each row, the `mean` and `number` of a measure over all channels' recent
-        counts.
-
-        Those are the counts that became visible in the `days` before its publication, of videos
-        that share the detail `by` with it. After the last count, the level stays as it was then.
-        """
+        """Return each row's `mean` and `number` of a measure over all channels' recent counts."""
         group = pl.col(by) if by else pl.lit("")
         details = self._catalogue.videos.select("video", "published", group=group)
         totals = (

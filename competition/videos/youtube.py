@@ -156,7 +156,7 @@ class YouTube(Site):
         try:
             return reply.status_code, dict(reply.json())
         except (ValueError, TypeError):
-            return reply.status_code * (reply.status_code != 200), {}
+            return 0 if reply.status_code == 200 else reply.status_code, {}
 
 
 def _snapshot(item: Any, chart: str | None) -> Snapshot:

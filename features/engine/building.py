@@ -65,7 +65,8 @@ def build(
         entries = ((found, found.sample_entry(sample, fitted)) for found in among)
         new = {f.reference: e.name for f, e in entries if e.name not in planned and f.lacks(e)}
         planned.update(new.values())
-        drawn += [(list(new), sample.period, sample.rows.tolist(), fitted)] * bool(new)
+        if new:
+            drawn.append((list(new), sample.period, sample.rows.tolist(), fitted))
     if not (states or blocks or drawn):
         return
     task.require_memory()

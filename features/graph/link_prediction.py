@@ -22,7 +22,7 @@ def hold_out_links(graph: Any, seed: int) -> tuple[Any, Array, Array]:
         return graph, none, none
     one, other = drawn = random.choice(np.flatnonzero(degrees), (2, 4 * wanted))
     unlinked, links = drawn.T[(one != other) & (graph[one, other] == 0)][:wanted], []
-    for at in random.choice(upper, wanted * bool(len(unlinked)), replace=False):
+    for at in random.choice(upper, wanted if len(unlinked) else 0, replace=False):
         if degrees[ends := [edges.row[at], edges.col[at]]].min() > 1:
             degrees[ends] -= 1
             links.append(ends)

@@ -27,9 +27,7 @@ class Scaler(NamedTuple):
 
     @classmethod
     def fit(cls, matrix: Array) -> "Scaler":
-        """Return a scaler that clips values to the range seen, which a later date always
-        exceeds.
-        """
+        """Return a scaler that clips values to the range seen, which later dates always exceed."""
         known = np.ma.masked_invalid(matrix.astype(np.float64))
         low, high = known.min(axis=0).filled(0), known.max(axis=0).filled(0)
         # A rare flag would otherwise be blown up.

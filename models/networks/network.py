@@ -101,7 +101,7 @@ class Network(Adapter):
 
     @classmethod
     def encoded(cls, features: Features) -> Features:
-        """Also hold the slot counts in two bytes, since they are half of pretraining's memory."""
+        """Hold the slot counts in two bytes, since they are half of pretraining's memory."""
         columns = dict(super().encoded(features).columns)
         if _COUNTS in columns:
             columns[_COUNTS] = columns[_COUNTS].clip(0, history.MOST_COUNTED).astype(np.uint16)

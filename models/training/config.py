@@ -135,9 +135,7 @@ class RunConfig:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Return what the user chose, which stays the same if defaults change or the folder
-        moves.
-        """
+        """Return what the user chose, which outlives a change of defaults or a moved folder."""
         return {
             "model": plugins.stem(self.model) + (".py" if plugins.is_file(self.model) else ""),
             "preset": self.preset,
@@ -149,9 +147,7 @@ class RunConfig:
 
     @property
     def name(self) -> str:
-        """Return the run's default name: the model's name, extended if the settings are not
-        default.
-        """
+        """Return the run's default name: the model's, extended for settings of the user's own."""
         name = plugins.short_name(self.model) + (
             "" if self.preset == DEFAULT else f"-{self.preset}"
         )

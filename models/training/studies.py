@@ -87,9 +87,7 @@ def finished(study: optuna.Study) -> list[FrozenTrial]:
 
 
 def histories(task: Task) -> dict[str, list[tuple[float, bool]]]:
-    """Return each study's trials on this data and these folds: the score, and whether it was
-    pruned.
-    """
+    """Return each study's trials on this data and these folds, as a score and whether pruned."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     storage, found = storage_address(study_file(task)), {}
     for name in optuna.get_all_study_names(storage):

@@ -45,7 +45,8 @@ def work(
     process.send(function, job)
     notes = []
     while (message := process.inbox.get())[1] in ("say", "advance"):
-        notes += [message[2]] * (message[1] == "say")
+        if message[1] == "say":
+            notes.append(message[2])
     _, kind, value = message
     if kind == "result":
         _idle.setdefault(key, []).append(process)

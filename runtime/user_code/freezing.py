@@ -138,7 +138,7 @@ class Frozen:
             return f"{{{', '.join(pairs)}}}"
         if isinstance(value, _TIMES) and kind.__module__ == "datetime":
             text = re.sub(r"\bdatetime\.(?=\w+[(.])", f"{self.named(datetime)}.", repr(value))
-            return text.replace("zoneinfo.", f"{self.named(zoneinfo)}." * ("zoneinfo." in text))
+            return re.sub(r"zoneinfo\.", lambda _: f"{self.named(zoneinfo)}.", text)
         if isinstance(value, PurePath):
             return self._call(Path, name, [str(value)])
         if isinstance(value, re.Pattern):
@@ -151,7 +151,7 @@ class Frozen:
             if value.size > _LARGEST_ARRAY:
                 return None
             array = self._call(np.array, name, [value.tolist(), value.dtype.str])
-            return array + "[()]" * isinstance(value, np.generic)
+            return f"{array}[()]" if isinstance(value, np.generic) else array
         if isinstance(value, pl.Expr):
             text = expressions.as_text(value, self._schema)
             return self._call(expressions.from_text, name, [text, pl.__version__])

@@ -16,7 +16,8 @@ def reason_lines(found: Attribution, effects: Array, values: Array, most: int) -
     for words, places in sorted(by_meaning.items(), key=lambda i: -abs(effects[i[1]].sum()))[:most]:
         largest = places[np.abs(effects[places]).argmax()]
         shown = _shown(values[largest], found.categories.get(found.names[largest]))
-        lines += [f"  {effects[places].sum():+.2f}  {words}{shown}"] * bool(effects[places].any())
+        if effects[places].any():
+            lines.append(f"  {effects[places].sum():+.2f}  {words}{shown}")
     return lines or ["  nothing"]
 
 

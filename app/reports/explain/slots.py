@@ -51,7 +51,8 @@ class Explanation:
         weeks = len(self.slots["history"][0])
         labelled = "active" in self.slots.columns
         title = f"last {count(weeks, 'week')}".ljust(weeks)
-        lines = [self.heading, "", f"slot  starts     {title}  chance" + "  active" * labelled]
+        last = "chance  active" if labelled else "chance"
+        lines = [self.heading, "", f"slot  starts     {title}  {last}"]
         for row in self.slots.iter_rows(named=True):
             outcome = f"  {'yes' if row['active'] else '':6}" if labelled else ""
             bar = "=" * round(row["prediction"] * 25)
@@ -60,7 +61,8 @@ class Explanation:
                 f"{row['prediction']:6.1%}{outcome}  {bar}".rstrip()
             )
         outages = self.slots["history"].str.contains("?", literal=True).any()
-        key = f"In the history, # is a week with an event{', and ? was not logged' * outages}."
+        unlogged = ", and ? was not logged" if outages else ""
+        key = f"In the history, # is a week with an event{unlogged}."
         return "\n".join([*lines, key, "", *self.reasons])
 
 

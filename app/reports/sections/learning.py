@@ -40,7 +40,8 @@ def importance(task: Task, run: Run) -> Section:
         with drawn(panels, title, caption, 0.4 + 0.4 * len(top)) as axes:
             bars(axes, [name for name, _ in top], [size for _, size in top], ".3f")
     headline = f"What moves the trees most: {'; '.join(name for name, _ in features[:3])}."
-    return Section("What matters", [found.coverage(run)], panels, [headline] * bool(features[0][1]))
+    headlines = [headline] if features[0][1] else []
+    return Section("What matters", [found.coverage(run)], panels, headlines)
 
 
 def learning_curves(task: Task, runs: Sequence[Run]) -> Section:

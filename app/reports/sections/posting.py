@@ -14,7 +14,7 @@ def when_and_what(task: VideoTask) -> Section:
     """Return the report's section on the hour, the weekday, the length and the title."""
     counted = task.target.counted
     peers = "of the same channel" if "channel" in task.has else "of all channels"
-    equal = " and views" * task.target.beside_counts
+    equal = " and views" if task.target.beside_counts else ""
     text = [
         f"Each dot compares the {counted} of videos {peers} that are alike in the other choices "
         f"and in age{equal}. Its line is a 95% interval, which is grey if it includes no change. "
@@ -29,7 +29,8 @@ def when_and_what(task: VideoTask) -> Section:
             text.append(f"{found.choice}: too few videos differ in this to compare them.")
             continue
         verdict = _verdict(found, counted)
-        headlines += [f"{found.choice}: {verdict}"] * (found.choice in (HOUR, WEEKDAY))
+        if found.choice in (HOUR, WEEKDAY):
+            headlines.append(f"{found.choice}: {verdict}")
         caption = verdict[0].upper() + verdict[1:]
         with drawn(panels, found.choice, caption, 0.8 + 0.3 * len(found.options)) as axes:
             _intervals(axes, found)

@@ -45,7 +45,7 @@ def accuracy(task: VideoTask, run: Run) -> Section:
     headlines = [
         f"Half of its forecasts are within a factor of {half:.2f} of the {task.target.counted}, "
         f"and four in five within {most:.2f}. They hold only {task.population}.",
-        *[UNDATED] * (UNDATED in task.describe()),
+        *([UNDATED] if UNDATED in task.describe() else []),
     ]
     return Section(f"How good {run.name} is", (), panels, headlines)
 
@@ -58,9 +58,8 @@ def catalogue(task: VideoTask) -> Section:
     with drawn(
         panels, "Videos by week of publication", "The test set begins at the dotted line."
     ) as axes:
-        axes.plot(
-            weekly["week"].to_numpy(), weekly["len"].to_numpy(), marker="." * (len(weekly) < 60)
-        )
+        marker = "." if len(weekly) < 60 else ""
+        axes.plot(weekly["week"].to_numpy(), weekly["len"].to_numpy(), marker=marker)
         axes.axvline(task.history(task.test).cutoff, color=GREY, linestyle=":")
         axes.set_ylim(bottom=0)
     name = pl.col("category_name").fill_null("all videos" if "category" not in task.has else "none")

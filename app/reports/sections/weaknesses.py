@@ -104,7 +104,7 @@ def _by_activity(task: SlotTask, truth: Array, predicted: Array) -> list[tuple[s
     for high in np.unique([0, *ends]).tolist():
         own = (active >= low) & (active <= high)
         name = f"{low} to {high} active slots" if low < high else f"{high or 'no'} active slot"
-        name += "s" * (low == high > 1)
+        name += "s" if low == high > 1 else ""
         if not np.isnan(auc := _auc(truth[own], predicted[own])):
             groups.append((name, float(own.mean()), auc))
         low = high + 1

@@ -90,7 +90,7 @@ class LinesTable(Table):
 
     def _scan(self, source: str | bytes, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
         tree: dict[str, Any] = {_BROKEN: pl.String} if self.has_broken else {}
-        chosen = [pl.nth(0).alias(OVERFLOW)] * self.has_broken
+        chosen = [pl.nth(0).alias(OVERFLOW)] if self.has_broken else []
         for name, at in columns.items():
             (*parents, leaf), types = self.fields[at]
             branch = tree
@@ -227,7 +227,7 @@ def _mended(path: Path, copy: Path, cut_bytes: int) -> tuple[Path, int]:
     """Copy a file without its last `cut_bytes`, as strict JSON. Also return its whole lines."""
     whole = 0
     with path.open("rb") as file, copy.open("wb") as out:
-        file.seek(3 * (file.read(3) == _BOM))
+        file.seek(3 if file.read(3) == _BOM else 0)
         while chunk := file.read(1 << 20) + file.readline():
             chunk = chunk[:-cut_bytes] if cut_bytes and not chunk.endswith(b"\n") else chunk
             out.write(_NOT_A_NUMBER.sub(rb"\1null", chunk))

@@ -73,7 +73,7 @@ class Coder:
         )
 
     def table(self) -> pl.DataFrame:
-        """`code`, `label` and `rows`, of the codes that were kept. Two may share a label."""
+        """Return `code`, `label` and `rows` of the codes that were kept. Two may share a label."""
         found = pl.concat(self._found)
         return found.with_columns(rows=self._rows[found["code"].to_numpy()]).filter(
             pl.col("rows") > 0
@@ -93,7 +93,7 @@ def _small_integers(column: pl.Series) -> NDArray[Any] | None:
 
 
 def recoding(table: pl.DataFrame, labels: pl.Series, numbers: pl.Series) -> NDArray[np.int32]:
-    """For each code of a `Coder.table`, its label's number, or -1 for a null label."""
+    """Return the number of each code's label in a `Coder.table`, or -1 for a null label."""
     found = table["label"].replace_strict(labels, numbers, default=-1, return_dtype=pl.Int32)
     lookup = np.full(table["code"].to_numpy().max() + 1, -1, np.int32)
     lookup[table["code"].to_numpy()] = found.to_numpy()

@@ -59,7 +59,7 @@ class TimeReader:
         if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
             return cells.dt.epoch("us")
         if cells.dtype in (pl.Datetime, pl.Date):
-            self.dates += cells.count() * (cells.dtype == pl.Date)
+            self.dates += cells.count() if cells.dtype == pl.Date else 0
             return self._from_clock(cells.cast(pl.Datetime("us")))
         if self.time_format == "%s":
             return self._from_epoch(numbers(cells, self.separator))
@@ -111,7 +111,7 @@ class TimeReader:
                 clocks = digit_times(values.gather(fits), digits)
                 # What is no date among dates is a fault, and not a moment in 1970.
                 if clocks.count() > len(fits) / 2:
-                    self.dates += clocks.count() * (not digits)
+                    self.dates += 0 if digits else clocks.count()
                     moments = moments.scatter(fits, self._from_clock(clocks))
         # A rare number of this size is a stray epoch second, on the first day of 1970.
         days = values.is_between(*SERIAL_DAYS).arg_true()
