@@ -99,7 +99,8 @@ def needed_by(task: Task, run: Run, apart_from: Sequence[str] = ()) -> list[str]
     submissions = [
         f"the submission of {record['created'][:10]}"
         for record in map(read_record, files)
-        if record["fingerprint"] == run.fingerprint
+        # A run that was stored under an older fingerprint is submitted under today's.
+        if record["fingerprint"] in (run.fingerprint, task.fingerprint)
         and record["made_by"].get(run.name, {}).get("digests") == run.digests
     ]
     ensembles = (other for other in all_runs(task) if other.name not in apart_from)
