@@ -184,7 +184,7 @@ class Task(ABC):
         """Return predictions in the submission's form."""
 
     @abstractmethod
-    def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
+    def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> Predictions:
         """Return the predictions for these ids from a file in the submission's form."""
 
     @abstractmethod
@@ -351,10 +351,6 @@ class Task(ABC):
     ) -> Predictions:
         """Return `predictions` for a block of any data. `built` gives a feature set of it."""
         return Predictions(block.ids, values)
-
-    def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> Predictions:
-        """Return the predictions for these ids from a file in the submission's form."""
-        return Predictions(ids, self.read_table(path, ids, whose).astype(np.float32))
 
     def for_predictions(self, predicted: Predictions) -> Self:
         """Return the task whose `truth` and `table` follow the outputs of these predictions."""

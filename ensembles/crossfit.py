@@ -114,10 +114,8 @@ def combine_here(
 ) -> None:
     """Fit the ensemble in this process, and store its run."""
     task, began = reopened(*address), time.monotonic()
-    runs, ensembler_class = (
-        [named_run(task, member) for member in names],
-        method_class(task, settings["method"]),
-    )
+    runs = [named_run(task, member) for member in names]
+    ensembler_class = method_class(task, settings["method"])
     samples = {**dict.fromkeys(task.validations, task.train), TEST: task.test}
     unions, given = {}, {}
     for output, sample in samples.items():

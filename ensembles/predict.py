@@ -114,10 +114,8 @@ def _combined(
     features = stacked(
         map(SavedFeatures(task, run, sets, task.train.period), data.blocks()), data.users
     )
-    members, total = (
-        Members(ensembler_class.prepare(predictions), features),
-        np.zeros(union.values.shape),
-    )
+    members = Members(ensembler_class.prepare(predictions), features)
+    total = np.zeros(union.values.shape)
     for saved in (folds := sorted((run.folder / "models").iterdir())):
         ensembler = ensembler_class(Setting(made.metric, made.objective, run.seed, None))
         ensembler.load(saved)

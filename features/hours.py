@@ -90,10 +90,8 @@ def _days(data: History, row: Array, hour: Array) -> dict[str, Array]:
     first = np.flatnonzero(changes(row) | changes(day := hour // 24))
     row, day = row.take(first), day.take(first)
     # ago[:, n] is how many days before the cutoff the nth latest active day lies.
-    ago, active_days = (
-        np.full((len(data.users), GAPS + 1), np.nan),
-        user_counts(row, len(data.users)),
-    )
+    ago = np.full((len(data.users), GAPS + 1), np.nan)
+    active_days = user_counts(row, len(data.users))
     for n in range(GAPS + 1):
         ago[active_days > n, n] = days_ago[day[active_days.cumsum()[active_days > n] - n - 1]]
     gaps = {f"day_gap_{n + 1}": ago[:, n + 1] - ago[:, n] for n in range(GAPS)}

@@ -42,10 +42,8 @@ class Titles(Builder):
             # Two sorted runs, which a stable sort merges in one pass.
             order = (cells := np.r_[cells, more_cells]).argsort(kind="stable")
             starts = np.flatnonzero(changes(cells[order]))
-            cells, plays = (
-                cells[order[starts]],
-                np.add.reduceat(np.r_[plays, more_plays][order], starts),
-            )
+            cells = cells[order[starts]]
+            plays = np.add.reduceat(np.r_[plays, more_plays][order], starts)
         length, completion = _completion(*np.divmod(cells, _STEPS), plays, len(items))
         columns = {
             "item": items,

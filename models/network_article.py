@@ -53,10 +53,8 @@ class ArticleNetwork(Model):
         return network
 
     def announce(self, data: Batch, fits: int) -> None:
-        network, trial = (
-            self.build(data.targets.shape[1]),
-            data.rows(np.arange(len(data))[:_TIMED_ROWS]),
-        )
+        network = self.build(data.targets.shape[1])
+        trial = data.rows(np.arange(len(data))[:_TIMED_ROWS])
         batch = images(trial.features), trial.targets.astype(np.float32)
         network.train_on_batch(*batch)  # The first step also traces the graph.
         began = time.monotonic()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +14,7 @@ from primetime.runtime import progress
 from primetime.runtime.code import digest_code, is_ours, own_modules
 from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.files import atomic_folder
-from primetime.runtime.user_code.plugins import is_file
+from primetime.runtime.user_code.plugins import is_file, running_user_code
 from primetime.runtime.user_code.side_files import digest_side_files, noting_files
 
 _MANIFEST = "manifest.json"
@@ -46,11 +46,14 @@ class Cache:
             sides.append([version("scikit-learn")])
         return digest([digest_code(paths, memo), sides])
 
-    def watching(self, reference: str) -> AbstractContextManager[None]:
-        """Note the files that a user's code reads or writes in this block, for the cache keys."""
-        if not is_file(reference):
-            return nullcontext()
-        return noting_files(Path(reference), self.root.parent, self.root / "digests")
+    @contextmanager
+    def running(self, reference: str) -> Iterator[None]:
+        """Run a model's or builder's code, and note for the cache keys the files a user's opens."""
+        with running_user_code(reference), ExitStack() as stack:
+            if is_file(reference):
+                digests = self.root / "digests"
+                stack.enter_context(noting_files(Path(reference), self.root.parent, digests))
+            yield
 
     def has(self, name: str, inputs: Mapping[str, Any]) -> bool:
         return self._is_whole(self.root / name / digest(_parts(inputs)))

@@ -119,7 +119,7 @@ def _check(draft: Path, table: pl.DataFrame, task: Task, run: Run) -> None:
         "its header differs from the sample's": written.columns != table.columns,
         "its ids differ from the sample's": written[task.id_column].to_list() != ids.to_list(),
     }
-    task.read_table(draft, task.submission_ids, "the test set")
+    task.read_predictions(draft, task.submission_ids, "the test set")
     for fault, found in faults.items():
         if found:
             raise PrimetimeError(f"The submission of {run.name} was not written: {fault}.")

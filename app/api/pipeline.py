@@ -133,10 +133,8 @@ def _in_time(task: Task, configs: dict[Step, RunConfig], deadline: float) -> Ite
 
 
 def _estimate(task: Task, step: Step, config: RunConfig) -> float:
-    samples, outputs = (
-        task.pretraining_samples(config.params.get("pretrain_rows", 0)),
-        task.labels.shape[1],
-    )
+    samples = task.pretraining_samples(config.params.get("pretrain_rows", 0))
+    outputs = task.labels.shape[1]
     earlier = sum(len(sample.rows) for sample in samples) * outputs
     # Past fit_rows, only the predicting grows, which is about a fifth of the work.
     learned = min(len(task.labels), 1.25 * config.params.get("fit_rows", len(task.labels)))

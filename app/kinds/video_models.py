@@ -79,10 +79,8 @@ def with_text_slopes(model: type[Model], columns: tuple[str, ...]) -> type[Model
     """Return the model with text effects that vary with these features, if it reads texts."""
     if "text_alpha" not in model.defaults:
         return model
-    defaults, space = (
-        {**model.defaults, "text_slopes": 0.4},
-        {**model.space, "text_slopes": (0.0, 1.0)},
-    )
+    defaults = {**model.defaults, "text_slopes": 0.4}
+    space = {**model.space, "text_slopes": (0.0, 1.0)}
     return model.variant(slope_columns=columns, defaults=defaults, space=space)
 
 

@@ -95,7 +95,7 @@ def check_labels(sources: Sources, calendar: Calendar) -> str | None:
     if not exists or agreement < 1 - _CLEARLY_BETTER:
         _refuse_another_week(found.thinned(_USERS_SEARCHED), agreement, exists, calendar, sources)
     if sources.logs and not sources.spec.cutoff and not (exists and agreement > _GOOD):
-        _confirm_weekday(found, calendar, sources)
+        _confirm_weekday(found, calendar)
     checked = f"{len(found.truth):,} users checked"
     note = f"The labels agree {agreement:.1%} with the label week's events ({checked})."
     return note if exists else None
@@ -153,7 +153,7 @@ def _refuse_another_week(
     )
 
 
-def _confirm_weekday(found: _Comparison, calendar: Calendar, sources: Sources) -> None:
+def _confirm_weekday(found: _Comparison, calendar: Calendar) -> None:
     """Stop unless the users' weekly habits, or the log's length, confirm the guessed cutoff."""
     # The last week is left out: a binge runs on into the next day, whatever the weekday.
     edges = calendar.edges(min(-int((found.edges[0] - found.start) // WEEK), -2), -1)

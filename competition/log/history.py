@@ -513,10 +513,8 @@ class History:
         if name == "start":
             return began(self.column("time"), self.column("duration"))
         if name == "hour":
-            slot, starts = (
-                self.column("slot") - self._lag.take(self.column("row")),
-                np.tile(self.slot_hours[:-1], self.weeks),
-            )
+            slot = self.column("slot") - self._lag.take(self.column("row"))
+            starts = np.tile(self.slot_hours[:-1], self.weeks)
             return np.asarray(
                 (self.column("time") - self.edges.take(slot)) / HOUR + starts.take(slot)
             )

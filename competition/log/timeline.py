@@ -194,10 +194,8 @@ def history_weeks(
 ) -> int:
     """Return how many weeks hold all events before the cutoff, which must lie in the log."""
     first, last = (clock(t, spec.timezone) for t in (timeline.first[0], timeline.last[-1]))
-    early, late = (
-        calendar.cutoff <= first,
-        ends_near and calendar.cutoff - last > timedelta(weeks=1),
-    )
+    early = calendar.cutoff <= first
+    late = ends_near and calendar.cutoff - last > timedelta(weeks=1)
     if early or late:
         place = "before the first event" if early else "over a week after the last event"
         raise PrimetimeError(

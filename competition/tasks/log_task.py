@@ -38,6 +38,7 @@ from primetime.competition.log.outages import IF_REAL, Outage, missing_slots, wi
 from primetime.competition.log.side_tables import SideTable, side_tables
 from primetime.competition.log.sources import WEEK_BEGUN, CutoffRules, Sources, input_files
 from primetime.competition.log.store import OPTIONAL, Store, write_store
+from primetime.competition.predictions import Predictions
 from primetime.competition.reading.cells import plain_integers, typed_ids
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.formats.parquet import id_types
@@ -224,7 +225,7 @@ class LogTask(Task):
     def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
         return self.answer.table(self._record["header"], ids, values, self.metric)
 
-    def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
+    def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> Predictions:
         # Predictions are written in UTF-8 and with a header, whatever the log's files are like.
         keys = {"slot_starts": self.spec.slot_starts, "columns": {"user": self.id_column}}
         spec = Spec.model_validate({"events": path.name, **keys})
@@ -235,7 +236,7 @@ class LogTask(Task):
                 f"{grid.name} holds values from {values.min():g} to {values.max():g}. "
                 "Expected probabilities from 0 to 1."
             )
-        return values
+        return Predictions(ids, values.astype(np.float32))
 
     @property
     def fingerprint_parts(self) -> list[Any]:
@@ -253,10 +254,8 @@ class LogTask(Task):
 
     def require_memory(self, table_bytes: float | None = None) -> None:
         largest = int(np.add.reduceat(self._arrays["events"], self.store.bounds[:-1]).max())
-        weekly, fix = (
-            _BYTES_AN_EVENT * largest / self.weeks,
-            f"Set history_weeks = {{}} in {SPEC_FILE}.",
-        )
+        weekly = _BYTES_AN_EVENT * largest / self.weeks
+        fix = f"Set history_weeks = {{}} in {SPEC_FILE}."
         if table_bytes:
             machine.require("This table", _FIXED_BYTES, table_bytes / self.weeks, self.weeks, fix)
         else:

@@ -123,9 +123,6 @@ class TitlesTask(HorizonTask):
         )
         return self.with_answers(ids, lists).with_columns(self.keys(ids))
 
-    def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
-        return self.read_predictions(path, ids, whose).values
-
     def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> TitleScores:
         """Return every listed title, with a score that falls with its place in the list."""
         grid = read_answers(path, spec=self.spec)

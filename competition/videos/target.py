@@ -26,10 +26,8 @@ class Target:
 
     @property
     def objective(self) -> Objective:
-        per, views = (
-            "age.days" if self.daily else None,
-            "counts.views" if self.beside_counts else None,
-        )
+        per = "age.days" if self.daily else None
+        views = "counts.views" if self.beside_counts else None
         return Objective("squared", (0, 30), per, views)
 
     def one_row_each(self, counts: pl.DataFrame) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from primetime.competition.calendar import DAY, clock
 from primetime.competition.folds import OOF, TEST, Blending, Sample, Split
 from primetime.competition.kind import KindParts
+from primetime.competition.predictions import Predictions
 from primetime.competition.reading.cells import composed
 from primetime.competition.reading.finding import find_files
 from primetime.competition.scoring.metrics import Array, Metric
@@ -293,10 +294,10 @@ class VideoTask(Task):
         )
         return keys.with_columns(pl.Series(tables.PREDICTION, np.expm1(logs.clip(0, 30)).round(2)))
 
-    def read_table(self, path: Path, ids: pl.Series, whose: str) -> Array:
+    def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> Predictions:
         answer = VideoCount(self.target)
         values = answer.at(answer.read(path, "predictions"), ids, whose)
-        return answer.targets(values, self.metric, path.name)
+        return Predictions(ids, answer.targets(values, self.metric, path.name).astype(np.float32))
 
     def side_scores(self, predicted: Array) -> dict[str, float]:
         rows = self.train.rows

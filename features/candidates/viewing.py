@@ -31,11 +31,9 @@ def own_titles(data: History, half_lives: tuple[int, ...]) -> pl.DataFrame:
     )
     row, item, day, counts = (column.to_numpy() for column in days)
     opens, ago = changes(row) | changes(item), _days_ago(data).take(day)
-    pair, first, last = (
-        opens.cumsum() - 1,
-        np.flatnonzero(opens),
-        np.flatnonzero(np.roll(opens, -1)),
-    )
+    pair = opens.cumsum() - 1
+    first = np.flatnonzero(opens)
+    last = np.flatnonzero(np.roll(opens, -1))
     fades = {h: np.exp2(-np.arange(7 * data.weeks + 1) / h) for h in half_lives}
     columns = {
         "row": row[first].astype(np.int32),

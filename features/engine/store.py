@@ -138,7 +138,7 @@ class FeatureSet:
     def transform(self, block: Data, fitted: int) -> Features:
         """Build one block's features from the state of week `fitted`, without the cache."""
         state = self.state(fitted)
-        with plugins.running_user_code(self.reference), self.task.cache.watching(self.reference):
+        with self.task.cache.running(self.reference):
             return transformed(self.builder, state, block, self.name)
 
     def cached(self, entry: Entry, users: Array, make: Callable[[], Features]) -> Features:
@@ -162,7 +162,7 @@ class FeatureSet:
         return Entry(f"features/{self.name}/{part}", inputs)
 
     def _built(self, entry: Entry, build: Callable[[Path], None]) -> Path:
-        with plugins.running_user_code(self.reference), self.task.cache.watching(self.reference):
+        with self.task.cache.running(self.reference):
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
 
 

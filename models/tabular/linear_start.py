@@ -78,10 +78,8 @@ class LinearStart:
     def parts(self, features: Features) -> dict[str, Array]:
         """Return what each feature adds to the log odds, in shapes that broadcast to theirs."""
         outputs, scaler = self.record["slots"], self.record["scaler"]
-        features, weights = (
-            layout.for_outputs(features, self.record.get("axis", SLOT)),
-            iter(self.record["weights"]),
-        )
+        features = layout.for_outputs(features, self.record.get("axis", SLOT))
+        weights = iter(self.record["weights"])
         parts: dict[str, Array] = {}
         for shape in ((), (outputs,)):
             for name, is_gap in scaled_names(features, scaler, shape):

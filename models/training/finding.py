@@ -43,9 +43,8 @@ def left_out(task: Task) -> dict[str, str]:
 
 def outdated_ensembles(task: Task) -> list[str]:
     """Return the names of the ensembles whose members have changed since they were made."""
-    return [
-        run.name for run in _stored_runs(task) if run.origin.members and run.name in left_out(task)
-    ]
+    outside = left_out(task)
+    return [run.name for run in _stored_runs(task) if run.origin.members and run.name in outside]
 
 
 def _stored_runs(task: Task) -> list[Run]:

@@ -207,10 +207,7 @@ class Runner:
             "an attribute that cannot be saved, such as a function, define `save` and `load`."
         )
         try:
-            with (
-                plugins.running_user_code(self.config.model),
-                self.task.cache.watching(self.config.model),
-            ):
+            with self.task.cache.running(self.config.model):
                 model = self.model(seed)
                 model.load(folder / "model")
                 again = np.asarray(model.predict(rows), np.float32)
@@ -246,10 +243,7 @@ class Runner:
             work(out)
             write_record(out / "time.json", {"seconds": time.monotonic() - began})
 
-        with (
-            plugins.running_user_code(self.config.model),
-            self.task.cache.watching(self.config.model),
-        ):
+        with self.task.cache.running(self.config.model):
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
 
     def _check(self, predicted: Array, shape: tuple[int, ...]) -> None:

@@ -75,7 +75,9 @@ def test_the_submission_follows_the_sample(tmp_path):
     assert narrow.submission(ids, values, held)["guess"].to_list() == ["<i>kids", "'=1+1"]
     for task in (wide, narrow):
         task.table(ids, values).write_csv(file := tmp_path / "chances.csv")
-        np.testing.assert_allclose(task.read_table(file, ids, "the test set"), values)
+        np.testing.assert_allclose(
+            task.read_predictions(file, ids, "the test set").values, values, 1e-6
+        )
 
 
 def test_a_sample_may_put_a_word_before_numbered_classes():
