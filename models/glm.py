@@ -12,7 +12,7 @@ from primetime.models.tabular.learner import Rows, Tabular
 class Glm(Tabular):
     """A linear model on features that are squeezed by a log, since counts are skewed."""
 
-    defaults: ClassVar[Params] = {"alpha": 30.0, "half_life": 0.3}
+    defaults: ClassVar[Params] = {"alpha": 100.0, "half_life": 0.3}
     space: ClassVar[Space] = {"alpha": (0.1, 1e4, "log"), "half_life": (0.0, 2.0)}
     least_squares = False
 

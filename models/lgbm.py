@@ -108,6 +108,9 @@ class Lgbm(Boosted):
     def margin(self, fitted: Any, matrix: Array) -> Array:
         return np.asarray(fitted.predict(matrix, raw_score=True))
 
+    def rounds(self, fitted: Any) -> int:
+        return int(fitted.best_iteration or fitted.current_iteration())
+
     def gains(self, fitted: Any) -> Array:
         return np.asarray(fitted.feature_importance("gain"))
 

@@ -156,6 +156,9 @@ class Xgb(Boosted):
             fitted.inplace_predict(_as_trained(fitted, matrix), predict_type="margin")
         )
 
+    def rounds(self, fitted: Any) -> int:
+        return int(fitted.num_boosted_rounds())
+
     def gains(self, fitted: Any) -> Array:
         gains = fitted.get_score(importance_type="total_gain")
         return np.array([gains.get(f"f{at}", 0) for at in range(fitted.num_features())])

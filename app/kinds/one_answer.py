@@ -33,7 +33,13 @@ _SETS = ("activity", "past_target", *OWN_DATA)
 _TREE_SETS = (*_SETS, "tastes")
 _TREES = {
     **{"rounds": 600, "patience": 30, "learning_rate": 0.06, "max_depth": 4, "half_life": 0.6},
-    **{"min_child_weight": 20.0, "subsample": 0.6, "colsample": 0.3, "l2": 50.0},
+    **{
+        "min_child_weight": 20.0,
+        "subsample": 0.6,
+        "colsample": 0.3,
+        "l2": 50.0,
+        "refit_rows": 20_000,
+    },
 }
 _TREE_SPACE = {
     **{name: Lgbm.space[name] for name in _TREES if name in Lgbm.space},

@@ -51,6 +51,10 @@ class Library(Adapter):
         """Return the parameters with any changes that a table of these labels calls for."""
         return params
 
+    def rounds(self, fitted: Any) -> int:
+        """Return how many rounds of boosting a fitted model has."""
+        raise NotImplementedError
+
     def gains(self, fitted: Any) -> Array:
         """Return how much each of the matrix's columns lowered the loss."""
         raise NotImplementedError

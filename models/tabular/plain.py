@@ -35,6 +35,8 @@ class Learner(Protocol):
 class Plain:
     """One fit of a library. It samples `negatives`, and stops early with `patience`.
 
+    A table of fewer than `refit_rows` rows is then learned again whole, for about as many rounds.
+
     It is saved as the file `name`, and its features' names are in the model's metadata under `key`.
     `held_out` is the share of the users that early stopping watches.
     """
@@ -72,8 +74,12 @@ class Plain:
         held = data.held_out(self.held_out, model.seed)[:, None] & cells
         if params.get("patience") and held.any() and not np.array_equal(held, cells):
             self.fitted = model.train(rows(cells & ~held), rows(held), params)
-        else:
-            self.fitted = model.train(rows(cells), None, params)
+            if cells.sum() >= params.get("refit_rows", 0):
+                return
+            # A small table cannot spare the held-out rows. With them, a few more rounds pay.
+            rounds = round(model.rounds(self.fitted) / (1 - self.held_out)) + params["patience"]
+            params = {**params, "rounds": min(rounds, params["rounds"])}
+        self.fitted = model.train(rows(cells), None, params)
 
     def margin(self, features: Features) -> Array:
         return np.asarray(np.float64(self.model.metadata["level"]) + self.added(features))
