@@ -34,8 +34,9 @@ def hold_out_links(graph: Any, seed: int) -> tuple[Any, Array, Array]:
 
 
 def link_auc(vectors: Array, links: Array, unlinked: Array) -> float | None:
-    """Return the AUC of dot products on held-out links against unlinked pairs, or None if too
-    few.
+    """Return the AUC of dot products on held-out links against unlinked pairs.
+
+    That is None if there are too few.
     """
     if not len(links) or not len(unlinked):
         return None
