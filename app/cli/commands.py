@@ -88,7 +88,9 @@ def init(folder: Folder) -> None:
 def simulate(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     users: Annotated[int, Option("--users", "--videos", help="Train and test together.")] = 2000,
-    layout: Annotated[str, Option(metavar="ntu|17.11", help="Which KKTV edition's files.")] = "ntu",
+    layout: Annotated[
+        str, Option(metavar="ntu|17.11|rows", help="A KKTV edition's files, or listed rows.")
+    ] = "ntu",
     seed: Annotated[int, Option(help="The same seed gives the same files.")] = 0,
     kind: Annotated[
         str, Option(help="slots, binary, regression, titles, views, velocity or dislikes.")

@@ -24,6 +24,7 @@ from primetime.models.lgbm import Lgbm
 from primetime.models.one_feature import OneFeature
 from primetime.models.taste import Taste
 from primetime.models.xgb import Xgb
+from primetime.runtime import progress
 
 if TYPE_CHECKING:
     from primetime.models.training.runs import Run
@@ -100,6 +101,14 @@ class _OneAnswer(HorizonKind):
     def load(self, folder: Path) -> Task:
         is_listed = OneAnswerTask.read_keys(self, folder).lists_rows
         return (ListedTask if is_listed else OneAnswerTask).load(self, folder)
+
+    def simulate(self, folder: Path, size: int, layout: str, seed: int) -> None:
+        from primetime.competition.simulator.listed import simulate_rows
+
+        if layout.lower() == "rows":
+            simulate_rows(folder, self.name, size, seed, progress.advance)
+        else:
+            super().simulate(folder, size, layout, seed)
 
     def write_inference_data(
         self, task: Any, request: Request, needs: Needs, folder: Path
