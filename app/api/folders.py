@@ -19,6 +19,7 @@ from primetime.competition.detection.drafts import (
 )
 from primetime.competition.detection.guessing import Proposal
 from primetime.competition.detection.layouts import Files, check_folder
+from primetime.competition.detection.listed import listed_rows
 from primetime.competition.detection.plain_log import plain_log
 from primetime.competition.log.store import OPTIONAL
 from primetime.competition.spec import READING_KEYS, SPEC_FILE, Common, read_keys, read_spec
@@ -52,8 +53,11 @@ def init(
     *,
     events: Table | Sequence[Table] | None = None,
     labels: Table | None = None,
+    test: Table | None = None,
     sample: Table | None = None,
     tables: Mapping[str, Table] | None = None,
+    logs: Mapping[str, Table | Sequence[Table] | Mapping[str, Any]] | None = None,
+    rows: Mapping[str, str] | None = None,
     **keys: Any,
 ) -> Path:
     """Write a folder's competition.toml, for the frames given or for the files that are there.
@@ -71,10 +75,17 @@ def init(
         The log of events, as a Polars or pandas frame or as a file.
     labels : frame or path, optional
         The train users' answers. Without them, answers come from the log.
+    test : frame or path, optional
+        The rows to predict, with the labels' columns but for the answer.
     sample : frame or path, optional
         The sample submission, which lists the test users.
     tables : dict, optional
         Side tables, as {"users": frame, "titles": frame}.
+    logs : dict, optional
+        Further logs, as {"payments": frame}, or with their own keys as
+        {"payments": {"events": frame, "columns": {"time": "paid_at"}}}.
+    rows : dict, optional
+        The columns of `labels` and `test` that hold a row's "id", "answer", "cutoff" and "item".
     **keys
         Any other key of competition.toml, such as `kind`, `cutoff`, `columns` or `videos`.
 
@@ -94,6 +105,7 @@ def init(
     """
     path = as_path(folder) / SPEC_FILE
     keys |= {"events": events, "labels": labels, "sample": sample, "tables": tables}
+    keys |= {"test": test, "logs": logs, "rows": rows}
     given = {key: value for key, value in keys.items() if value is not None}
     if given and has_choices(path.parent):
         path.unlink()  # These keys are the user's answer to that draft.
@@ -122,7 +134,8 @@ def simulate(
     users : int, default 2000
         The number of users, or of videos for the kinds about videos.
     layout : str, default "ntu"
-        The edition of the KKTV competition whose files to imitate. See docs/data.md.
+        The edition of the KKTV competition whose files to imitate. See docs/data.md. For "binary"
+        and "regression", "rows" gives rows with their own cutoffs. See docs/rows.md.
     seed : int, default 0
         The same seed gives the same files.
     kind : str, default "slots"
@@ -252,6 +265,9 @@ def _recognise(folder: Path, given: dict[str, Any], asked: bool = False) -> None
         (Path(scratch) / SPEC_FILE).write_text(spec_text(reading, Proposal(), []), encoding="utf-8")
         files = Files(folder, read_spec(Path(scratch), Common))
     found = {name: layout for name in KINDS if (layout := kind_named(name).recognise(files))}
+    if not found and (listed := listed_rows(files, given)):
+        _write(folder, text := listed.text())
+        return _show_guesses(path, "a competition with a labels file", text, stop=not asked)
     others: list[str] = []
     if found:
         name, (words, keys) = next(iter(found.items()))
@@ -271,14 +287,23 @@ def _recognise(folder: Path, given: dict[str, Any], asked: bool = False) -> None
             f"{folder} holds files for {' and '.join(sorted(found))}. Say which you mean in "
             f"{SPEC_FILE}, like this:\n\n{text}"
         )
-    with atomic_file(path) as draft:
+    _write(folder, text)
+    if not (proposal.keys or proposal.columns or others):
+        return progress.say(f"Recognised {words}, and wrote {path}.")
+    decides = proposal.keys or others or proposal.columns.keys() - OPTIONAL
+    return _show_guesses(path, words, text, stop=bool(decides) and not asked)
+
+
+def _write(folder: Path, text: str) -> None:
+    """Write competition.toml, and stop if it has a key to pick."""
+    with atomic_file(folder / SPEC_FILE) as draft:
         draft.write_text(text, encoding="utf-8")
     check_picked(folder)
-    if not (proposal.keys or proposal.columns or others):
-        progress.say(f"Recognised {words}, and wrote {path}.")
-        return
+
+
+def _show_guesses(path: Path, words: str, text: str, stop: bool) -> None:
     report = f"Took the files for {words}, and wrote {path}:\n\n{text}\nCheck its comments"
-    if not asked and (proposal.keys or others or proposal.columns.keys() - OPTIONAL):
+    if stop:
         raise PrimetimeError(f"{report}, and run the command again.")
     progress.say(f"{report}.")
 

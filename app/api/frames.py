@@ -1,5 +1,6 @@
 """Frames go in wherever files do: each is written as Parquet, and then read like any file."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,7 +23,19 @@ from primetime.runtime.frames import as_polars, is_frame
 _WRITTEN = "# Written by api.init, which replaces this file when it is given data again.\n"
 _FRAMES = "# It wrote these frames: "
 # The keys whose values are frames or files.
-_FILES = ("events", "labels", "sample", "tables", "history", "target_events", "videos")
+_FILES = (
+    "events",
+    "labels",
+    "test",
+    "sample",
+    "tables",
+    "logs",
+    "history",
+    "target_events",
+    "videos",
+)
+# The keys of a table or a further log that name no file.
+_SETTINGS = (*READING_KEYS, "columns")
 
 
 class Frame(Protocol):
@@ -70,7 +83,7 @@ def write_competition(folder: Path, keys: Mapping[str, Any]) -> None:
             return f"{name}.parquet"
         if isinstance(value, Mapping):
             return {
-                k: entry(v, name if k == "files" else k, is_file and k not in READING_KEYS)
+                k: entry(v, _inner(name, k), is_file and (name == "logs" or k not in _SETTINGS))
                 for k, v in value.items()
                 if v is not None
             }
@@ -100,6 +113,13 @@ def write_competition(folder: Path, keys: Mapping[str, Any]) -> None:
         listed = " ".join(sorted({*frames, *earlier}))
         draft.write_text(text.replace("\n", f"\n{_FRAMES}{listed}\n", 1), encoding="utf-8")
     progress.say(f"Wrote {', '.join([*changed, SPEC_FILE])} in {folder}.")
+
+
+def _inner(name: str, key: str) -> str:
+    """Return the file's name for a frame under this key. A log may be named like another key."""
+    if name == "logs":
+        return "log-" + re.sub(r"\W", "_", key)
+    return name if key in ("files", "events") else key
 
 
 def _frames_of(spec: Path) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -80,6 +80,7 @@ _NO_USER = (
 _START = r"(?i)start|beg[aiu]n|[开開]始"
 _END = 0  # The rank of a time that is named for an end.
 _USUAL = {**Spec.shown_defaults, "time_is": "end", "duration_unit": "s"}
+T = TypeVar("T")
 
 
 class Guess(NamedTuple):
@@ -120,6 +121,28 @@ class Column(Profile):
     def is_daily(self) -> bool:
         return self.moments is not None and (self.moments % DAY == 0).all()
 
+    @property
+    def dates_something_else(self) -> bool:
+        """Return whether a time is the export's, a user's or a title's, and no event's own."""
+        is_named = _has(self.name, _UNLESS["time"] if self.repeats else "offline")
+        return is_named or self.distinct == 1
+
+    @property
+    def could_be_a_date(self) -> bool:
+        """Return whether its name or its cells hint at a time, even one that cannot be read."""
+        is_named = _has(self.name, f"ts|timestamp|week|month|year|period|{_WORDS['time'][-1]}")
+        spelled = cells.as_text(self.cells).str.contains(r"^\d{4}[-/]\d|\d[-/.]\w+[-/.]\d\d")
+        return self.moments is not None or is_named or spelled.all()
+
+    @property
+    def could_be_people(self) -> bool:
+        # With a handful of values, "client" may be the app, and "member" a yes or a no.
+        return self.distinct > 10 or _has(self.name, "id|name")
+
+    @property
+    def could_be_an_item(self) -> bool:
+        return self.moments is None and (self.rank("item") is not None or _has(self.name, "id$"))
+
     @cached_property
     def seconds(self) -> pl.Series | None:
         found = durations.seconds(self.cells)
@@ -152,23 +175,36 @@ def column_places(table: Table, spec: Common) -> tuple[dict[str, int], list[str]
 
 
 class Survey:
-    """A table's columns, and what they could be. `header` is given if the table has none."""
+    """A table's columns, and what they could be. `header` is given if the table has none.
 
-    def __init__(self, profiles: list[Profile], header: list[str], spec: Common) -> None:
+    With `any_year`, dates from before 1990 count as times too, where they are spelled out.
+    """
+
+    def __init__(
+        self, profiles: list[Profile], header: list[str], spec: Common, any_year: bool = False
+    ) -> None:
         self.header, self.rows = header, profiles[0].rows if profiles else 0
         self.columns = [
-            Column(**vars(profile), moments=_moments(profile.name, profile.sample, spec))
+            Column(**vars(profile), moments=_moments(profile.name, profile.sample, spec, any_year))
             for profile in profiles
             if profile.sample.count()
         ]
+
+    def column(self, name: str) -> Column | None:
+        """Return the column of this name, in any case and spacing, unless it is empty."""
+        return next((c for c in self.columns if column_key(c.name) == column_key(name)), None)
+
+    def repeats(self, name: str) -> bool:
+        """Return whether there is such a column, and its values repeat."""
+        return (column := self.column(name)) is not None and column.repeats
 
     @cached_property
     def times(self) -> list[Column]:
         """Return the columns that could be when an event happened."""
         found = [c for c in self.columns if c.moments is not None or _may_need_a_format(c)]
-        found = _preferring(found, lambda c: c.filled > c.rows / 2)
-        found = _preferring(found, lambda c: c.is_default("time") and c.is_full)
-        found = _preferring(found, lambda c: not _dates_something_else(c))
+        found = preferring(found, lambda c: c.filled > c.rows / 2)
+        found = preferring(found, lambda c: c.is_default("time") and c.is_full)
+        found = preferring(found, lambda c: not c.dates_something_else)
         found.sort(key=lambda c: (-c.filled, c.is_daily, c.rank("time") != _END, len(c.name)))
         return _without_repeats(found, _tell_the_same_time)
 
@@ -176,9 +212,7 @@ class Survey:
     def users(self) -> list[Column]:
         """Return the columns that could be whose event it was."""
         ids = [c for c in self.columns if c.moments is None]
-        named = _preferring(
-            [c for c in ids if c.rank("user") is not None], lambda c: c.distinct > 1
-        )
+        named = preferring([c for c in ids if c.rank("user") is not None], lambda c: c.distinct > 1)
         named.sort(
             key=lambda c: (
                 not c.is_default("user"),
@@ -188,10 +222,7 @@ class Survey:
             )
         )
         people = [c for c in named if c.rank("user") != 2 and c.is_full and c.repeats]
-        # With a handful of values, "client" may be the app, and "member" a yes or a no.
-        people = [
-            c for c in people if c.distinct > 10 or _has(c.name, "id") or _has(c.name, "name")
-        ]
+        people = [c for c in people if c.could_be_people]
         if people and people[0].is_default("user"):
             return people[:1]
         if people:
@@ -305,9 +336,9 @@ def _surest(columns: list[Column], role: str) -> list[Column]:
     return _without_repeats([best, *rivals], _name_the_same_things)
 
 
-def _preferring(columns: list[Column], test: Callable[[Column], bool]) -> list[Column]:
-    """Return the columns that pass a test, or all of them if none does."""
-    return list(filter(test, columns)) or columns
+def preferring(things: list[T], test: Callable[[T], bool]) -> list[T]:
+    """Return those that pass a test, or all of them if none does."""
+    return list(filter(test, things)) or things
 
 
 def _without_repeats(columns: list[Column], same: Callable[[Column, Column], bool]) -> list[Column]:
@@ -335,12 +366,6 @@ def _tell_the_same_time(first: Column, second: Column) -> bool:
     return (
         lead.is_between(0, DAY, "left") if is_span or second.is_daily else lead.abs() < SECOND
     ).all()
-
-
-def _dates_something_else(column: Column) -> bool:
-    """Return whether a time is the export's, a user's or a title's, and so is shared by rows."""
-    is_named = _has(column.name, _UNLESS["time"] if column.repeats else "offline")
-    return is_named or column.distinct == 1
 
 
 def _could_be_anyone(column: Column) -> bool:
@@ -409,7 +434,9 @@ def _meanings(time: Column, duration: Column | None) -> dict[str, Guess]:
     return keys
 
 
-def _moments(name: str, values: pl.Series, spec: Common) -> pl.Series | None:
+def _moments(
+    name: str, values: pl.Series, spec: Common, any_year: bool = False
+) -> pl.Series | None:
     """Return the times in a column, or None unless nearly all its cells are recent times."""
     text = cells.as_text(values)
     if (text.str.count_matches(r"\d") >= 4).sum() < 0.9 * values.count():
@@ -424,8 +451,9 @@ def _moments(name: str, values: pl.Series, spec: Common) -> pl.Series | None:
         is_duration = _rank(name, "duration") is not None and (numbers < 1e9).any()
         if is_duration or _has(name, "id$"):
             return None
+    first = -_LAST if any_year and not numbers.count() else _FIRST
     for day_first, pattern in ((True, spec.time_format), (True, None), (False, None)):
         moments = TimeReader("UTC", None, partial(bool, day_first), pattern)(values)
-        if moments.is_between(_FIRST, _LAST).sum() >= 0.9 * values.count():
+        if moments.is_between(first, _LAST).sum() >= 0.9 * values.count():
             return moments
     return None

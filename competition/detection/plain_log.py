@@ -33,7 +33,7 @@ _WORDS = "a log without labels"
 
 
 @dataclass(frozen=True)
-class _Export:
+class Export:
     """The files of one table, with their bytes, and what they hold or why they cannot be read."""
 
     names: list[str]
@@ -62,18 +62,18 @@ def plain_log(files: Files, events: list[str]) -> tuple[Layout, Proposal, list[s
         Path(relpath(file, files.folder)) for file in find_files(files.folder, events, "events")
     ]
     tables = [*files.seen, *files.errors]
-    parts = [[file.as_posix() for file in chosen]] if chosen else _parts(files)
+    parts = [[file.as_posix() for file in chosen]] if chosen else parts_of(files)
     if not parts:
         raise PrimetimeError(
             f"{files.folder} holds no CSV, JSON, Parquet or Excel file with rows. Unzip the data "
             "into it, or try `primetime simulate` on a new folder."
         )
     with progress.step("Looking through the files", sum(map(len, parts)), quiet=True):
-        exports = sorted((_surveyed(files, names) for names in parts), key=lambda e: -e.size)
+        exports = sorted((surveyed(files, names) for names in parts), key=lambda e: -e.size)
         logs = _logs(exports)
         logs += [rival for log in logs if not events for rival in _rivals_within(log, files)]
     if len(logs) > 1:
-        candidates = tuple((_patterns(log.names, files), log.evidence) for log in logs)
+        candidates = tuple((patterns_of(log.names, files), log.evidence) for log in logs)
         return (_WORDS, {}), Proposal({"events": Guess(PICK_ONE, "", candidates)}), []
     log = (logs or exports)[0]
     if not (proposal := log.survey.as_log()):
@@ -85,10 +85,10 @@ def plain_log(files: Files, events: list[str]) -> tuple[Layout, Proposal, list[s
             'user = "its column of users"\ntime = "its column of times"'
         )
     others = [name for name in tables if name not in log.names]
-    return (_WORDS, {"events": _patterns(log.names, files)}), proposal, others
+    return (_WORDS, {"events": patterns_of(log.names, files)}), proposal, others
 
 
-def _logs(exports: list[_Export]) -> list[_Export]:
+def _logs(exports: list[Export]) -> list[Export]:
     """Return the exports that could be the log. They are given, and come back, largest first."""
     logs = [export for export in exports if export.survey.users and export.survey.times]
     # A table of users may have a date too, but it has each user once.
@@ -105,7 +105,7 @@ def _logs(exports: list[_Export]) -> list[_Export]:
     ]
 
 
-def _rivals_within(log: _Export, files: Files) -> list[_Export]:
+def _rivals_within(log: Export, files: Files) -> list[Export]:
     """Return a log's differently named files, if they cover the same users at the same time.
 
     Such files, as plays.csv and likes.csv, may hold different things under the same columns.
@@ -115,7 +115,7 @@ def _rivals_within(log: _Export, files: Files) -> list[_Export]:
         groups.setdefault(_unnumbered(name), []).append(name)
     if len(groups) == 1 or log.error:
         return []
-    pieces = [_surveyed(files, names) for names in groups.values()]
+    pieces = [surveyed(files, names) for names in groups.values()]
     pieces = [piece for piece in pieces if piece.survey.users and piece.survey.times]
     times = (piece.survey.times[0].moments for piece in pieces)
     spans = sorted(tuple(own.drop_nulls().sort()[[0, -1]]) for own in times if own is not None)
@@ -130,7 +130,7 @@ def _unnumbered(name: str) -> str:
     return re.sub(rf"(?i){TABLE}$|=[^/]*|(?<![a-z])[a-f]*\d[\da-f]*|[\W\d_]", "", name)
 
 
-def _parts(files: Files) -> list[list[str]]:
+def parts_of(files: Files) -> list[list[str]]:
     """Return the files, grouped into the parts of each export."""
     columns = {name: set(map(column_key, seen.columns)) for name, seen in files.seen.items()}
 
@@ -151,10 +151,10 @@ def _parts(files: Files) -> list[list[str]]:
     return groups + [[name] for name in files.errors]
 
 
-def _surveyed(files: Files, names: list[str]) -> _Export:
+def surveyed(files: Files, names: list[str], any_year: bool = False) -> Export:
     """Read all the rows of an export's files."""
     size = sum((files.folder / name).stat().st_size for name in names)
-    header = files.seen[names[0]].survey.header if names[0] in files.seen else []
+    header = files.seen[names[0]].survey.header if names and names[0] in files.seen else []
     spec = files.spec.model_copy(update={"header": tuple(header)}) if header else files.spec
     spellings: dict[str, str] = {}
 
@@ -169,17 +169,17 @@ def _surveyed(files: Files, names: list[str]) -> _Export:
             progress.advance(1)
 
     try:
-        survey = Survey(profiles(batches()), header, spec)
+        survey = Survey(profiles(batches()), header, spec, any_year)
     except PrimetimeError as error:
-        return _Export(names, size, Survey([], header, spec), error)
+        return Export(names, size, Survey([], header, spec), error)
     first = survey.columns[0].name if survey.columns else ""
     if "::" in first or (len(survey.columns) == 1 and re.search(r"\w\W+\w", first)):
         unsplit = PrimetimeError(f'{names[0]}: a column is named "{first[:60]}". {SEPARATOR_HINT}')
-        return _Export(names, size, Survey([], header, spec), unsplit)
-    return _Export(names, size, survey)
+        return Export(names, size, Survey([], header, spec), unsplit)
+    return Export(names, size, survey)
 
 
-def _patterns(names: list[str], files: Files) -> list[str]:
+def patterns_of(names: list[str], files: Files) -> list[str]:
     """Return names for these files that also catch further parts, but no other file."""
     own = set(names)
     others = [SPEC_FILE, *(n.as_posix() for n in files.names if n.as_posix() not in own)]
