@@ -11,6 +11,7 @@ from benchmarks import (
     article,
     audit,
     commands,
+    contests,
     formats,
     release,
     scale,
@@ -88,6 +89,8 @@ DETAILS = {
 PARTS = [
     *CASES,
     "targets",
+    "contests",
+    "million_rows",
     "side_tables",
     "release",
     "commands",
@@ -182,6 +185,10 @@ def main() -> None:
         tables.append(markdown(accuracy_rows(on_cuts)))
     if "targets" in parts:
         tables.append(markdown(targets.target_rows()))
+    if "contests" in parts:
+        tables.append(markdown(contests.contest_rows()))
+    if "million_rows" in parts:
+        tables.append(markdown(contests.million_rows()))
     if "side_tables" in parts:
         tables.append(markdown(side_tables.table_rows()))
     if "release" in parts:

@@ -1,0 +1,69 @@
+"""Nine competitions in the shapes of real ones, and a million rows with their own cutoffs."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.cuts import SHARED, WORK
+from benchmarks.processes import PRIMETIME, timed
+from benchmarks.results import measured
+from benchmarks.scale import NTU_USERS
+from primetime import api
+from primetime.competition.simulator.listed import simulate_rows
+from primetime.competition.task import HOME
+
+CONTESTS = {
+    **dict.fromkeys(("f1_dnf", "f1_top3"), "auc"),
+    "f1_position": "mae",
+    **dict.fromkeys(("loans", "newcomers", "rebuy", "children"), "auc"),
+    "age": "logloss",
+    "value": "rmse",
+}
+_ROWS_A_USER = -(-1_000_000 // NTU_USERS)
+
+
+def contest_rows() -> Iterator[list[str]]:
+    """Yield each contest's test score after an untuned `run` from cold."""
+    yield ["Contest", "Metric", "Test score", "Seconds", "Peak GB"]
+    for name, metric in CONTESTS.items():
+        found = measured("contests", name, partial(_run, name))
+        yield [name, f"`{metric}`", f"{found['test']:.4f}", *_costs(found)]
+
+
+def million_rows() -> Iterator[list[str]]:
+    """Yield the costs of `features` and of `run`, each from cold."""
+    yield [f"{_ROWS_A_USER * NTU_USERS:,} rows, simulated", "Seconds", "Peak GB"]
+    for command in ("features", "run"):
+        yield [f"`{command}`", *_costs(measured("million_rows", command, partial(_cold, command)))]
+
+
+def _costs(found: dict[str, float]) -> list[str]:
+    return [f"{found['seconds']:.0f}", f"{found['gigabytes']:.2f}"]
+
+
+def _run(name: str) -> dict[str, float]:
+    folder, tool = WORK / "contests" / name, SHARED / "tools" / "cut_contests.py"
+    if not tool.exists():
+        sys.exit(f"{tool} is missing. Set SHARED to the folder with the benchmark data.")
+    shutil.rmtree(folder, ignore_errors=True)
+    answers = folder.with_suffix(".csv")
+    subprocess.run([sys.executable, tool, name, folder, answers], check=True)
+    figures = timed(PRIMETIME, "run", folder)
+    return figures | {"test": api.score(folder / "submission.csv", answers)}
+
+
+def _cold(command: str) -> dict[str, float]:
+    shutil.rmtree((folder := _simulated()) / HOME, ignore_errors=True)
+    return timed(PRIMETIME, command, folder)
+
+
+def _simulated() -> Path:
+    folder = WORK / "million_rows"
+    if not (folder / "competition.toml").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        simulate_rows(folder, "binary", NTU_USERS, 0, lambda users: None, _ROWS_A_USER)
+    return folder
