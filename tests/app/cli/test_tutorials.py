@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tomllib
 
 import polars as pl
 import pytest
@@ -65,3 +66,10 @@ def test_from_a_log_to_a_churn_list(tmp_path):
     assert "days since they were last active" in follow("tutorial-churn.md", tmp_path)
     chances = dict(pl.read_csv(tmp_path / "churn.csv").rows())
     assert chances["a9"] > chances["a0"]
+
+
+@pytest.mark.slow
+def test_from_train_and_test_files_to_a_submission(tmp_path):
+    assert float(follow("tutorial-rows.md", tmp_path).split()[-1]) > 0.7
+    keys = tomllib.loads((tmp_path / "contest" / "competition.toml").read_text())
+    assert (keys["horizon"], keys["rows"]["cutoff"], *keys["logs"]) == ("2w", "cutoff", "payments")
