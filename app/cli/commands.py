@@ -93,7 +93,7 @@ def simulate(
     ] = "ntu",
     seed: Annotated[int, Option(help="The same seed gives the same files.")] = 0,
     kind: Annotated[
-        str, Option(help="slots, binary, regression, titles, views, velocity or dislikes.")
+        str, Option(help="slots, binary, classes, regression, titles, views, velocity or dislikes.")
     ] = "slots",
 ) -> None:
     """Write simulated files, with their answers."""

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from primetime.competition.answers import classes
+from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.one_answer import OneAnswerTask
 from primetime.kinds.one_answer import Binary
 
@@ -33,7 +34,7 @@ class Classes(Binary):
 
         return each_class(task, run)
 
-    def explain(self, task: OneAnswerTask, run: "Run", which: str) -> "AnswerExplanation":
+    def explain(self, task: HorizonTask, run: "Run", which: str) -> "AnswerExplanation":
         from primetime.reports.explain.answers import explain_class
 
         return explain_class(task, run, task.user_number(which))

@@ -1,11 +1,12 @@
 """The kinds `binary` and `regression`: one answer for each user, such as who leaves."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import polars as pl
 
-from primetime.competition.answers.base import Scored
+from primetime.competition.answers.base import Answer, Scored
 from primetime.competition.answers.one_value import Number, YesOrNo
 from primetime.competition.log.history import History
 from primetime.competition.scoring.metrics import Array
@@ -63,6 +64,7 @@ _MODELS = {
     },
     "linear": Glm.variant(features=_SETS),
     "taste": Taste,
+    "walks": Taste.variant(features=("tastes", "deepwalk")),
 }
 
 
@@ -80,11 +82,12 @@ class _OneAnswer(HorizonKind):
         item_history="ItemHistory",
         item_table="side_tables:ItemTable",
     )
-    plan = (
+    plan: ClassVar[tuple[Step, ...]] = (
         Step("lgbm", 6, 0, 200),
         Step("cnn", 20, 0, 100),
         Step("xgb", 6, 0, 200),
         Step("taste", 4, 0, 50),
+        Step("walks", 20, 0, 50),
         Step("linear", 4, 0, 100),
     )
     stacked_features = ("activity",)
@@ -96,7 +99,10 @@ class _OneAnswer(HorizonKind):
 
     def plan_for(self, task: Task) -> list[Step]:
         has_tastes = "tastes" not in task.unusual_sets and not lacking(task, "tastes")
-        return [step for step in self.plan if has_tastes or step.model != "taste"]
+        users = task.groups(task.everyone(0).rows)
+        # DeepWalk reads a user's whole history again for each of their rows.
+        suits = {"taste": has_tastes, "walks": has_tastes and len(np.unique(users)) == len(users)}
+        return [step for step in super().plan_for(task) if suits.get(step.model, True)]
 
     def load(self, folder: Path) -> Task:
         is_listed = OneAnswerTask.read_keys(self, folder).lists_rows
@@ -141,9 +147,9 @@ class Binary(_OneAnswer):
     """The parts of the kind `binary`."""
 
     name = "binary"
-    answer = YesOrNo()
+    answer: ClassVar[Answer] = YesOrNo()
     models = {**_MODELS, "baseline": OneFeature}
-    ensemble_methods = ("weighted", "rank", "greedy", "stack", "stack_features")
+    ensemble_methods: ClassVar[tuple[str, ...]] = ("weighted", "rank", "greedy", "stack", "stack_features")
 
     def panels(self, task: OneAnswerTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import chances

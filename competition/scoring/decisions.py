@@ -47,7 +47,7 @@ def above_threshold(
     steps, place = np.unique(-held.ravel().astype(float), return_inverse=True)
     hits, said = (np.r_[0, np.bincount(place, w).cumsum()] for w in (truth.ravel(), None))
     thresholds = np.r_[np.inf, -(steps[1:] + steps[:-1]) / 2, -np.inf]
-    return (chances > thresholds[scores(hits, said, hits[-1]).argmax()]).astype(np.uint8)
+    return np.asarray(chances > thresholds[scores(hits, said, hits[-1]).argmax()], np.uint8)
 
 
 def likeliest(chances: Array) -> Array:

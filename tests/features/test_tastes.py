@@ -8,9 +8,12 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from primetime.competition.rows import Rows
+from primetime.competition.scoring.objectives import Objective
 from primetime.features.tastes import Tastes
 from primetime.kinds import load_task
+from primetime.models.base import Batch, Features
 from primetime.models.layout import wide
+from primetime.models.taste import Taste
 from primetime.models.training.config import RunConfig
 from support import CUTOFF, END, random_events, write_log
 
@@ -68,5 +71,28 @@ def test_run_learns_tastes_from_labels_and_titles(tmp_path, events, labelled, dr
     folder = write_log(tmp_path, events.drop(dropped), keys)
     pl.DataFrame({"user_id": range(30), "y": [0, 1] * 15}).write_csv(folder / "train.csv")
     task = load_task(folder)
-    assert ("taste" in [step.model for step in task.kind.plan_for(task)]) == expected
+    planned = [step.model for step in task.kind.plan_for(task)]
+    assert ("taste" in planned) == ("walks" in planned) == expected
     assert ("tastes" in RunConfig.of(task, "lgbm").features) == expected
+
+
+def test_run_leaves_out_walks_where_rows_repeat_users(tmp_path, events):
+    keys = f'kind = "binary"\ncutoff = {CUTOFF.isoformat()}\nlabels = "train.csv"\n'
+    folder = write_log(tmp_path, events, f'{keys}test = "test.csv"\nrows.id = "row"')
+    rows = pl.DataFrame({"row": range(80), "user_id": [*range(40)] * 2, "y": [0, 1] * 40})
+    rows[:70].write_csv(folder / "train.csv")
+    rows[70:, :2].write_csv(folder / "test.csv")
+    task = load_task(folder)
+    assert {"taste", "walks"} & {step.model for step in task.kind.plan_for(task)} == {"taste"}
+
+
+def test_taste_penalises_noise_more_than_a_signal():
+    random = np.random.default_rng(0)
+    values, spreads = random.normal(size=(300, 20)), []
+    features = Features(np.arange(300), {str(at): values[:, at] for at in range(20)})
+    for labels in (values[:, :1] > 0, random.random((300, 1)) > 0.5):
+        model = Taste(Taste.defaults, 0, Objective("binary", (0, 1)))
+        model.fit(Batch(features, labels.astype(np.uint8), np.zeros(300)))
+        spreads.append(model.predict(features).std())
+    assert spreads[0] > 0.3
+    assert spreads[1] < 0.05

@@ -9,6 +9,7 @@ from primetime import api
 from primetime.competition.answers.one_value import YesOrNo
 from primetime.competition.scoring.decisions import ACCURACY, F1
 from primetime.competition.scoring.metrics import AUC
+from support import CUTOFF, END, random_events, write_log
 
 
 def written(path, cells):
@@ -83,3 +84,15 @@ def test_a_file_of_words_is_scored_as_it_stands(tmp_path):
     assert api.score(said, answers, metric="accuracy") == 0.25
     said = written(tmp_path / "said.csv", [0.9, 0.8, 0.1, 0.2] * 5)
     assert api.score(said, answers, metric="auc") == pytest.approx(2 / 3)
+
+
+@pytest.mark.slow
+def test_words_are_submitted_and_predicted(tmp_path):
+    events = random_events(users=90, weeks=4).filter(pl.col("event_time") < END)
+    keys = f'kind = "binary"\ncutoff = {CUTOFF.isoformat()}\nlabels = "train.csv"\nfolds = 2\n'
+    folder = write_log(tmp_path, events[:, :3], f'{keys}positive = "Bad"\nmetric = "f1"')
+    written(folder / "train.csv", ["Bad", "Good", "Good"] * 20)
+    assert api.oof(folder, "taste").score == 1
+    assert pl.read_csv(api.submit(folder).path)["outcome"].to_list() == ["Bad", "Good", "Good"] * 10
+    assert set(api.predict(folder, folder / "log.csv")["outcome"]) == {"Bad", "Good"}
+    assert api.export(folder, "oof:taste")["outcome"].dtype.is_float()
