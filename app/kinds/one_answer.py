@@ -111,7 +111,7 @@ class _OneAnswer(HorizonKind):
     def simulate(self, folder: Path, size: int, layout: str, seed: int) -> None:
         from primetime.competition.simulator.listed import simulate_rows
 
-        if layout.lower() == "rows":
+        if layout.lower() == "rows" and self.name in ("binary", "regression"):
             simulate_rows(folder, self.name, size, seed, progress.advance)
         else:
             super().simulate(folder, size, layout, seed)

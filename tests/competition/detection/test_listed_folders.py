@@ -66,6 +66,7 @@ def test_own_cutoffs_several_logs_and_a_table(tmp_path):
     )
     keys, offered = proposed(tmp_path, events=["results.csv"])
     assert offered == {"events": [["results.csv"], ["standings.csv"]]}
+    assert "from about 1969-03-30 to 1969-04-04" in (tmp_path / "competition.toml").read_text()
     assert keys == {
         **{"kind": "binary", "timezone": "UTC", "horizon": "4w", "events": ["results.csv"]},
         **{"labels": "train.csv", "test": "test.csv", "sample": "sample_submission.csv"},

@@ -1,6 +1,7 @@
 """The simulated rows' answers are what the log holds after each row's cutoff."""
 
 import polars as pl
+import pytest
 
 from primetime import api
 from primetime.kinds import load_task
@@ -23,3 +24,8 @@ def test_the_test_rows_come_later_and_have_a_column_and_a_further_log(tmp_path):
     task = load_task(api.simulate(tmp_path, users=50, kind="binary", layout="rows"))
     assert task.goes_forward
     assert {"logs", "row columns"} <= task.has
+
+
+def test_other_kinds_have_no_such_layout(tmp_path):
+    with pytest.raises(api.PrimetimeError, match="layout"):
+        api.simulate(tmp_path, users=50, kind="classes", layout="rows")
