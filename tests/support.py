@@ -19,6 +19,8 @@ CUTOFF = datetime(2022, 9, 17, 1)
 END = CUTOFF.replace(tzinfo=UTC).timestamp()
 HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
 SLOTS = [f"time_slot_{slot}" for slot in range(28)]
+# The builders whose contract is tested on listed rows, in tests/competition/tasks/test_listed.py.
+OF_LISTED_ROWS = ("memories", "logs", "row_columns", "pairs", "item_history", "item_table")
 # Enough to exercise the trees, and quick.
 FEW_TREES = {"rounds": 15, "learning_rate": 0.3, "min_child_weight": 1.0}
 _SPY = """

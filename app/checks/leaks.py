@@ -119,4 +119,4 @@ def moved(one: Features, other: Features) -> str:
         return shared and np.allclose(one.columns[name], other.columns[name], 1e-4, 1e-5, True)
 
     names = [f'"{name}"' for name in {**one.columns, **other.columns} if not same(name)]
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

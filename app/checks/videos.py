@@ -56,7 +56,9 @@ def check_video_leaks(task: VideoTask, references: Sequence[str]) -> Check:
     findings = first_faults(task, references, videos, partial(_faults, task))
     sets = count(len(references), "feature set")
     summary = f"{sets}, with other counts from each of {len(videos)} videos on."
-    return Check("Leaks", " ".join([summary, *[UNDATED] * (UNDATED in task.describe())]), findings)
+    if UNDATED in task.describe():
+        summary += f" {UNDATED}"
+    return Check("Leaks", summary, findings)
 
 
 def with_other_counts(task: VideoTask, first: int) -> Catalogue:

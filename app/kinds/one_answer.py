@@ -33,15 +33,12 @@ if TYPE_CHECKING:
 
 _SETS = ("activity", "past_target", *OWN_DATA)
 _TREE_SETS = (*_SETS, "tastes")
+# A fit draws at most this many of a labels file's rows.
+_FIT_ROWS = 150_000
 _TREES = {
     **{"rounds": 600, "patience": 30, "learning_rate": 0.06, "max_depth": 4, "half_life": 0.6},
-    **{
-        "min_child_weight": 20.0,
-        "subsample": 0.6,
-        "colsample": 0.3,
-        "l2": 50.0,
-        "refit_rows": 20_000,
-    },
+    **{"min_child_weight": 20.0, "subsample": 0.6, "colsample": 0.3, "l2": 50.0},
+    **{"refit_rows": 20_000, "fit_rows": _FIT_ROWS},
 }
 _TREE_SPACE = {
     **{name: Lgbm.space[name] for name in _TREES if name in Lgbm.space},
@@ -50,6 +47,7 @@ _TREE_SPACE = {
     "half_life": (0.0, 2.0),
 }
 _NETWORK = {"steps": 600, "learning_rate": 0.004, "weight_decay": 0.3, "units": 32}
+_NETWORK |= {"fit_rows": _FIT_ROWS}
 _NETWORK_SPACE = {n: Cnn.space[n] for n in _NETWORK if n in Cnn.space} | {"steps": (200, 3000, 200)}
 # Random thresholds make smoother trees, which err differently from XGBoost's.
 _EXTRA_TREES = {**_TREES, "learning_rate": 0.07, "extra_trees": True}
@@ -62,7 +60,7 @@ _MODELS = {
         )
         for name, model in {"cnn": Cnn, "cnn_lstm": CnnLstm}.items()
     },
-    "linear": Glm.variant(features=_SETS),
+    "linear": Glm.variant(features=_SETS, defaults={**Glm.defaults, "fit_rows": _FIT_ROWS}),
     "taste": Taste,
     "walks": Taste.variant(features=("tastes", "deepwalk")),
 }
@@ -149,7 +147,13 @@ class Binary(_OneAnswer):
     name = "binary"
     answer: ClassVar[Answer] = YesOrNo()
     models = {**_MODELS, "baseline": OneFeature}
-    ensemble_methods: ClassVar[tuple[str, ...]] = ("weighted", "rank", "greedy", "stack", "stack_features")
+    ensemble_methods: ClassVar[tuple[str, ...]] = (
+        "weighted",
+        "rank",
+        "greedy",
+        "stack",
+        "stack_features",
+    )
 
     def panels(self, task: OneAnswerTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import chances

@@ -12,18 +12,20 @@ from primetime.features.glossary import meaning
 from primetime.kinds import kind_named, load_task
 from primetime.kinds.slots import Slots
 from primetime.models.layout import long_names
-from support import CUTOFF, END, WEEK, random_events, write_log
+from support import CUTOFF, END, OF_LISTED_ROWS, WEEK, random_events, write_log
 
 # The builders of the other kinds get the same events, under a spec of their own kind.
 OTHER_KINDS = {"activity": "binary", "past_target": "regression", "candidates": "titles"}
 OTHER_KINDS |= {"tastes": "binary"}
 OF_THEIR_OWN_COLUMNS = ("columns", "user_table", "title_table")
-every_builder = pytest.mark.parametrize("name", [*Slots.builders, *OTHER_KINDS])
+every_builder = pytest.mark.parametrize(
+    "name", [name for name in (*Slots.builders, *OTHER_KINDS) if name not in OF_LISTED_ROWS]
+)
 
 
 def test_no_builder_of_a_log_is_left_out():
     found = {name for kind in OTHER_KINDS.values() for name in kind_named(kind).builders}
-    assert found == {*Slots.builders, *OTHER_KINDS}
+    assert found == {*Slots.builders, *OTHER_KINDS, *OF_LISTED_ROWS}
 
 
 class Tasks(dict):

@@ -8,8 +8,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from primetime import api
-from primetime.competition.folds import OOF
+from primetime.competition.folds import OOF, Sample
+from primetime.competition.tasks import listed_rows
+from primetime.features.engine.store import FeatureSet
 from primetime.kinds import load_task
+from support import OF_LISTED_ROWS
 
 START, DAY = datetime(2020, 1, 1), timedelta(1)
 USER, TIME, CUTOFF = pl.col("user_id"), pl.col("event_time"), pl.col("asked_at")
@@ -180,6 +183,37 @@ def test_ideas_see_the_logs_and_tables_as_of_each_row(contest):
             len(LOG.filter(row["asked_at"] > TIME)),
             20 + row["user_id"],
         )
+
+
+@pytest.fixture(scope="module")
+def other_future(tmp_path_factory):
+    """Everything from day 150 on happens to other users, in smaller blocks of rows."""
+
+    def moved(table, time):
+        later = pl.col(time) >= START + 150 * DAY
+        return table.with_columns(
+            user_id=pl.when(later).then((USER + 7) % 30).otherwise(USER)
+        ).reverse()
+
+    changed = {"log": moved(LOG, "event_time"), "payments": moved(PAYMENTS, "paid_at")}
+    return write(tmp_path_factory.mktemp("other"), **changed)
+
+
+@pytest.mark.parametrize("name", OF_LISTED_ROWS)
+def test_neither_later_events_nor_blocks_change_a_feature(contest, other_future, name, monkeypatch):
+    def built(folder):
+        task = load_task(folder)
+        data = task.history(task.everyone(0))
+        early = data.users[(data.local_cutoffs <= START + 150 * DAY).to_numpy()]
+        return len(task.rows.bounds), FeatureSet(task, name).of(Sample(0, early), 0).columns
+
+    _, expected = built(contest)
+    monkeypatch.setattr(listed_rows, "_BLOCK_EVENTS", 3000)
+    bounds, found = built(other_future)
+    assert bounds > 4
+    assert found.keys() == expected.keys()
+    for column, values in expected.items():
+        np.testing.assert_allclose(found[column], values, rtol=1e-5, atol=1e-6, err_msg=column)
 
 
 def test_in_a_log_of_dates_the_cutoffs_own_day_is_hidden(tmp_path):
