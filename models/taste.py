@@ -34,7 +34,9 @@ class Taste(Tabular):
             strength = 1 / (alpha * labels.var())
             solver = linear_model.LogisticRegression(C=strength, solver="newton-cholesky")
         elif self.objective.loss == "poisson":
-            solver = linear_model.PoissonRegressor(alpha=alpha / len(labels))
+            solver = linear_model.PoissonRegressor(
+                alpha=alpha / len(labels), solver="newton-cholesky"
+            )
         else:
             solver = linear_model.Ridge(alpha)
         solver.fit(inputs, labels)

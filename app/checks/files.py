@@ -53,7 +53,7 @@ def _without_history(task: LogTask) -> Iterator[Finding]:
         unseen = sample.rows[~task.listed[sample.rows]]
         if len(unseen) > max(_WITHOUT_HISTORY * len(sample.rows), 2):
             yield Finding(
-                f"{len(unseen):,} of {len(sample.rows):,} {role} users, such as "
+                f"{len(unseen):,} of {len(sample.rows):,} {role} {task.unit}s, such as "
                 f'"{task.ids(unseen[:1])[0]}", have no event before the cutoff.',
                 f"Check that events in {SPEC_FILE} names every file, and that none is cut short.",
             )

@@ -9,7 +9,7 @@ from primetime.competition.scoring.objectives import CLASS
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Array
-from primetime.features.engine.registry import OWN_DATA, possible
+from primetime.features.engine.registry import OWN_DATA, possible, usual_for
 from primetime.features.engine.store import FeatureSet
 from primetime.runtime.progress import count
 
@@ -17,11 +17,15 @@ _NAME, _USERS, _BINS, _FOLDS = "Columns that know too much", 20_000, 12, 5
 # A column is suspicious if it alone explains this share of the label's variance, and this much
 # more than any one feature of the users' past activity does.
 _SUSPICIOUS, _MARGIN = 0.4, 0.1
+# These sets count past events, which may well tell much about the label.
+_OF_ACTIVITY = ("memories", "pairs", "item_history")
 
 
 def check_columns(task: LogTask, honest: Sequence[str]) -> Check:
     """Name each column that predicts the label far better than the `honest` feature sets can."""
-    if not (sets := possible(task, OWN_DATA, tell=False)):
+    held = [n for n in OWN_DATA if n in usual_for(task) and n not in _OF_ACTIVITY]
+    honest = [name for name in honest if name in usual_for(task) and name not in held]
+    if not (sets := possible(task, held, tell=False)):
         return Check(_NAME, "there are no side tables or further columns.", ran=False)
     sample = some(task.train, _USERS)
     label = task.targets(sample).mean(axis=1)

@@ -23,6 +23,8 @@ _SAMPLE = r"^sample\.|sample.?sub|._submission"
 _LABELS = "train|label|truth"
 _NUMBER = r"(?<![a-z])(v|[a-f]*)\d[\da-f]*"
 _CUTOFF = r"(?i)cut.?off|as.?of\b"
+# The metrics of each kind that score one answer for a row, and not chances.
+_OF_ANSWERS = {"binary": ("accuracy", "f1"), "classes": ("accuracy", "macro_f1")}
 _YES_OR_NO = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "t", "f", "y", "n"}
 # Up to this many whole numbers may be the codes of classes.
 _FEW = 20
@@ -169,13 +171,15 @@ def _kind(draft: Draft, answer: Column, sample: Survey, asked: int) -> bool:
         are_codes = answer.distinct <= _FEW and (numbers % 1 == 0).all()
         kinds = ["regression", "classes"] if are_codes else ["regression"]
     kind = draft.settle("kind", [(kind, why) for kind in kinds])
-    if kind == "binary" and not set(texts.str.to_lowercase()) <= _YES_OR_NO:
+    if answer.distinct <= 2 and asked == 1 and not set(texts.str.to_lowercase()) <= _YES_OR_NO:
         words = sorted(texts.unique())
         draft.offer("positive", [(w, f"{(texts == w).mean():.0%} of the labels") for w in words])
     shown = {text for column in sample.columns[1:] for text in cells.as_text(column.cells)}
-    if asked == 1 and (kind == "classes" or (is_text and shown <= set(texts))):
-        metrics = ("accuracy", "f1" if kind == "binary" else "macro_f1")
-        draft.offer("metric", [(m, "the sample has answers, and no chances") for m in metrics])
+    has_answers = answer.distinct > 2 or (is_text and shown <= set(texts))
+    if asked == 1 and has_answers and kind in _OF_ANSWERS:
+        draft.offer(
+            "metric", [(m, "the sample has answers, and no chances") for m in _OF_ANSWERS[kind]]
+        )
     return True
 
 

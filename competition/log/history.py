@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from primetime.competition.calendar import DAY, HOUR, SECOND, Calendar, clock, slot_of
-from primetime.competition.clocks import to_clocks
+from primetime.competition.clocks import to_clocks, to_moments
 from primetime.competition.log.extra_columns import is_extra
 from primetime.competition.log.known_ahead import is_known_ahead, table_at
 from primetime.competition.log.outages import Outage, missing_slots
@@ -532,10 +532,20 @@ class History:
             return np.asarray(values + self._shift + self._lag.take(self.column("row")))
         return values + self._shift if name == "slot" and self._shift else values
 
+    def known_at(self, dates: NDArray[Any]) -> NDArray[np.float64]:
+        """Return when each date has surely passed. One without a time takes its whole day."""
+        zone, moments = self.calendar.timezone, pl.Series(np.nan_to_num(dates).astype(np.int64))
+        clocks = to_clocks(moments, zone)
+        is_date = clocks.dt.epoch("us").to_numpy() % DAY == 0
+        day_ends = to_moments(clocks.dt.offset_by("1d"), zone).to_numpy() - 1
+        return np.where(is_date & ~np.isnan(dates), day_ends, dates)
+
     def _without_later_dates(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
         """Hide the cells of a further column that are dates from their row's cutoff on."""
         if (kind := self._store.kinds[name]) == "time":
-            return np.where(values < self.cutoffs.take(self.column("row")), values, np.nan)
+            return np.where(
+                self.known_at(values) < self.cutoffs.take(self.column("row")), values, np.nan
+            )
         # One odd cell makes a column of dates text, and must not bring the future back.
         if kind == "text" and (dates := self._store.dates_among(name)) is not None:
             return np.where(dates.take(values) >= self.cutoffs.take(self.column("row")), 0, values)

@@ -35,7 +35,8 @@ from primetime.runtime.prefetch import prefetched
 
 BLOCK_EVENTS = 750_000
 BLOCK_CELLS = 4_000_000
-_TIMES_OF_DAY = "times of day"
+# A log is one of dates if this share of its events have no time of day.
+_DATED = 0.1
 OPTIONAL = tuple(role for role in Columns.model_fields if role not in ("user", "time"))
 
 
@@ -166,7 +167,7 @@ class Store:
 
     @property
     def has_dates_only(self) -> bool:
-        """Return whether every event lies at the start of a slot, as a date without a time does."""
+        """Return whether many events lie at the start of a slot, as a date without a time does."""
         return bool(self._record["dates_only"])
 
     @cached_property
@@ -199,7 +200,7 @@ def write_store(
     for role, found in ({n: found["key"] for n, found in labels.items()} | extras.labels).items():
         distinct = found.unique().append(pl.Series([None])).sort()
         distinct.to_frame().write_parquet(_labels_file(out, role))
-    starts, filled = np.r_[0, sizes.cumsum()], set()
+    starts, filled, dated = np.r_[0, sizes.cumsum()], set(), list[int]()
 
     def parts() -> Iterator[Part]:
         kept = kept_events(sources, edges)
@@ -212,8 +213,8 @@ def write_store(
         low, high = bounds[number : number + 2]
         own = starts[low : high + 1] - starts[low]
         events = _sorted(events, low, edges, list(kinds) if only_extras else None)
-        if "slot" in events and (events["time"] != edges.take(events["slot"])).any():
-            filled.add(_TIMES_OF_DAY)
+        if "slot" in events:
+            dated.append(int((events["time"] == edges.take(events["slot"])).sum()))
         save_arrays(out / f"block-{number}", events | {"starts": own})
         return int(own[-1])
 
@@ -228,10 +229,10 @@ def write_store(
                 progress.advance(writing.popleft().result())
         for written in writing:
             progress.advance(written.result())
-    has = sorted(filled - {_TIMES_OF_DAY}) + (["clock"] if sources.logs else [])
+    has = sorted(filled) + (["clock"] if sources.logs else [])
     cells.plain_ids(sources.users["spelled"]).to_frame().write_parquet(out / "ids.parquet")
     record = {"bounds": bounds, "has": has, "outages": outages, "kinds": list(kinds.items())}
-    record["dates_only"] = _TIMES_OF_DAY not in filled
+    record["dates_only"] = bool(sum(dated) >= _DATED * starts[-1])
     write_record(out / "store.json", record | {"names": own_names(sources.logs, has)})
 
 

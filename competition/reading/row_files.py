@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition import limits
+from primetime.competition.clocks import to_moments
 from primetime.competition.column_names import column_key
 from primetime.competition.horizon_spec import HorizonSpec
 from primetime.competition.reading import cells
@@ -43,7 +44,7 @@ class RowFile:
     texts: pl.DataFrame
     labels: Grid | None = None
 
-    def with_columns_of(self, schema: pl.Schema, source: str) -> "RowFile":
+    def with_columns_of(self, schema: pl.Schema, source: str, timezone: str) -> "RowFile":
         """Return the file with exactly these further columns, in these types."""
         own = {column_key(name): name for name in self.columns.columns}
         if missing := [name for name in schema if column_key(name) not in own]:
@@ -56,6 +57,8 @@ class RowFile:
             typed, text = (each[own[column_key(name)]] for each in (self.columns, self.texts))
             if kind == pl.String:
                 return text
+            if typed.dtype == pl.Date and kind == pl.Datetime:
+                return to_moments(typed.cast(pl.Datetime("us")), timezone).cast(kind)
             if typed.dtype.is_temporal() == kind.is_temporal() and typed.dtype != pl.String:
                 return typed
             held = "time" if kind.is_temporal() else "number"

@@ -42,7 +42,8 @@ def simulate_rows(
     catalogue = draw_catalogue(rng, edition)
     world = World(edition, catalogue, choose_odd_users(rng, edition, users), users, seed)
     days = (_TIME // DAY).filter(_TIME.is_between(_CUTOFF, _CUTOFF + _HORIZON, "left")).n_unique()
-    answer = (days == 0).cast(int).alias("churn") if kind == "binary" else days.alias("active_days")
+    churn = (days == 0).cast(int).alias("churn")
+    answer = {"binary": churn, "regression": days.alias("active_days")}[kind]
     is_test = edition.cutoff - 3 * _HORIZON <= _CUTOFF
     dated = pl.col("^(cutoff|paid_at)$").cast(pl.Datetime("ms"))
     for block in draw_blocks(world, range(users), advance):

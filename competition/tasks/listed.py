@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from primetime.competition.answers.base import Answer
 from primetime.competition.calendar import DAY, WEEK, clock
-from primetime.competition.folds import OOF, TEST, Sample, Split, forward_folds, grouped_folds
+from primetime.competition.folds import (
+    OOF,
+    TEST,
+    Blending,
+    Sample,
+    Split,
+    forward_folds,
+    grouped_folds,
+)
 from primetime.competition.log.further_logs import OfKnownUsers
 from primetime.competition.log.history import History
 from primetime.competition.log.sources import Sources
@@ -36,7 +44,7 @@ _LATEST = 0.4
 class ListedTask(OneAnswerTask):
     """All rows are of period 0, whose cutoff no row's own passes. Validation imitates the test set.
 
-    If the test rows all come after the labelled ones, folds go forward in time. Otherwise they are
+    If the test rows come after the labelled ones, folds go forward in time. Otherwise they are
     grouped by user.
     """
 
@@ -129,11 +137,15 @@ class ListedTask(OneAnswerTask):
     @cached_property
     def goes_forward(self) -> bool:
         """Return whether the test rows come after the labelled ones, and folds can do so too."""
-        leads = self.rows.leads
-        is_later = leads[self.test.rows].max() < leads[self._labelled].min()
-        return bool(
-            is_later and not self.spec.folds_file and self._forward(self._labelled).max() >= 0
-        )
+        if not self._test_is_later or self.spec.folds_file:
+            return False
+        return bool(self._forward(self._labelled).max() >= 0)
+
+    @property
+    def _test_is_later(self) -> bool:
+        """Return whether nearly all test rows come after nearly all labelled ones."""
+        start = np.quantile(self.rows.leads[self.test.rows], 0.95)
+        return bool(np.mean(self.rows.leads[self._labelled] > start) >= 0.9)
 
     def _forward(self, rows: NDArray[np.int32]) -> NDArray[np.int64]:
         return forward_folds(
@@ -194,6 +206,20 @@ class ListedTask(OneAnswerTask):
             splits.append(Split(FINAL, Sample(0, rows), tests))
         return splits
 
+    def blendings(self) -> list[Blending]:
+        """Return fits that learn from the same rows as the models of each split do."""
+        if not self.goes_forward:
+            return super().blendings()
+        return [
+            Blending(
+                split.name,
+                np.isin(self.train.rows, split.train.rows),
+                self.folds == fold,
+                TEST in split.predicts,
+            )
+            for fold, split in enumerate(self.splits)
+        ]
+
     def tuning_split(self) -> Self:
         task = replace(self, for_tuning=True)
         task.check_size()
@@ -236,7 +262,13 @@ class ListedTask(OneAnswerTask):
         if self.spec.folds_file:
             return [f"Validation has the {folds} of {self.spec.folds_file}."]
         if not self.goes_forward:
-            return [f"Validation has {folds}, grouped by user and stratified."]
+            why = " The test rows do not come after the train rows." * bool(self.spec.rows.cutoff)
+            if self._test_is_later:
+                why = (
+                    " The test rows come later, but the train rows span too short a time for folds "
+                    "that go forward, so expect a lower score on the test."
+                )
+            return [f"Validation has {folds}, grouped by user and stratified.{why}"]
         first = clock(self.history(self.train).cutoffs.min(), self.spec.timezone)
         return [
             f"The test rows come after the train rows, so validation goes forward in time: {folds} "

@@ -175,7 +175,8 @@ def _read(folder: Path, spec: HorizonSpec, answer: Any) -> tuple[RowFile, RowFil
         return pl.Datetime("us", "UTC") if all(k.is_temporal() for k in kinds) else pl.String()
 
     schema = pl.Schema({column.name: shared_type(column) for column in train.columns})
-    return train.with_columns_of(schema, ""), test.with_columns_of(schema, train.name), sample
+    train, test = (f.with_columns_of(schema, train.name, spec.timezone) for f in (train, test))
+    return train, test, sample
 
 
 def _answer_column(files: dict[str, list[Path]], spec: HorizonSpec) -> str:

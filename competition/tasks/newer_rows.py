@@ -86,7 +86,8 @@ def _rows(task: ListedTask, files: Sequence[Path]) -> RowFile:
             "the sample", "", pl.DataFrame({"user": ids, "id": ids}), pl.DataFrame(), pl.DataFrame()
         )
     trained = pl.DataFrame() if task.rows.columns is None else task.rows.columns
-    rows = read_rows(files, task.spec).with_columns_of(trained.schema, task.spec.labels[0])
+    rows = read_rows(files, task.spec)
+    rows = rows.with_columns_of(trained.schema, task.spec.labels[0], task.spec.timezone)
     for column in rows.columns:
         if (
             not column.count()

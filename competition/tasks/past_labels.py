@@ -85,7 +85,7 @@ def check_titles(task: HorizonTask, row: Array, item: Array) -> None:
 
 
 def _is_guessed(task: HorizonTask) -> bool:
-    return bool(task.spec.events) and not task.spec.cutoff
+    return bool(task.spec.events) and not (task.spec.cutoff or task.spec.rows.cutoff)
 
 
 def _daily_totals(data: History) -> Iterator[Array]:

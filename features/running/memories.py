@@ -132,7 +132,8 @@ def _dates(once: History, rows: Cutoffs) -> dict[str, Array]:
     dates = {name: once.column(f"+{name}") for name in _used(once, "time")[:_DATES]}
     # A date that lies after its event becomes known only when it comes.
     known = {
-        n: time if is_known_ahead(once.spec, n) else np.fmax(time, v) for n, v in dates.items()
+        n: time if is_known_ahead(once.spec, n) else np.fmax(time, once.known_at(v))
+        for n, v in dates.items()
     }
     columns = {}
     for name, values in dates.items():

@@ -7,7 +7,7 @@ from typing import Any
 from primetime.competition.folds import TEST, Split
 from primetime.competition.kind import KindParts
 from primetime.competition.task import Task
-from primetime.features.engine.registry import checked, is_article, lacking, possible
+from primetime.features.engine.registry import OWN_DATA, checked, is_article, lacking, possible
 from primetime.models.base import Model, Params
 from primetime.models.training import parameters
 from primetime.runtime import progress
@@ -59,7 +59,8 @@ class RunConfig:
         model, preset, kind = plugins.canonical(model), (preset or DEFAULT).lower(), task.kind
         found = model_class(kind, model, preset)
         # A built-in model names the sets of every kind that it serves.
-        own = [n for n in found.features if n in kind.builders or plugins.is_file(model)]
+        is_mine = plugins.is_file(model)
+        own = [n for n in found.features if n in kind.builders or (is_mine and n not in OWN_DATA)]
         own = [name for name in own if name not in task.unusual_sets] or own
         usual = possible(task, checked(kind, own, preset), tell=not features)
         chosen = possible(task, checked(kind, features, preset)) if features else usual

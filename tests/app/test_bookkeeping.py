@@ -131,6 +131,7 @@ def test_lightgbm_has_each_listed_name_with_the_same_meaning():
     assert len(pairs) == len(set(native.LIGHTGBM.values()))
 
 
+@pytest.mark.slow
 def test_a_search_of_ones_own_space_from_the_command_line(folder):
     own = ("--space", "weight=0.6:0.7", "--trials", 2, "--name", "tuned", "--debug")
     primetime("tune", folder, folder / "own.py", *own)

@@ -144,6 +144,7 @@ def test_a_failed_collection_keeps_what_it_got_and_goes_on_from_there(
     assert (stored(tmp_path), len(site.calls)) == (IDS, 3 + len(faults))
 
 
+@pytest.mark.slow
 def test_a_killed_collection_keeps_what_it_got(site, tmp_path):
     site.faults = [None, "hang"]
     command = start("collect", tmp_path, *IDS)
@@ -226,6 +227,7 @@ def test_a_later_format_is_refused(tmp_path):
         api.collect(tmp_path, IDS[0])
 
 
+@pytest.mark.slow
 def test_gather_store_refit_and_audit(site, tmp_path):
     for day in range(6):
         for number, video in enumerate(site.videos.values()):
@@ -243,6 +245,7 @@ def test_gather_store_refit_and_audit(site, tmp_path):
         load_task(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_live_dislike_estimate_equals_that_of_the_same_details(site, tasks, tmp_path):
     folder = shutil.copytree(tasks["dislikes"].folder, tmp_path / "copy")
     api.oof(folder, "baseline")

@@ -142,6 +142,7 @@ def test_a_wrong_idea_is_refused_at_once(shared, idea, message):
         api.oof(shared, "lgbm", add=idea)
 
 
+@pytest.mark.slow
 def test_an_added_expression_builds_only_itself_and_predicts_later(shared, tmp_path, capsys):
     base = api.oof(shared, "lgbm", **QUICK)
     cache = shared / ".primetime/cache/features"
@@ -169,6 +170,7 @@ def test_an_added_expression_builds_only_itself_and_predicts_later(shared, tmp_p
     assert_frame_equal(again.sort("user_id")[45:], tested, check_dtypes=False)
 
 
+@pytest.mark.slow
 def test_an_estimator_that_refuses_gaps_predicts_as_it_does_by_itself(shared):
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
@@ -191,6 +193,7 @@ def test_an_estimator_that_refuses_gaps_predicts_as_it_does_by_itself(shared):
     assert np.allclose(run.predictions("oof").values[held].ravel(), expected, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_text_ids_from_pandas_stay_text_in_every_table(tmp_path):
     folder = make(tmp_path, ids=lambda f: f.cast({"user_id": pl.String}).to_pandas())
     run = api.oof(folder, "decay", debug=True)

@@ -57,6 +57,7 @@ def shared(found):
 
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+@pytest.mark.slow
 def test_a_change_in_counting_is_noted_and_only_the_burst_is_flagged(audited, change):
     bought, clean = (recounted(with_burst("a", 5, 3, size)[0], **change) for size in (1, 0))
     found = audited(recounted(crowd(), **change), bought)
@@ -76,6 +77,7 @@ def test_the_note_gives_the_date_and_size_and_the_bands_follow_the_step(audited)
 
 
 @pytest.mark.parametrize("times", [1, 2])
+@pytest.mark.slow
 def test_a_campaign_in_a_minority_is_found_even_on_the_day_of_a_step(audited, times):
     rows, names = recounted(crowd(), 10.3, times), {f"v{n}" for n in range(30)}
     chosen = pl.col("video_id").is_in(names)
@@ -86,6 +88,7 @@ def test_a_campaign_in_a_minority_is_found_even_on_the_day_of_a_step(audited, ti
 
 
 @pytest.mark.parametrize("name", ["doubled.json", "doubled.csv"])
+@pytest.mark.slow
 def test_one_video_takes_the_step_from_its_reference(audited, references, name):
     for size, expected in ((0, set()), (1, {"a"})):
         rows = recounted(with_burst("a", 3, 3, size)[0], 8.3, 2)

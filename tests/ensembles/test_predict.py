@@ -47,6 +47,7 @@ def past():
     return random_events().filter(pl.col("event_time") < END)
 
 
+@pytest.mark.slow
 def test_the_original_events_give_the_submission_after_a_clean_and_a_move(trained, tmp_path):
     submission = api.submit(trained, run="mix", out=tmp_path / "submission.csv").path
     moved = shutil.copytree(trained, tmp_path / "moved")

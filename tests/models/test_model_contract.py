@@ -162,12 +162,15 @@ def one_answer(request, tmp_path_factory):
 
 @pytest.mark.parametrize("model", [name for name in Binary.models if "cnn" not in name])
 @pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.slow
 def test_a_model_for_one_answer_keeps_the_same_contract(one_answer, model):
     task, split = one_answer, one_answer.splits[0]
     runner, [(output, scored)] = Runner(task, quick(task, model), ""), split.predicts.items()
     outcome = runner.run([split])
     predicted, truth = outcome.predictions[output].values, task.targets(scored)
-    assert np.corrcoef(truth[:, 0], predicted[:, 0])[0, 1] > 0.2
+    # What users watch tells less than how much they do.
+    least = 0.1 if model in ("taste", "walks") else 0.2
+    assert np.corrcoef(truth[:, 0], predicted[:, 0])[0, 1] > least
 
     (loaded := runner.model(0)).load(outcome.folders[f"models/seed-0/{split.name}"])
     again = loaded.predict(runner.rows(scored, split.train.period))

@@ -44,6 +44,7 @@ def test_the_leaderboard_and_the_predictions_are_the_same(stored, name):
 
 
 @pytest.mark.parametrize("name", FOLDERS)
+@pytest.mark.slow
 def test_every_saved_model_predicts_the_same(stored, name):
     newer = stored / name / ("log.csv" if name == "slots" else "newer.csv")
     files = sorted((stored / "expected" / name).glob("*.predict.parquet"))

@@ -42,6 +42,7 @@ def test_only_the_flag_uploads(kaggle, folder):
     assert [entry.public_score for entry in recorded(load_task(folder))] == [0.81234]
 
 
+@pytest.mark.slow
 def test_failed_uploads_say_so(kaggle, folder):
     words = ("submit", folder, "--run", "decay", "--kaggle", "--competition", NAME)
     kaggle.verdict = {"status": "ERROR", "errorDescription": "Expected 7616 rows."}
@@ -125,6 +126,7 @@ def test_an_expired_login_is_called_so(kaggle, tmp_path, monkeypatch):
         ("ListSubmissions", "None"),
     ],
 )
+@pytest.mark.slow
 def test_a_silent_server_is_given_up_on(kaggle, tmp_path, monkeypatch, silent, said):
     kaggle.silent = silent
     if silent == "IntrospectToken":

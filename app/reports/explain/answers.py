@@ -131,7 +131,8 @@ def _opening(task: HorizonTask, run: Run, sample: Sample) -> str:
     days = data.counts[0].reshape(data.weeks, 7, -1).any(axis=2).sum(axis=1)[-_WEEKS:]
     marks = "".join(str(number or ".") for number in days)
     return (
-        f"User {task.ids(sample.rows)[0]} has {count(int(data.counts.sum()), 'event')}. Active "
+        f"{task.unit.title()} {task.ids(sample.rows)[0]} has "
+        f"{count(int(data.counts.sum()), 'event')}. Active "
         f"days in each of the last {count(len(days), 'week')}: {marks}"
         f"\nFrom {data.cutoff:%Y-%m-%d %H:%M} {task.spec.timezone}, {run.name} predicts"
     )

@@ -27,6 +27,7 @@ _SIGNS = (
 _NO_NUMBER = r"(?i)^(#[A-Z/0]+[!?]|[-+]?inf(inity)?)$"
 _VERSION = r"^(\d\.\d+|\d+\.\d)\.\d\d?$"
 _NAMES_A_TIME = r"(?i:(^|[\W_])(at|on|ts)|time|timestamp|date|joined|created|cancell?ed)$|[a-z]At$"
+_WORDS = 3
 _FIRST_EPOCH, _LAST_EPOCH = 315_532_800, 4_102_444_800  # 1980 and 2100
 
 
@@ -69,6 +70,12 @@ def typed_column(table: Table, at: int, rows: pl.DataFrame, spec: Spec) -> pl.Se
     distinct = distinct.filter(
         ~cells.is_missing(distinct["cell"]), ~pl.col("cell").str.contains(_NO_NUMBER)
     )
+    worded = ~distinct["cell"].str.contains(r"\d")
+    # A word or two among dates, such as "active", stand for a date that has not come.
+    if 0 < worded.sum() <= _WORDS < len(distinct) - worded.sum():
+        dates = _values(table, at, distinct.filter(~worded).head(50), spec, trial=True)
+        if dates is not None and not dates.dtype.is_float():
+            distinct = distinct.filter(~worded)
     # Most text gives itself away in its first cells.
     is_typed = _values(table, at, distinct.head(50), spec, trial=True) is not None
     if is_typed and (values := _values(table, at, distinct, spec)) is not None:

@@ -98,6 +98,7 @@ def test_a_model_that_fails_costs_the_others_nothing(folder, tmp_path, monkeypat
     assert submission.score > 0.85
 
 
+@pytest.mark.slow
 def test_any_budget_leaves_a_valid_submission(folder):
     done = primetime("run", folder, "--budget", "0.1s")
     assert "left no time for" in done.stderr

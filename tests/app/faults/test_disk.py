@@ -30,6 +30,7 @@ def without_roots_powers():
 
 
 @pytest.mark.parametrize("words", [["features"], ["run"], ["tune", "decay"], ["submit"]])
+@pytest.mark.slow
 def test_a_full_disk(folder, words, monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would leave half of a .pyc file.
     if words != ["features"]:

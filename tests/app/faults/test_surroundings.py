@@ -98,6 +98,7 @@ def test_a_study_lies_in_its_folder_whatever_that_is_called(tmp_path, name):
         ("spawn", "yes", "competition.toml"),
     ],
 )
+@pytest.mark.slow
 def test_a_pool_works_or_says_why_not(folder, tmp_path, method, used, said):
     done = python(tmp_path, _POOL, method, used, folder)
     assert said in done.stdout, done.stderr

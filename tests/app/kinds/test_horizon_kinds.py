@@ -58,6 +58,7 @@ def test_labels_of_any_meaning_are_learned_and_named_as_in_the_sample(tmp_path, 
 
 
 @pytest.mark.parametrize("metric", ["mae", "rmsle", "worst.py"])
+@pytest.mark.slow
 def test_a_regression_follows_its_metric(tmp_path, events, metric):
     keys = f'kind = "regression"\ntarget = "sum(played_duration)"\nmetric = "{metric}"\n{KEYS}'
     folder = write_log(tmp_path, events, keys)

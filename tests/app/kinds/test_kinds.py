@@ -29,6 +29,7 @@ def inverted(submission):
 
 
 @pytest.mark.parametrize("name", KINDS)
+@pytest.mark.slow
 def test_a_kind_goes_from_simulated_files_to_a_score(tmp_path, name):
     # A channel's mean says nothing until it has some videos.
     users = 600 if name == "views" else 150

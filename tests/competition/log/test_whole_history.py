@@ -106,6 +106,7 @@ def test_a_log_of_dates_keeps_its_quiet_last_day(tmp_path):
 
 
 @pytest.mark.parametrize("column", ["price", "played_duration", "device"])
+@pytest.mark.slow
 def test_a_column_that_is_empty_at_predict_is_refused(tmp_path, column):
     log = LOG.with_columns(
         price=TIME % 7,

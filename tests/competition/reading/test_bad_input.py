@@ -168,6 +168,6 @@ def test_an_ambiguous_date_names_the_key_that_settles_it(tmp_path):
 
 def test_a_history_past_the_limit(tmp_path):
     events = pl.DataFrame(
-        {"user_id": 1, "event_time": [END - week * 604800 for week in range(600)]}
+        {"user_id": 1, "event_time": [END - week * 604800 for week in range(6100)]}
     )
-    assert "the limit is 520. Set history_weeks" in refusal(write_log(tmp_path, events))
+    assert "the limit is 6,000. Set history_weeks" in refusal(write_log(tmp_path, events))

@@ -133,7 +133,7 @@ def test_without_a_cutoff_the_horizon_begins_where_the_log_ends(tmp_path, events
     ("kind", "keys", "message"),
     [
         ("binary", 'horizon = "5w"', 'too long for 10 weeks of log.*horizon = "4w"'),
-        ("binary", "horizon = 28", 'horizon is "28". Expected whole days or weeks'),
+        ("binary", "horizon = 28", 'horizon is "28". Expected whole days, weeks or months'),
         ("binary", 'target = "count(*) >= 0"', "is 1 for all 80 users.*one class"),
         ("binary", 'target = "count(*)"', 'set kind = "regression"'),
         ("regression", 'target = "sum(prise)"', 'Unknown column "prise". Did you mean "Price"'),

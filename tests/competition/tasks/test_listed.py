@@ -216,8 +216,10 @@ def test_neither_later_events_nor_blocks_change_a_feature(contest, other_future,
         np.testing.assert_allclose(found[column], values, rtol=1e-5, atol=1e-6, err_msg=column)
 
 
-def test_in_a_log_of_dates_the_cutoffs_own_day_is_hidden(tmp_path):
-    dated = LOG.with_columns(TIME.dt.date())
+@pytest.mark.parametrize("timed", [0, 1])
+def test_in_a_log_of_dates_the_cutoffs_own_day_is_hidden(tmp_path, timed):
+    has_time = pl.duration(hours=(pl.int_range(pl.len()) < timed).cast(int))
+    dated = LOG.with_columns(TIME.dt.truncate("1d") + has_time if timed else TIME.dt.date())
     for row, own, found in checked_rows(write(tmp_path, log=dated), "memories"):
         assert found["events"] == len(own.filter(TIME.dt.date() < row["asked_at"].date()))
 
@@ -233,6 +235,43 @@ def test_folds_go_forward_with_a_horizon_between(contest):
         )
         assert 10 * DAY <= scored.min() - learned.max() < 15 * DAY
     assert "validation goes forward in time" in " ".join(task.describe())
+
+
+def test_folds_go_forward_though_a_few_test_rows_are_early(tmp_path):
+    assert load_task(write(tmp_path, IS_LATE | (pl.col("row") < 3))).goes_forward
+
+
+def test_a_blend_learns_only_from_rows_whose_answers_were_known(contest):
+    task = load_task(contest)
+    *folds, final = task.blendings()
+    cutoffs = task.history(task.train).local_cutoffs
+    assert (final.tests, final.learns.all(), final.scores.any()) == (True, True, False)
+    assert not folds[0].learns.any()
+    for fold in folds[1:]:
+        assert cutoffs.filter(fold.scores).min() - cutoffs.filter(fold.learns).max() >= 10 * DAY
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Taipei"])
+@pytest.mark.parametrize("unpaid", [None, "open"])
+def test_a_date_in_a_column_is_known_once_its_day_is_over(tmp_path, zone, unpaid):
+    day = pl.col("repaid").dt.date()
+    spelled = pl.when(pl.col("price") < 45).then(day.dt.to_string("%d %b %Y"))
+    log = LOG.with_columns(repaid=spelled.otherwise(pl.lit(unpaid)))
+    folder = write(tmp_path, keys=f'timezone = "{zone}"\n{KEYS}', log=log)
+    past = ROWS.join(LOG, "user_id").filter(TIME < CUTOFF)
+    unknown = ((pl.col("price") >= 45) | (day >= CUTOFF.dt.date())).sum().alias("expected")
+    found = api.export(folder, "memories").join(past.group_by("row").agg(unknown), "row")
+    assert len(found) > 300
+    assert (found["repaid_missing"] == found["expected"]).all()
+
+
+def test_dates_in_one_file_and_times_in_the_other_share_a_clock(tmp_path):
+    joined = pl.lit(datetime(2019, 5, 1)) + pl.duration(hours=pl.col("row") % 2)
+    train = ROWS.filter(~IS_LATE).with_columns(joined=joined)
+    test = ROWS.filter(IS_LATE).drop("took").with_columns(joined=joined.dt.date())
+    keys = f'timezone = "Asia/Taipei"\n{KEYS}'
+    found = load_task(write(tmp_path, keys=keys, train=train, test=test)).rows.columns["joined"]
+    assert sorted(found.dt.hour().unique()) == [16, 17]
 
 
 def test_other_folds_are_grouped_by_user(tmp_path):

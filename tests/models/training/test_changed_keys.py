@@ -27,6 +27,7 @@ def board(folder):
 @pytest.mark.parametrize(
     ("first", "second"), [("rmse", "rmsle"), ("rmsle", "mae"), ("worst.py", "rmse")]
 )
+@pytest.mark.slow
 def test_another_metric_scores_the_runs_again(tmp_path, first, second):
     folder = write_log(tmp_path, LOG, f'{SPEND}metric = "{first}"')
     (folder / "worst.py").write_text("def worst(a, b):\n    return abs(a - b).max()\n")

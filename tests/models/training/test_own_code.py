@@ -159,6 +159,7 @@ def test_attributes_are_saved_without_pickle_and_survive_a_move(folder, tmp_path
         ("self.rule = lambda: usual", "self.rule()", "fails once it is saved and loaded"),
     ],
 )
+@pytest.mark.slow
 def test_a_model_that_is_not_whole_once_loaded_is_refused(folder, fit, level, message):
     (folder / "own.py").write_text(MODEL.format(fit=fit, level=level))
     with pytest.raises(api.PrimetimeError, match=message):
@@ -166,6 +167,7 @@ def test_a_model_that_is_not_whole_once_loaded_is_refused(folder, fit, level, me
     assert api.leaderboard(folder) == []
 
 
+@pytest.mark.slow
 def test_a_run_outlives_a_new_seed_and_another_working_folder(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
     run = api.oof(folder.name, "logistic")

@@ -76,6 +76,7 @@ def test_the_submission_equals_the_local_one_though_a_worker_is_killed(folder, t
     assert api.export(folder, "deepwalk").equals(api.export(local, "deepwalk"))
 
 
+@pytest.mark.slow
 def test_the_workers_stop_when_the_command_is_killed(folder, tmp_path, address):
     (tmp_path / "hang").write_text("0")
     with start("oof", folder, write_spy(tmp_path), "--scheduler", address) as command:
@@ -107,6 +108,7 @@ def test_dask_logs_no_errors_while_connected_and_does_again_afterwards(tmp_path,
     assert "distributed.client" in speaking()
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_is_refused_before_any_work(folder):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
