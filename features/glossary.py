@@ -112,6 +112,25 @@ _PATTERNS = {
     r"candidates\.nearness": "how near it is to their taste, by DeepWalk",
     r"(?:deepwalk|node2vec|tastes)\.taste_(\d+)": "taste in titles, direction {}",
 }
+# What `memories`, `logs` and `pairs` compute, each of other events.
+_SUMMARIES = {
+    r"events": "events",
+    r"days": "active days",
+    r"days_since_(last|first)": "days since the {} event",
+    r"days_since_2nd_last": "days since the active day before the last",
+    r"rate": "share of days active since the first event",
+    r"days_(\d+)d": "recent active days ({}-day memory)",
+    r"events_(\d+)d": "recent events ({}-day memory)",
+    r"days_before_last_\d+d": "active days in the months before the last event",
+    r"mean_gap": "mean gap between active days",
+    r"gap_spread": "how much the gaps between active days differ",
+    r"silence_over_gap": "the present silence, in usual gaps",
+    r"(.+)_(last|highest)": "{1} {0}",
+    r"(.+)_(mean|sum)_(\d+)d": "{1} of {0} ({2}-day memory)",
+    r"(.+?)_share_(.+)_(\d+)d": "share of events whose {} is {} ({}-day memory)",
+    r"(.+)_days_ago": "days since the latest {}",
+    r"(.+)_missing": "events with no {} yet",
+}
 
 
 def meaning(column: str) -> str:
@@ -120,6 +139,12 @@ def meaning(column: str) -> str:
         if found := re.fullmatch(pattern, column, re.DOTALL):
             return words.format(*found.groups())
     source, _, name = column.partition(".")
+    log, _, own = name.partition(".") if source == "logs" else ("", "", name)
+    starts = {"memories": "", "logs": f"in {log}: ", "pairs": "with this title: "}
+    if source in starts:
+        for pattern, words in _SUMMARIES.items():
+            if found := re.fullmatch(pattern, own, re.DOTALL):
+                return starts[source] + words.format(*found.groups()).replace("_", " ")
     if source in _SEQUENCES and (lag := re.fullmatch(r"time_slot(_total)?(?:_(\d+)w_ago)?", name)):
         when = "last week" if lag[2] == "1" else f"{lag[2]} weeks ago" if lag[2] else "in the past"
         return f"{_SEQUENCES[source]}{' in this slot' if lag[2] and not lag[1] else ''} {when}"

@@ -11,6 +11,7 @@ from primetime import api
 from primetime.competition.folds import OOF, Sample
 from primetime.competition.tasks import listed_rows
 from primetime.features.engine.store import FeatureSet
+from primetime.features.glossary import meaning
 from primetime.kinds import load_task
 from support import OF_LISTED_ROWS
 
@@ -222,6 +223,21 @@ def test_in_a_log_of_dates_the_cutoffs_own_day_is_hidden(tmp_path, timed):
     dated = LOG.with_columns(TIME.dt.truncate("1d") + has_time if timed else TIME.dt.date())
     for row, own, found in checked_rows(write(tmp_path, log=dated), "memories"):
         assert found["events"] == len(own.filter(TIME.dt.date() < row["asked_at"].date()))
+
+
+@pytest.mark.parametrize(
+    ("column", "words"),
+    [
+        ("memories.price_mean_30d", "mean of price (30-day memory)"),
+        ("memories.days_since_last", "days since the last event"),
+        ("logs.payments.amount_highest", "in payments: highest amount"),
+        ("pairs.days", "with this title: active days"),
+    ],
+)
+def test_features_are_told_in_words(contest, column, words):
+    source, _, name = column.partition(".")
+    assert name in api.export(contest, source).columns
+    assert meaning(column) == words
 
 
 def test_folds_go_forward_with_a_horizon_between(contest):
