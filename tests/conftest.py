@@ -55,3 +55,11 @@ def tasks(tmp_path_factory):
         edit(folder / "competition.toml", "videos =", "folds = 2\nvideos =")
         found[kind] = load_task(folder)
     return found
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every test that opens a browser is a slow one."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

@@ -28,7 +28,7 @@ def test_from_a_download_to_a_score(tmp_path):
     folder = tmp_path / "my data [1]"
     primetime("simulate", folder, "--users", 120, "--layout", "17.11")
     built = primetime("features", folder)
-    assert "slot_counts: 896 columns" in built.stdout
+    assert "slot_counts: 924 columns" in built.stdout
     assert "Simulated data" in built.stderr
     assert "\x1b" not in built.stderr
     fitted = primetime("oof", folder, "xgb", "--set", "rounds=30", "--name", "quick")
