@@ -39,6 +39,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_submitted_run_is_kept_and_an_edit_makes_a_new_one(folder, capsys):
     own = folder / "own.py"
     first = api.oof(folder, own, debug=True)
@@ -61,6 +62,7 @@ def test_a_submitted_run_is_kept_and_an_edit_makes_a_new_one(folder, capsys):
     assert api.leaderboard(folder).frame()["name"].to_list() == ["own"]
 
 
+@pytest.mark.slow
 def test_a_refit_changes_only_the_test_predictions(folder):
     folds = api.oof(folder, folder / "own.py", debug=True)
     refit = api.oof(folder, like=folds, refit=True, debug=True)

@@ -159,6 +159,7 @@ def test_a_killed_collection_keeps_what_it_got(site, tmp_path):
     assert not any(KEY.encode() in file.read_bytes() for file in tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_bad_key_is_neither_tried_again_nor_shown(site, tmp_path, monkeypatch):
     monkeypatch.setenv("YOUTUBE_API_KEY", "wrong-secret")
     said = primetime("collect", tmp_path, IDS[0], ok=False).stderr
@@ -193,6 +194,7 @@ def fetched_long_ago(folder, video, days):
     sql(folder, f"UPDATE snapshots SET {change} WHERE video_id = '{video}'")
 
 
+@pytest.mark.slow
 def test_old_snapshots_are_deleted_only_on_request(tmp_path):
     api.collect(tmp_path, IDS[:2])
     fetched_long_ago(tmp_path, IDS[0], 30.1)

@@ -128,6 +128,7 @@ def test_a_video_in_parts_is_one_video_of_unknown_length(site, tmp_path):
     assert rows == [(IDS[0], "牛肉面 0", None)]
 
 
+@pytest.mark.slow
 def test_the_command_reads_every_page_and_series_of_an_uploader(site, tmp_path):
     site.series, site.deleted = IDS[1:3], {IDS[4]}
     done = primetime("collect", tmp_path, "--channel", CHANNEL, "--pause", 0)
@@ -214,6 +215,7 @@ def test_stored_videos_are_followed_each_on_its_own_site(
     assert api.collect(tmp_path).added == 2
 
 
+@pytest.mark.slow
 def test_an_uploaders_counts_are_a_competition_on_chinas_clock(site, tmp_path):
     site.videos = {each["bvid"]: each for each in map(video, range(64))}
     api.collect(tmp_path, channels=CHANNEL)
@@ -222,6 +224,7 @@ def test_an_uploaders_counts_are_a_competition_on_chinas_clock(site, tmp_path):
     assert (task.timezone, len(task.catalogue.videos)) == ("Asia/Shanghai", 64)
 
 
+@pytest.mark.slow
 def test_a_live_video_is_forecast(site, tasks, tmp_path):
     folder = shutil.copytree(tasks["views"].folder, tmp_path / "copy")
     api.oof(folder, "baseline")

@@ -38,6 +38,7 @@ def test_an_expression_sees_only_the_past(shared):
     assert api.export(shared, RECENT).rows() == [(user, sums.get(user, 0)) for user in range(60)]
 
 
+@pytest.mark.slow
 def test_a_function_sees_all_users_and_an_expression_one_in_any_blocks(tmp_path, monkeypatch):
     def users(events):
         return events.select(pl.col("user_id").unique(), last=pl.col("user_id").max())
@@ -49,6 +50,7 @@ def test_a_function_sees_all_users_and_an_expression_one_in_any_blocks(tmp_path,
     assert api.export(folder, viewers)[:, 1].to_list() == [1] * 60
 
 
+@pytest.mark.slow
 def test_a_difference_of_counts_can_be_negative(shared):
     def shortfall(events):
         counts = events.group_by("user_id").len()

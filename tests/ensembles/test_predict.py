@@ -66,6 +66,7 @@ def test_every_ensemble_repeats_its_test_predictions(trained, tmp_path, method):
     np.testing.assert_allclose(found.select(SLOTS), run.predictions("test").values, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_network_does_too(trained, tmp_path):
     run = api.oof(trained, "cnn", params={"pretrain_steps": 5, "epochs": 1, "units": 16})
     found = predicted(trained, past(), tmp_path, run.name).head(15)
@@ -118,6 +119,7 @@ def test_a_cutoff_that_is_not_aligned(trained, tmp_path, cutoff):
         predicted(trained, past(), tmp_path, cutoff=cutoff)
 
 
+@pytest.mark.slow
 def test_a_missing_column_is_refused_only_if_the_models_read_it(trained, tmp_path):
     events = past().select("user_id", "event_time")
     assert len(predicted(trained, events, tmp_path, "decay")) == 60

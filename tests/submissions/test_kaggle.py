@@ -12,6 +12,7 @@ from primetime.submissions.records import recorded
 from support import primetime
 
 
+@pytest.mark.slow
 def test_a_download_replaces_nothing_and_brings_no_hidden_file(kaggle, tmp_path):
     kaggle.files = {"a.csv": "1", "public/b.csv": "2", ".primetime/runs/x": "3", "../c.csv": "4"}
     folder = tmp_path / "data"
@@ -25,6 +26,7 @@ def test_a_download_replaces_nothing_and_brings_no_hidden_file(kaggle, tmp_path)
     assert (folder / "a.csv").read_text() == "my own"
 
 
+@pytest.mark.slow
 def test_only_the_flag_uploads(kaggle, folder):
     primetime("submit", folder, "--run", "decay")
     primetime("submit", folder, "--competition", NAME, ok=False)

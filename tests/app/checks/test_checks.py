@@ -150,6 +150,7 @@ def test_users_who_left_before_the_history_are_no_fault(tmp_path, events):
     )
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_read_is_a_finding(folder):
     edit(folder / "labels.csv", "\n0,", "\n1,")
     assert "FOUND   Files" in (done := primetime("check", folder, ok=False)).stdout
@@ -195,6 +196,7 @@ def test_leaky_builders(folder, value, message):
     assert bool(found) == bool(message)
 
 
+@pytest.mark.slow
 def test_a_model_that_sees_the_scored_fold(folder):
     (model := folder / "remembers.py").write_text(REMEMBERS)
     task = load_task(folder)

@@ -49,6 +49,7 @@ def test_from_a_download_to_a_score(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_bad_input_leaves_earlier_results_untouched(folder):
     primetime("submit", folder, "--run", "decay")
 
@@ -65,6 +66,7 @@ def test_bad_input_leaves_earlier_results_untouched(folder):
     assert results() == before
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_bars(folder):
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
@@ -140,6 +142,7 @@ def test_a_long_budget_adds_runs_and_leaves_the_users_alone(folder, monkeypatch,
     assert all(run in all_runs(load_task(folder)) for run in own)
 
 
+@pytest.mark.slow
 def test_attempts_that_gain_nothing_are_kept(folder, monkeypatch):
     monkeypatch.setattr(improving, "_searched", lambda *_: [])
     api.oof(folder, "last_week")

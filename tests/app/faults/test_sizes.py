@@ -24,6 +24,7 @@ class Hungry(decay.Decay):
 """
 
 
+@pytest.mark.slow
 def test_a_fit_that_cannot_fit_names_a_setting_that_does(folder, tmp_path, monkeypatch):
     (model := tmp_path / "hungry.py").write_text(HUNGRY)
     monkeypatch.setenv("PRIMETIME_MEMORY", "1GB")

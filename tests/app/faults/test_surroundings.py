@@ -62,6 +62,7 @@ def python(folder, source, *arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
+@pytest.mark.slow
 def test_a_command_prints_r_squared_in_cp950(tmp_path):
     folder = api.simulate(tmp_path / "影片국", users=100, kind="views")
     done = subprocess.run(

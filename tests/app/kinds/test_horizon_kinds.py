@@ -42,6 +42,7 @@ def test_a_kind_is_a_full_citizen(tmp_path, events, kind, chance, method):
     assert ("recall is" in page) == (kind == "titles")
 
 
+@pytest.mark.slow
 def test_labels_of_any_meaning_are_learned_and_named_as_in_the_sample(tmp_path, events):
     folder = write_log(tmp_path, events.filter(TIME < END), 'kind = "binary"\nfolds = 2\n')
     busy = events.filter(TIME < END).group_by(USER).agg(renewed=pl.len() > 20).sort(USER)

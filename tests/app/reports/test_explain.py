@@ -47,6 +47,7 @@ def test_the_effects_follow_the_trees_predictions(trained):
     assert total.select(pl.corr("effect", pl.lit(odds))).item() > 0.95
 
 
+@pytest.mark.slow
 def test_it_prints_words_and_not_column_names(trained):
     text = primetime("explain", trained, 3, "--run", "decay").stdout
     assert "out of fold" in text

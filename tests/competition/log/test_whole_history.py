@@ -44,6 +44,7 @@ def test_the_logs_first_days_are_part_of_the_history(tmp_path, days_ago):
     assert api.export(folder, "activity")[-1, "days_since_1"] == days_ago
 
 
+@pytest.mark.slow
 def test_predict_keeps_the_oldest_events(tmp_path):
     folder = write_log(tmp_path, pl.concat([visit(900, 55), PAST]), CHURN)
     newer = pl.concat([visit(900, 55), LOG.filter(TIME >= END)])
@@ -52,12 +53,14 @@ def test_predict_keeps_the_oldest_events(tmp_path):
     assert echoed(folder, "activity.days_since_1", newer)[900] == 62
 
 
+@pytest.mark.slow
 def test_a_late_arrival_in_newer_events_replaces_nothing(tmp_path):
     folder = write_log(tmp_path, PAST, CHURN)
     late = pl.concat([visit(7, 50.5), PAST.filter(USER == 7)[-1:], LOG.filter(TIME >= END)])
     assert echoed(folder, "totals.views", late)[7] == len(LOG.filter(USER == 7)) + 1
 
 
+@pytest.mark.slow
 def test_a_builder_with_a_column_for_each_week_keeps_its_weeks(tmp_path):
     folder = write_log(tmp_path, PAST, CHURN)
     (folder / "weekly.py").write_text(
@@ -72,6 +75,7 @@ def test_a_builder_with_a_column_for_each_week_keeps_its_weeks(tmp_path):
     assert found == dict(latest.group_by("user_id").len().rows())
 
 
+@pytest.mark.slow
 def test_under_history_weeks_the_last_event_is_still_known(tmp_path):
     log = pl.concat([visit(900, 50), visit(900, 40), PAST])
     folder = write_log(tmp_path, log, CHURN + "history_weeks = 4")

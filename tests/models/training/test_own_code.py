@@ -78,6 +78,7 @@ def test_an_edit_beside_a_builder_rebuilds_it(folder, imports, value, file, cont
     ],
 )
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_a_file_that_a_variable_names_is_watched(folder, tmp_path, monkeypatch, imports, value):
     api.export(folder, "totals")  # Leaves a worker that began without the variable.
     own = builder(folder, value, f"import os\n{imports}")
@@ -105,6 +106,7 @@ def test_an_error_names_the_line_of_the_helper(folder):
         api.export(folder, builder(folder, "helper.weight()", "import helper"))
 
 
+@pytest.mark.slow
 def test_docstrings_comments_and_own_output_refit_nothing(folder, capsys):
     own = builder(folder, '(HERE / "notes.txt").write_text(str(np.random.rand())) * 0')
     first = api.oof(folder, "decay", features=["light", own])
@@ -121,6 +123,7 @@ def test_ids_are_the_users_own(tmp_path):
     assert table["value"].to_list() == table["user_id"].to_list()
 
 
+@pytest.mark.slow
 def test_old_models_never_meet_changed_features(folder):
     (folder / "weights.csv").write_text("w\n1")
     own = builder(folder, 'data.counts.sum(axis=(1, 2)) * pl.read_csv(HERE / "weights.csv")[0, 0]')

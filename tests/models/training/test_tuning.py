@@ -42,6 +42,7 @@ def finished(study):
     ]
 
 
+@pytest.mark.slow
 def test_the_search_starts_at_the_defaults_and_never_sees_the_label_week(folder):
     random_events().filter(pl.col("event_time") < END).write_csv(folder / "log.csv")
     run = api.tune(folder, "decay", trials=3)
@@ -102,6 +103,7 @@ def test_a_model_without_parameters(folder):
         api.tune(folder, "last_week")
 
 
+@pytest.mark.slow
 def test_set_holds_a_parameter_even_at_its_default(folder):
     edit(folder / "competition.toml", "cutoff", "folds = 2\ncutoff")
     run = api.tune(folder, "xgb", trials=2, features="habits", params={"max_depth": 4, "rounds": 5})
