@@ -63,26 +63,32 @@ def prepare(sources: Sources, rules: CutoffRules, check: LabelCheck, out: Path) 
             )
         if unseen := int(np.count_nonzero(~seen[users])):
             notes.append(f"Found no history for {count(unseen, f'{role} user')}.")
-    sources.users.select("spelled").write_parquet(out / "users.parquet")
-    arrays |= {
-        "first_slot": counted.first_slot,
-        "last_before": counted.last_before,
-        "events": counted.events,
-        "test": test,
-        "listed": counted.listed,
-    }
-    np.savez(out / "users.npz", allow_pickle=False, **arrays)
+    arrays |= {"first_slot": counted.first_slot, "test": test, "listed": counted.listed}
     header, names = submission_form(sources, sources.spec.columns.user, sources.labels)
     record = {
         "cutoff": calendar.cutoff.isoformat(),
         "weeks": weeks,
         "outages": outages,
-        "users": digest(sources.users["key"].to_list()),
         "header": header,
         "names": names,
         "notes": counted.notes + [note for note in notes if note],
     }
-    write_record(out / "competition.json", record)
+    write_prepared(sources, counted, arrays, record, out)
+
+
+def write_prepared(
+    sources: Sources,
+    counted: EventCounts,
+    arrays: dict[str, NDArray[Any]],
+    record: dict[str, Any],
+    out: Path,
+) -> None:
+    """Write a task's own arrays and record, together with the users and their counts."""
+    sources.users.select("spelled").write_parquet(out / "users.parquet")
+    arrays = arrays | {"events": counted.events, "last_before": counted.last_before}
+    np.savez(out / "users.npz", allow_pickle=False, **arrays)
+    users = digest(sources.users["key"].to_list())
+    write_record(out / "competition.json", record | {"users": users})
 
 
 def saved_labels(labels: NDArray[Any], out: Path) -> dict[str, NDArray[Any]]:

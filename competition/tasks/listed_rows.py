@@ -16,7 +16,7 @@ from primetime.competition.column_names import column_key
 from primetime.competition.horizon_spec import HorizonSpec
 from primetime.competition.log import timeline
 from primetime.competition.log.event_counts import count_events
-from primetime.competition.log.prepare import saved_labels, submission_form
+from primetime.competition.log.prepare import saved_labels, submission_form, write_prepared
 from primetime.competition.log.sources import AT_THE_END, Sources, input_files
 from primetime.competition.log.store import Store
 from primetime.competition.reading import cells
@@ -25,9 +25,7 @@ from primetime.competition.reading.row_files import RowFile, header_of, read_row
 from primetime.competition.rows import Rows
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.spec import SPEC_FILE, Columns
-from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError
-from primetime.runtime.files import write_record
 from primetime.runtime.progress import count
 
 # A block's rows have at most about this many events between them, and this many slots of history.
@@ -67,9 +65,6 @@ def prepare_rows(folder: Path, logs: Sources, spec: HorizonSpec, out: Path) -> N
         outages = counted.outages(edges, calendar.slots)
     arrays = saved_labels(train.labels.values[labelled.argsort()], out)
     arrays |= {"labelled": np.sort(labelled), "test": tested, "listed": seen}
-    arrays |= {"events": counted.events, "last_before": counted.last_before}
-    np.savez(out / "users.npz", allow_pickle=False, **arrays)
-    sources.users.select("spelled").write_parquet(out / "users.parquet")
     header, names = submission_form(
         replace(sources, sample=[sample] if sample else []), train.id_column, [train.labels]
     )
@@ -78,13 +73,12 @@ def prepare_rows(folder: Path, logs: Sources, spec: HorizonSpec, out: Path) -> N
         "cutoff": calendar.cutoff.isoformat(),
         "weeks": weeks,
         "outages": outages,
-        "users": digest(sources.users["key"].to_list()),
         "header": header,
         "names": names,
         "columns": header_of(input_files(folder, spec)["labels"], spec),
         "notes": counted.notes if seen.all() else [*counted.notes, unseen],
     }
-    write_record(out / "competition.json", record)
+    write_prepared(sources, counted, arrays, record, out)
 
 
 def with_users_of(sources: Sources, files: Sequence[RowFile]) -> Sources:
