@@ -130,6 +130,13 @@ class TableSpec(FileKeys):
     files: Patterns = Field(min_length=1)
 
 
+class TitleTableSpec(TableSpec):
+    """The table of titles, with the columns that hold a title's name and its release."""
+
+    name: str | None = None
+    released: str | None = None
+
+
 def _long_form(table: Any) -> Any:
     return table if isinstance(table, dict | TableSpec) else {"files": table} if table else None
 
@@ -140,7 +147,7 @@ class Tables(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     users: Annotated[TableSpec | None, BeforeValidator(_long_form)] = None
-    titles: Annotated[TableSpec | None, BeforeValidator(_long_form)] = None
+    titles: Annotated[TitleTableSpec | None, BeforeValidator(_long_form)] = None
 
 
 class LogSpec(ReadingKeys):

@@ -16,7 +16,6 @@ import polars as pl
 
 from primetime.competition.candidate_settings import CandidateSettings
 from primetime.competition.folds import Sample
-from primetime.competition.horizon_spec import TitlesSpec
 from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.reading import cells
 from primetime.competition.reading.answers import joined_titles, read_answers, title_lists
@@ -27,6 +26,7 @@ from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.past_labels import check_titles
 from primetime.competition.tasks.targets import last_horizon
+from primetime.competition.titles_spec import TitlesSpec
 from primetime.runtime.errors import PrimetimeError
 
 RECALL = "candidates' recall"

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.candidate_settings import CandidateSettings
-from primetime.competition.horizon_spec import TitlesSpec
 from primetime.competition.log.history import changes
+from primetime.competition.titles_spec import TitlesSpec
 from primetime.features.base import Array, History
 from primetime.features.rates import ratio, user_sums
 
