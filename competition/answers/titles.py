@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.answers.base import Answer, Scored
-from primetime.competition.horizon_spec import MOST_LISTED
 from primetime.competition.reading.answers import (
     has_one_answer,
     read_answers,
@@ -23,6 +22,7 @@ from primetime.competition.scoring import ranking
 from primetime.competition.scoring.metrics import Array, Metric
 from primetime.competition.scoring.objectives import BINARY, CANDIDATE, Objective
 from primetime.competition.spec import Spec
+from primetime.competition.titles_spec import MOST_LISTED
 
 
 class RankedTitles(Answer):
