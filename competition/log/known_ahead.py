@@ -16,7 +16,13 @@ def is_known_ahead(spec: Spec, *names: str) -> bool:
 
 def snapshot_columns(name: str, columns: list[str], spec: Spec) -> list[str]:
     """Return the columns of the table "users" or "titles" that only show the day of its export."""
-    return [column for column in columns if not is_known_ahead(spec, column, name)]
+    titles = spec.tables.titles if name == "titles" else None
+    settled = {column_key(key) for key in (titles.name, titles.released) if key} if titles else ()
+    return [
+        column
+        for column in columns
+        if column_key(column) not in settled and not is_known_ahead(spec, column, name)
+    ]
 
 
 def table_at(

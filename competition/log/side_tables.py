@@ -1,18 +1,20 @@
 """Side tables: one row a user or a title, matched to the log by id."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
+from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells, frames
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.opening import table_name
 from primetime.competition.spec import SPEC_FILE, Spec, TableSpec
 from primetime.runtime.cache import Cache
 from primetime.runtime.digests import digest
-from primetime.runtime.errors import PrimetimeError
+from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.progress import count
 
 
@@ -32,8 +34,9 @@ class SideTable:
 
     @property
     def fingerprint(self) -> str:
-        """Return what changes with the table's files, and with its own reading keys."""
-        files, own = [self.cache.digest_file(path) for path in self.paths], self.keys.own_reading
+        """Return what changes with the table's files, and with its own keys."""
+        files = [self.cache.digest_file(path) for path in self.paths]
+        own = self.keys.own_reading | self._roles
         return digest([sorted(files), own]) if own or files[1:] else files[0]
 
     @cached_property
@@ -45,6 +48,26 @@ class SideTable:
     def texts(self) -> pl.DataFrame:
         """Return the table with every cell as the files spell it."""
         return self._read(as_text=True)
+
+    @property
+    def _roles(self) -> dict[str, str]:
+        return self.keys.model_dump(include={"name", "released"}, exclude_none=True)
+
+    def column(self, role: str) -> str | None:
+        """Return the column that the key `name` or `released` stands for, if that key is set."""
+        if role not in self._roles:
+            return None
+        columns = {column_key(name): name for name in self.frame.columns}
+        if (found := columns.get(column_key(self._roles[role]))) is None:
+            problem = unknown(f"column of {self.name}", self._roles[role], self.frame.columns)
+            raise PrimetimeError(f"{SPEC_FILE}, {role} under [tables.titles]: {problem}")
+        return found
+
+    def names(self, ids: pl.Series) -> pl.Series:
+        """Return each id's cell of the column `name`, or null if it has none."""
+        if not (name := self.column("name")):
+            return pl.Series("name", dtype=pl.String).extend_constant(None, len(ids))
+        return self.texts[name].gather(self.rows_of(ids)).alias("name")
 
     def _read(self, as_text: bool) -> pl.DataFrame:
         spec = self.spec.model_copy(update=self.keys.own_reading)
@@ -69,8 +92,16 @@ class SideTable:
         return wanted.replace_strict(held, pl.int_range(len(held), eager=True), default=None)
 
     def aligned(self, ids: pl.Series) -> pl.DataFrame:
-        """Return the columns for these ids, in their order. An id without a row gets nulls."""
-        return self.frame.select(pl.exclude(self.frame.columns[0]).gather(self.rows_of(ids)))
+        """Return the columns for these ids, in their order. An id without a row gets nulls.
+
+        The column of names is left out, since it is only for people to read.
+        """
+        columns = [name for name in self.frame.columns[1:] if name != self.column("name")]
+        return (
+            self.frame.select(pl.col(columns).gather(self.rows_of(ids)))
+            if columns
+            else pl.DataFrame()
+        )
 
     def describe(self, ids: pl.Series) -> str:
         """Return a line on how well the table matches the log's ids. Stop if none matches."""
@@ -79,6 +110,7 @@ class SideTable:
                 f"{self.name} has only ids. Expected columns about each {self.thing} beside "
                 f"them. Add some, or remove it from [tables] in {SPEC_FILE}."
             )
+        self.column("name")
         matched = self.rows_of(ids := ids.drop_nulls()).count()
         if not matched:
             raise PrimetimeError(
@@ -90,6 +122,12 @@ class SideTable:
             f"{count(len(ids), self.thing)}; {count(len(self.frame) - matched, 'id')} in it "
             f"matched no {self.thing}."
         )
+
+
+def title_names(tables: Mapping[str, SideTable], titles: pl.Series) -> pl.Series:
+    """Return the name to show for each title: that in the table of titles, or else its id."""
+    ids = titles.cast(pl.String).alias("name")
+    return tables["title_table"].names(ids).fill_null(ids) if "title_table" in tables else ids
 
 
 def side_tables(folder: Path, spec: Spec, cache: Cache) -> dict[str, SideTable]:

@@ -16,6 +16,7 @@ import polars as pl
 
 from primetime.competition.candidate_settings import CandidateSettings
 from primetime.competition.folds import Sample
+from primetime.competition.log.side_tables import title_names
 from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.reading import cells
 from primetime.competition.reading.answers import joined_titles, read_answers, title_lists
@@ -114,6 +115,10 @@ class TitlesTask(HorizonTask):
         )
         lists = words.gather(place.ravel()).reshape(order.shape).arr.to_list()
         return self.with_answers(ids, lists.list.join(" ", ignore_nulls=True))
+
+    def names(self, titles: pl.Series) -> pl.Series:
+        """Return the name to show for each title: that in the table of titles, or else its id."""
+        return title_names(self.store.tables, titles)
 
     def label_table(self) -> pl.DataFrame:
         (row, item), ids = self._watched(self.train), self.ids(self.train.rows)

@@ -49,6 +49,18 @@ def test_titles_that_only_the_labels_have_can_be_hit(tmp_path):
     assert_frame_equal(api.export(folder, "labels"), labels)
 
 
+def test_a_title_is_named_from_its_table_and_the_name_is_no_feature(tmp_path):
+    table = '[tables.titles]\nfiles = "dramas.csv"\nname = "title"'
+    folder = write_log(tmp_path, LOG, f'{KEYS}known_ahead = ["titles"]\n{table}')
+    (folder / "dramas.csv").write_text("title_id,Title,year\nt1,1984,1984\nt2,,2020\nt3,007,1962")
+    task = load_task(folder)
+    assert task.names(pl.Series(["t3", "t2", "t9", "t1"])).to_list() == ["007", "t2", "t9", "1984"]
+    assert task.history(task.test).title_table().columns == ["year"]
+    edit(folder / "competition.toml", 'name = "title"', 'name = "titel"')
+    with pytest.raises(api.PrimetimeError, match=r"name under .tables.titles.: .*Title"):
+        load_task(folder)
+
+
 def test_a_log_with_nobody_to_validate_on_still_opens(tmp_path):
     log = pl.DataFrame({"user_id": [1, 2, 2], "event_time": END - DAY * np.array([20, 2, 1])})
     folder = write_log(tmp_path, log.with_columns(title_id=pl.lit("a")), KEYS)
