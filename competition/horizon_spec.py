@@ -1,30 +1,18 @@
 """The keys of the kinds that ask about the days after the cutoff: binary, regression and titles."""
 
-import re
-from contextlib import suppress
-from datetime import date, time
+from collections.abc import Callable
+from datetime import datetime, time
 from typing import Annotated, Any, Self
 
-import polars as pl
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from primetime.competition.spec import Patterns, Spec, cutoff_is_a_date, parse_duration
+from primetime.competition.spans import Span
+from primetime.competition.spec import Patterns, Spec, cutoff_is_a_date
 
 # The targets that have a name in place of an SQL aggregate.
 NAMED_TARGETS = ("churn", "active_days", "titles")
 
-
-def _days(value: Any) -> int:
-    try:
-        days = parse_duration(value) / 86400 if isinstance(value, str) else 0
-    except ValueError:
-        days = 0
-    if days < 1 or days % 1:
-        raise ValueError('Expected whole days, weeks or months, such as "10d", "4w" or "3mo"')
-    return int(days)
-
-
-Days = Annotated[int, BeforeValidator(_days)]
+Days = Annotated[int, BeforeValidator(lambda written: Span.parse(written).most_days)]
 
 
 class RowColumns(BaseModel):
@@ -39,7 +27,10 @@ class RowColumns(BaseModel):
 
 
 class HorizonSpec(Spec):
-    """The keys for one answer a user. `horizon` is in days. docs/targets.md explains each."""
+    """The keys for one answer a user. docs/targets.md explains each.
+
+    `horizon` is in days, and for months the most that they can have. `horizon_end` is exact.
+    """
 
     shown_defaults = {"timezone": "UTC"}
 
@@ -48,26 +39,33 @@ class HorizonSpec(Spec):
     positive: Annotated[str, BeforeValidator(str)] | None = None
     test: Patterns = ()
     rows: RowColumns = RowColumns()
+    _written: Span | None = None
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _months_in_days(cls, keys: Any) -> Any:
-        """Turn calendar months into the days that they have from the cutoff on."""
-        horizon = keys.get("horizon") if isinstance(keys, dict) else None
-        if not (
-            found := re.fullmatch(r"\s*([1-9]\d{0,2})\s*(mo|months?)\s*", str(horizon).lower())
-        ):
-            return keys
-        days = round(30.44 * int(found[1]))
-        with suppress(ValueError):
-            start = pl.Series([date.fromisoformat(str(keys.get("cutoff")).strip()[:10])])
-            days = (start.dt.offset_by(f"{found[1]}mo") - start).item().days
-        return keys | {"horizon": f"{days}d"}
+    def _keeps_the_horizons_unit(cls, keys: Any, validate: Callable[[Any], Self]) -> Self:
+        spec = validate(keys)
+        if isinstance(keys, dict) and "horizon" in keys:
+            spec._written = Span.parse(keys["horizon"])
+        return spec
+
+    @property
+    def ahead(self) -> Span:
+        """Return the horizon as it was written, in days, weeks or months."""
+        return self._written or Span(self.horizon // 7, "week")
+
+    def horizon_end(self, cutoff: datetime) -> datetime:
+        """Return when the horizon from this cutoff ends, on the same clock. The end is excluded."""
+        return self.ahead.after(cutoff)
 
     @model_validator(mode="after")
     def _rows_have_labels(self) -> Self:
         if self.lists_rows and not (self.labels and self.events):
             raise ValueError('test and [rows] need a log in events, and labels = "train.csv"')
+        if self.lists_rows and self.active_within:
+            raise ValueError(
+                "With test or [rows], the rows are those that the files list. Remove active_within"
+            )
         if self.lists_rows and self.target:
             raise ValueError(
                 "With test or [rows], the answers are the labels file's. Remove target"

@@ -24,6 +24,8 @@ from pydantic import (
 from primetime.competition import limits
 from primetime.competition.calendar import zone
 from primetime.competition.column_names import column_key, names_utc
+from primetime.competition.spans import Span
+from primetime.competition.spans import parse_duration as parse_duration
 from primetime.runtime.errors import PrimetimeError, unknown
 
 SPEC_FILE = "competition.toml"
@@ -64,16 +66,6 @@ def _clock(value: Any) -> Any:
 
 def _seconds(value: Any) -> Any:
     return parse_duration(value) if isinstance(value, str) else value
-
-
-def parse_duration(text: str) -> float:
-    """Return the seconds in "90", "90s", "10m" or "1h30m"."""
-    part = r"(\d+(?:\.\d+)?)\s*(w|d|h|m|s|$)(?:eeks?|ays?|ours?|rs?|inutes?|ins?|econds?|ecs?)?\s*"
-    text = text.strip().lower()
-    if not re.fullmatch(f"(?:{part})+", text):
-        raise ValueError("Expected a time such as 90s, 10m or 1h30m")
-    units = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1, "": 1}
-    return sum(float(number) * units[unit] for number, unit in re.findall(part, text))
 
 
 Zone = Annotated[str, AfterValidator(_zone)]
@@ -214,6 +206,7 @@ class Spec(Common):
     slot_starts: tuple[Annotated[time, BeforeValidator(_clock)], ...] = Field(
         (time(1), time(9), time(17), time(21)), min_length=1, max_length=limits.SLOTS_A_DAY
     )
+    active_within: Annotated[Span, BeforeValidator(Span.parse)] | None = None
     silent_days: Literal["missing", "real"] = "missing"
     history_weeks: int | None = Field(None, ge=1, le=limits.WEEKS)
     max_duration: Annotated[float, BeforeValidator(_seconds)] = Field(86400, gt=0, le=7 * 86400)

@@ -46,6 +46,9 @@ def _set_up(model: Any, defaults: dict[str, Any], *more_sets: str) -> Any:
 class RankedCandidates(TitlesTask):
     """The titles task, with its candidates from the feature set of that name."""
 
+    def learnable(self, period: int) -> Sample:
+        return self.active(super().learnable(period))
+
     def candidates(self, sample: Sample) -> Array:
         if not len(sample.rows):
             return np.zeros((0, self.spec.candidates.count), np.int32)

@@ -254,6 +254,16 @@ class History:
         """Return the (users,) weeks from each one's last active slot to the cutoff, or NaN."""
         return np.asarray(self.weeks - self.last_slots() / self.slots)
 
+    def is_active(self) -> NDArray[np.bool_]:
+        """Return a (users,) mask of those with an event in `active_within` before the cutoff.
+
+        An event at the very start of that span counts. Without the key, all users are marked.
+        """
+        if not (span := self.spec.active_within):
+            return np.ones(len(self.users), bool)
+        days = (self.cutoff - span.before(self.cutoff)).days
+        return self.weeks * self.slots - self.last_slots() <= days * self.calendar.slots_a_day
+
     def slots_ago(self, slot: NDArray[Any]) -> NDArray[Any]:
         """Return how many observed slots lie between the start of each slot and the cutoff.
 

@@ -67,11 +67,12 @@ class HorizonTask(LogTask):
 
     @property
     def fingerprint_parts(self) -> list[Any]:
-        return [self.kind.name, self.spec.target, self.spec.horizon, self.metric_key]
+        question = [self.kind.name, self.spec.target, self.spec.ahead.key, self.metric_key]
+        return question + self._who
 
     @cached_property
     def side_inputs(self) -> dict[str, Any]:
-        target = [self.spec.target, self.spec.horizon, self.spec.outputs]
+        target = [self.spec.target, self.spec.ahead.key, self.spec.outputs]
         return super().side_inputs | {"the target": target}
 
     @cached_property
@@ -90,7 +91,7 @@ class HorizonTask(LogTask):
 
     def learnable(self, period: int) -> Sample:
         """Return the users whose horizon at this period a model can learn from."""
-        return self.known(period)
+        return self.active(self.known(period))
 
     def pretraining_samples(self, rows: int) -> list[Sample]:
         """Return nothing, since every fit has the earlier horizons among its own rows."""
@@ -128,7 +129,7 @@ class HorizonTask(LogTask):
         return table[:, ::-1] if self._record["header"][0][1] == 0 else table
 
     def describe_labels(self) -> list[str]:
-        horizon = f"{self.spec.target} in the {count(self.spec.horizon, 'day')}"
+        horizon = f"{self.spec.target} in the {self.spec.ahead}"
         if not self.label_week:
             pooled = len(self.splits[0].pooled)
             line = f"Models also learn {horizon} after {count(pooled, 'earlier cutoff')}."
@@ -157,14 +158,14 @@ class HorizonTask(LogTask):
                     f" A horizon with an outage, such as that {span}, does not count. {IF_REAL}"
                 )
             raise PrimetimeError(
-                f"{SPEC_FILE}: a horizon of {count(self.spec.horizon, 'day')} is too long for "
+                f"{SPEC_FILE}: a horizon of {self.spec.ahead} is too long for "
                 f"{count(self.weeks, 'week')} of log. {job} needs {parts} horizons and a week "
                 f"before them. Bring a longer log{advice}"
             )
         if len(self.train.rows) < 2 * self.spec.folds:
             raise PrimetimeError(
                 f"There are {count(len(self.train.rows), 'user')} to validate on. Expected at "
-                f"least {2 * self.spec.folds}."
+                f"least {2 * self.spec.folds}.{self._if_too_few}"
             )
 
     def _check_once(self, name: str, check: Callable[[Self], None]) -> None:

@@ -273,5 +273,5 @@ class ListedTask(OneAnswerTask):
         return [
             f"The test rows come after the train rows, so validation goes forward in time: {folds} "
             f"score the {len(self.train.rows):,} rows from {first:%Y-%m-%d} on, each learning from "
-            f"rows at least {count(self.spec.horizon, 'day')} older."
+            f"rows at least {self.spec.ahead} older."
         ]

@@ -154,6 +154,11 @@ class LogTask(Task):
     def validate(self) -> None:
         """Stop if the metric, a table or a key about columns does not fit the data."""
         self.metric, self.table_notes  # noqa: B018
+        if self.spec.active_within and not len(self.test.rows):
+            raise PrimetimeError(
+                f"{SPEC_FILE}: no user to predict has an event in the {self.spec.active_within} "
+                f"before {self.calendar.cutoff:%Y-%m-%d %H:%M}. Lengthen active_within."
+            )
 
     @staticmethod
     def check_labels(sources: Sources, calendar: Calendar, counted: EventCounts) -> str | None:
@@ -240,7 +245,12 @@ class LogTask(Task):
 
     @property
     def fingerprint_parts(self) -> list[Any]:
-        return [] if self.metric_key == AUC.key else [self.metric_key]
+        return ([] if self.metric_key == AUC.key else [self.metric_key]) + self._who
+
+    @property
+    def _who(self) -> list[Any]:
+        """Return what limits the rows at each cutoff, for the fingerprint. Usually nothing does."""
+        return [{"active within": span.key}] if (span := self.spec.active_within) else []
 
     def with_metric(self, name: str, key: str) -> Self:
         # A metric from a file changes nothing that is stored, so the default can stand in for it.
@@ -427,7 +437,8 @@ class LogTask(Task):
 
     @property
     def submission_ids(self) -> pl.Series:
-        return self.ids(self._arrays["test"])
+        listed = self._arrays["test"]
+        return self.ids(listed[np.isin(listed, self.test.rows)])
 
     def everyone(self, period: int) -> Sample:
         return Sample(period, np.arange(len(self._arrays["first_slot"]), dtype=np.int32))
@@ -443,15 +454,21 @@ class LogTask(Task):
         before = (first >= 0) & (first < (self.weeks + period) * self.calendar.slots)
         return Sample(period, np.flatnonzero(before).astype(np.int32))
 
+    def active(self, sample: Sample) -> Sample:
+        """Return the sample's users who meet `active_within` at its cutoff."""
+        if not self.spec.active_within:
+            return sample
+        return replace(sample, rows=sample.rows[self.history(sample).is_active()])
+
     @cached_property
     def train(self) -> Sample:
-        return (
-            self.known(self.label_week) if self.label_week else Sample(0, self._arrays["labelled"])
-        )
+        week = self.label_week
+        return self.active(self.known(week) if week else Sample(0, self._arrays["labelled"]))
 
     @cached_property
     def test(self) -> Sample:
-        return Sample(0, np.sort(self._arrays["test"]))
+        users = Sample(0, np.sort(self._arrays["test"]))
+        return users if self.spec.sample else self.active(users)
 
     @cached_property
     def folds(self) -> NDArray[np.int64]:
@@ -467,7 +484,7 @@ class LogTask(Task):
             return fold_splits(self.train, self.folds, {})
         splits = fold_splits(self.train, self.folds, {TEST: self.test})
         if self.label_week and self._can_train(
-            earlier := self.known(self.week_before(self.label_week))
+            earlier := self.active(self.known(self.week_before(self.label_week)))
         ):
             splits.append(Split(BACKTEST, earlier, {BACKTEST: self.train}))
         return splits
@@ -484,7 +501,7 @@ class LogTask(Task):
         while (week := self.week_before(week)) > -self.weeks and len(samples) < _EARLIER_WEEKS[1]:
             if len(samples) >= _EARLIER_WEEKS[0] and sum(len(s.rows) for s in samples) >= rows:
                 break
-            samples.append(self.known(week))
+            samples.append(self.active(self.known(week)))
         share = min(rows / max(sum(len(sample.rows) for sample in samples), 1), 1)
         drawn = []
         for sample in samples:
@@ -553,8 +570,21 @@ class LogTask(Task):
         lines = [f"{'Simulated data' if self.simulated else 'Data'}: {self.describe_data()}"]
         with suppress(PrimetimeError):  # A command that fits a model stops with it.
             self.check_size()
-            lines += self.describe_labels()
+            lines += [*self.describe_labels(), *self.describe_users()]
         return [*lines, *self._record["notes"], *self.table_notes]
+
+    def describe_users(self) -> list[str]:
+        """Return a line on who the rows are, unless they are all users."""
+        if not (span := self.spec.active_within):
+            return []
+        known = self.known(0)
+        line = (
+            f"At each cutoff, the rows are the users with an event in the {span} before it: now "
+            f"{len(self.active(known).rows):,} of {len(known.rows):,}."
+        )
+        if others := len(self.test.rows) - len(self.active(self.test).rows):
+            line += f" The sample has {others:,} others, whom the scores do not speak for."
+        return [line]
 
     def describe_labels(self) -> list[str]:
         if not self.label_week:
@@ -582,8 +612,14 @@ class LogTask(Task):
                 f"The week from {start} cannot be learned from: the log before it has {found} in "
                 f"that week. {expected} Bring a longer log, or check cutoff in {SPEC_FILE}."
                 + (silent if self.outages else "")
+                + self._if_too_few
             )
-        raise PrimetimeError(f"{self.spec.labels[0]} has {found}. {expected}")
+        raise PrimetimeError(f"{self.spec.labels[0]} has {found}. {expected}{self._if_too_few}")
+
+    @property
+    def _if_too_few(self) -> str:
+        span = self.spec.active_within
+        return f" Only users seen within {span} count: lengthen active_within." if span else ""
 
     def _can_train(self, sample: Sample) -> bool:
         return len(sample.rows) >= 2 * self.spec.folds and 0 < self.targets(sample).mean() < 1

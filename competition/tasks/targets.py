@@ -26,8 +26,9 @@ _EXAMPLES = '"churn", "active_days", "count(*) >= 3" or "sum(played_duration)"'
 
 def last_horizon(data: History, spec: HorizonSpec) -> tuple[History, Array]:
     """Return the weeks of the latest horizon that this history covers, and a mask of its events."""
-    data = data.latest(spec.span)
-    end = (data.weeks - spec.span) * data.slots + spec.horizon * data.calendar.slots_a_day
+    data, start = data.latest(spec.span), data.calendar.week_start(data.week - spec.span)
+    days = (spec.horizon_end(start) - start).days
+    end = (data.weeks - spec.span) * data.slots + days * data.calendar.slots_a_day
     return data, data.column("slot") < end
 
 
