@@ -111,6 +111,7 @@ class ReadingKeys(FileKeys):
     # None reads numbers as seconds, as "s" does, but does not settle what is ambiguous.
     duration_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = None
     bad_rows: Literal["stop", "drop"] = "stop"
+    where: Annotated[str, AfterValidator(lambda text: text.strip() or None)] | None = None
 
 
 READING_KEYS = tuple(ReadingKeys.model_fields)
@@ -174,7 +175,7 @@ class Common(ReadingKeys):
     def other_reading(self) -> list[dict[str, Any]]:
         """Return the keys that change how files are read, for a fingerprint. Usually none do."""
         usual = {"encoding": "utf-8", "header": (), "time_is": "end", "duration_unit": "s"}
-        keys = {key: getattr(self, key) for key in (*usual, "time_format", "separator")}
+        keys = {key: getattr(self, key) for key in (*usual, "time_format", "separator", "where")}
         changed = {key: value for key, value in keys.items() if value and value != usual.get(key)}
         return [changed] if changed else []
 
@@ -249,6 +250,8 @@ class Spec(Common):
     def _has_data(self) -> Self:
         if not self.events and not self.history:
             raise ValueError('Name the log, as in events = ["log.csv"], or light data in history')
+        if self.where and not self.events:
+            raise ValueError("where is for the rows of a log, and light data has none. Remove it")
         return self
 
     @property
@@ -337,6 +340,12 @@ class VideoSpec(Common):
     settle_days: float = Field(30, ge=0, le=3650)
     population: str | None = None
     columns: VideoColumns = VideoColumns()
+
+    @field_validator("where")
+    @classmethod
+    def _has_no_log(cls, condition: str | None) -> None:
+        if condition:
+            raise ValueError("It is for a log of events, and not for videos. Remove it")
 
     @property
     def inputs(self) -> list[str]:

@@ -56,6 +56,7 @@ def count_events(
     last_before = np.full(users, np.nan)
     viewers = np.zeros(2 * slots * _VIEWER_BUCKETS, bool)
     tally = Counter(bad=sum(log.bad_rows for log in sources.logs))
+    tally["unmet"] = sum(log.unmet for log in sources.logs)
     tally["repeated"] = sum(len(log.repeats) for log in sources.logs)
     for grid in sources.light:
         listed[sources.numbering(grid)["user"].to_numpy()] = True
@@ -120,6 +121,7 @@ def _notes(tally: Mapping[str, int], sources: Sources) -> list[str]:
     hours = sources.spec.max_duration / 3600
     notes = {
         "bad": f"Dropped {count(tally['bad'], 'row')} that could not be read.",
+        "unmet": f"Left out {count(tally['unmet'], 'row')} by where: {sources.spec.where}.",
         "repeated": f"Left out {count(tally['repeated'], 'row')} that another file holds too.",
         "misdated": f"Set aside {count(tally['misdated'], 'event')} dated years before all others.",
         "old": f"Of {count(tally['old'], 'event')} before the history, each user's last is used.",

@@ -119,8 +119,8 @@ def further_logs(folder: Path, spec: Spec, answer: Answer, cache: Cache) -> list
         own = keys.columns.model_dump(exclude_unset=True)
         named = {"user", "time", *own}
         columns = spec.columns.model_construct(named, **spec.columns.model_dump() | own)
-        # What the main log's times and durations mean says nothing of this one's.
-        plain = {"header": (), "time_is": "end", "duration_unit": None}
+        # What the main log's times, durations and rows mean says nothing of this one's.
+        plain = {"header": (), "time_is": "end", "duration_unit": None, "where": None}
         update = plain | keys.own_reading | {"events": keys.events, "columns": columns}
         found.append(FurtherLog(name, spec.model_copy(update=update), answer, folder, cache))
     return found

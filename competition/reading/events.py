@@ -1,6 +1,7 @@
 """Turn the rows of one table into checked events, and stop on what is ambiguous in them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from primetime.competition.calendar import DAY, SECOND
 from primetime.competition.clocks import offsets, to_clocks, to_moments
 from primetime.competition.column_names import names_utc
 from primetime.competition.reading import cells
+from primetime.competition.reading.conditions import rows_meeting
 from primetime.competition.reading.tables import DROP_HINT, ROW, Table
 from primetime.competition.reading.values import durations, times
 from primetime.competition.reading.values.coding import SMALL_INTEGER, Coder
@@ -58,7 +60,8 @@ class _Suspects:
 class EventReader:
     """Reads a table's events in parts. Its other attributes are complete once all are read.
 
-    `kept` says, in pieces, which of the table's rows became events.
+    `kept` says, in pieces, which of the table's rows became events. `unmet` counts those that
+    `where` left out, which are not checked at all.
     """
 
     def __init__(self, table: Table, spec: Spec) -> None:
@@ -72,7 +75,7 @@ class EventReader:
             for role in CODED
             if role in self.columns
         }
-        self.rows = self.bad_rows = 0
+        self.rows = self.bad_rows = self.unmet = 0
         self.kept: list[NDArray[np.bool_]] = []
         self._thousands: str | None = None
         self._timed = 0
@@ -119,13 +122,26 @@ class EventReader:
         """Parse clean rows straight into their types, and all from the first fault on as text."""
         done = 0
         for typed in self.table.typed_batches(self.columns, self._kinds()):
+            if typed is not None and not len(typed := self._meeting(typed)):
+                continue
             part, faults = ({}, {}) if typed is None else self._parsed(typed)
             if typed is None or faults:
                 yield from self._from_text(done)
                 return
-            if len(typed):
-                done = typed[-1, ROW] + 1
-                yield self._finished(typed, part)
+            done = typed[-1, ROW] + 1
+            yield self._finished(typed, part)
+
+    def _meeting(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Return the batch's rows that meet `where`."""
+        if not self.spec.where:
+            return batch
+        return batch.filter(self._meets.take(batch[ROW].to_numpy(), mode="clip"))
+
+    @cached_property
+    def _meets(self) -> NDArray[np.bool_]:
+        required = [self.columns["user"], self.columns["time"]]
+        meets, self.unmet = rows_meeting(self.table, self.spec, required)
+        return np.append(meets, False)
 
     def _kinds(self) -> dict[str, pl.DataType]:
         numbers: dict[str, tuple[str, pl.DataType]] = {
@@ -149,7 +165,8 @@ class EventReader:
 
     def _from_text(self, first_row: int) -> Iterator[Part]:
         dropped = self._drop if self.spec.bad_rows == "drop" else None
-        for batch in self.table.batches(self.columns, dropped, first_row):
+        batches = self.table.batches(self.columns, dropped, first_row)
+        for batch in filter(len, map(self._meeting, batches)):
             part, faults = self._parsed(batch)
             if faults:
                 good = self._good(batch, faults)

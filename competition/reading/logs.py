@@ -43,7 +43,7 @@ class Log:
     under "+name": numbers and microseconds as floats with NaN, and text as codes. They then
     have each event's "place" in the file too. `ignored` are the columns that nothing may use.
     `span` is the first and the last time. `repeats` are the rows that `parts` leaves out,
-    because another file holds them too.
+    because another file holds them too. `unmet` counts the rows that `where` left out.
     """
 
     name: str
@@ -57,6 +57,7 @@ class Log:
     extra_columns: dict[str, ExtraKind]
     repeats: NDArray[np.uint32]
     ignored: frozenset[str] = field(default=frozenset(), kw_only=True)
+    unmet: int = field(default=0, kw_only=True)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -120,6 +121,7 @@ def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
         {},
         np.zeros(0, np.uint32),
         ignored=_ignored(record["extras"], spec),
+        unmet=record["unmet"],
     )
     if not extras:
         return log
@@ -167,7 +169,7 @@ def _convert(path: Path, spec: Spec, out: Path) -> None:
             return
         for file in out.iterdir():
             file.unlink()
-    with open_table(path, _expected(spec), out, spec, rare_columns=False) as whole:
+    with open_table(path, _expected(spec), out, spec, rare_columns=bool(spec.where)) as whole:
         _write(whole, spec, out)
 
 
@@ -202,6 +204,7 @@ def _write(table: Table, spec: Spec, out: Path) -> None:
         "last": int(max(spans)),
         "day_first": reader.day_first,
         "bad_rows": reader.bad_rows,
+        "unmet": reader.unmet,
         "local_times": reader.local_times,
     }
     write_record(out / "log.json", record)
