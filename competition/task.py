@@ -244,6 +244,11 @@ class Task(ABC):
         """Return the train rows' answers, in the submission's form."""
         return self.frame(self.ids(self.train.rows), self.labels)
 
+    @property
+    def outcome_keys(self) -> dict[str, Any]:
+        """Return the keys that say how later events answer a list. Without any, they do not."""
+        return {}
+
     def pretraining_samples(self, rows: int) -> list[Sample]:
         """Return about this many rows of earlier periods, for a model to pretrain on."""
         return []

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from primetime.api.collecting import collect
     from primetime.api.exports import export
     from primetime.api.folders import clean, init, simulate
+    from primetime.api.judging import judge
     from primetime.api.modelling import add, ensemble, features, leaderboard, oof, tune
     from primetime.api.pipeline import run
     from primetime.api.predicting import explain, predict, schedule
@@ -43,6 +44,7 @@ _MODULES = (
     "submitting",
     "pipeline",
     "predicting",
+    "judging",
     "checking",
     "reporting",
     "auditing",
@@ -63,6 +65,7 @@ __all__ = [
     "export",
     "features",
     "init",
+    "judge",
     "leaderboard",
     "oof",
     "predict",

@@ -20,7 +20,13 @@ from primetime.ensembles.choice import best
 from primetime.ensembles.predict import apply, outside_members, runs_behind
 from primetime.features.engine.registry import builder_class, possible
 from primetime.kinds.base import Needs, Request, kind_of_task
-from primetime.models.training.finding import all_runs, count_other_runs, named_run, with_folds_of
+from primetime.models.training.finding import (
+    all_runs,
+    count_other_runs,
+    find_run,
+    named_run,
+    with_folds_of,
+)
 from primetime.models.training.runs import Run
 from primetime.reports.explain.answers import AnswerExplanation
 from primetime.reports.explain.slots import Explanation
@@ -29,6 +35,7 @@ from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.user_code import plugins
 from primetime.submissions.destination import check_destination
+from primetime.submissions.lists import remember_list
 from primetime.submissions.push_times import Quiet
 from primetime.submissions.push_titles import with_titles
 from primetime.submissions.schedule import Rules, Schedule
@@ -61,6 +68,7 @@ def predict(
         A .csv or .parquet file to write the table to as well.
     cutoff : str or datetime, optional
         For events, the start of the period to predict. By default, the latest that they reach.
+        With a cutoff alone, the events are the competition's own.
     run : str or Run, optional
         The run to use. By default, the one that `submit` takes.
     days : str or list of int, optional
@@ -95,7 +103,7 @@ def _predicted(
     folder: Location, request: Request, run: str | None, out: Location | None
 ) -> pl.DataFrame:
     given = request.planned
-    if bool(request.files) + bool(given) + bool(request.video) != 1:
+    if bool(request.files or request.cutoff) + bool(given) + bool(request.video) != 1:
         raise PrimetimeError(
             "Name files, or a --video, or a planned one with --title and --channel."
         )
@@ -109,11 +117,18 @@ def _predicted(
         path, chosen = _destination(task, out, request.files), _with_models(task, run)
         wanted = kind.write_inference_data(task, request, _needs(task, chosen), Path(scratch))
         data, _ = kind.read_inference_data(task, Path(scratch))
-        predicted = apply(task, chosen, Path(scratch))
-        shown = task.for_predictions(predicted)
-        table = kind.forecasts(shown, chosen, data, wanted, predicted.at(wanted))
+
+        def table_of(run: Run) -> pl.DataFrame:
+            predicted = apply(task, run, Path(scratch))
+            shown = task.for_predictions(predicted)
+            return kind.forecasts(shown, run, data, wanted, predicted.at(wanted))
+
+        table = table_of(chosen)
         if path:
             write_table(table, path, task.id_column, task.digits, path.name == SUBMISSION)
+            # Only now are the newer events at hand, from which the naive rule must start too.
+            naive = find_run(task, kind.baseline) if task.outcome_keys else None
+            remember_list(task, chosen, table, path, data, table_of(naive) if naive else None)
         return table
 
 

@@ -25,6 +25,7 @@ from primetime.cli.options import (
     Settings,
     TableFile,
 )
+from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.progress import count
 
 if TYPE_CHECKING:
@@ -320,18 +321,35 @@ def submit(
 @app.command()
 def score(
     file: Annotated[Path, Argument(metavar="FILE", help="The submission.")],
-    answers: Annotated[
-        Path, Argument(metavar="ANSWERS", help="The true labels, in the same form.")
+    against: Annotated[
+        list[Path],
+        Argument(
+            metavar="ANSWERS",
+            help="The true labels, in the same form. After --events, files of later events.",
+        ),
     ],
+    events: Annotated[
+        bool, Option("--events", help="Work out the answers from the events that followed.")
+    ] = False,
+    competition: Annotated[
+        Path | None, Option(metavar="DIR", help="With --events: the folder that made the list.")
+    ] = None,
     metric: Annotated[
         str | None, Option(help="Without it, the competition's own, or the usual one.")
     ] = None,
 ) -> None:
-    """Score a submission against the answers."""
+    """Score a submission against the answers, or a list against the events that followed it."""
     from primetime import api
     from primetime.reports.leaderboard import beside
 
-    found = api.scores(file, answers, metric=metric)
+    if events and metric:
+        raise PrimetimeError("A list is judged by its competition's metric. Leave out --metric.")
+    if events:
+        print(api.judge(file, against, competition=competition))
+        return
+    if competition or len(against) > 1:
+        raise PrimetimeError("Name one file of answers, or put --events before files of events.")
+    found = api.scores(file, against[0], metric=metric)
     if found.also:
         print(beside(found.also))
     print(f"{found.metric}: {found.score:.6f}")

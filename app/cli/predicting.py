@@ -26,9 +26,7 @@ def predict(
     out: Annotated[Path | None, Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
     cutoff: Annotated[
         str | None,
-        Option(
-            metavar="TIME", help="When the week begins. Without it, the latest that they reach."
-        ),
+        Option(metavar="TIME", help="Predict from then on. Without it, from their end."),
     ] = None,
     run: RunName = None,
     days: Annotated[str, Option(metavar="1,3,7", help="For velocity: the ages to forecast.")] = "",
@@ -50,7 +48,8 @@ def predict(
     from primetime import api
     from primetime.reports.explain.videos import forecast_line
 
-    if files and not out:
+    is_table = files or cutoff
+    if is_table and not out:
         raise PrimetimeError("Name the file to write with --out.")
     texts = {"title": title, "category": category, "tags": tags, "description": description}
     plan = {**texts, "channel": channel, "length": length, "time": time}
@@ -66,7 +65,7 @@ def predict(
         **plan,
         **counts,
     )
-    if not files:
+    if not is_table:
         print(
             f"Forecast, {table['population'][0]}:", *map(forecast_line, table.to_dicts()), sep="\n"
         )

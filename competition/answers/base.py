@@ -14,6 +14,7 @@ from primetime.competition.reading.grids import Content, Grid, positions
 from primetime.competition.scoring.metrics import Array, Metric
 from primetime.competition.scoring.objectives import Objective
 from primetime.competition.scoring.own_metric import own_metric
+from primetime.competition.scoring.tallies import tally
 from primetime.competition.spec import Spec
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.user_code import plugins
@@ -167,6 +168,10 @@ class Answer(ABC):
         metric = self.metric(name, Path(), True if is_own else None)
         truth = self.read(answers, "labels")
         return self.scored(self.spelled(truth.names).read(submission, "predictions"), truth, metric)
+
+    def tally(self, predicted: Grid, truth: Grid) -> dict[str, float]:
+        """Return plain figures on a list, such as the hit rate of its top tenth."""
+        return tally(truth.values, predicted.values[positions(truth.ids, predicted, truth.name)])
 
     def scored(self, predicted: Grid, truth: Grid, metric: Metric) -> Scored:
         """Score one file's predictions against another's answers."""

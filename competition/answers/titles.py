@@ -66,14 +66,29 @@ class RankedTitles(Answer):
 
     def scored(self, predicted: Grid, truth: Grid, metric: Metric) -> Scored:
         """Score the lists of the users who watched any title."""
-        lists, true_lists = _title_keys(predicted, truth)
-        lists = [lists[row] for row in positions(truth.ids, predicted, truth.name)]
-        hits = np.zeros((len(lists), max(map(len, lists)) + 1), np.int32)
-        for row, (listed, watched) in enumerate(zip(lists, map(set, true_lists), strict=True)):
-            hits[row, : len(listed)] = [title in watched for title in listed]
-            hits[row, -1] = len(watched) - hits[row].sum()
+        hits = _hits(predicted, truth)
         order = np.broadcast_to(-np.arange(hits.shape[1] - 1), hits[:, :-1].shape)
         return Scored(metric.name, metric.score(hits, order))
+
+    def tally(self, predicted: Grid, truth: Grid) -> dict[str, float]:
+        hits = _hits(predicted, truth)
+        watched = hits[hits.any(axis=1), :-1]
+        return {
+            "Users who watched anything": len(watched) / len(hits),
+            "Of those, watched a title on their list": float(watched.any(axis=1).mean()),
+            "Of those, watched their first title": float(watched[:, 0].mean()),
+        }
+
+
+def _hits(predicted: Grid, truth: Grid) -> Array:
+    """Return a flag for each place on each user's list, and last how many others they watched."""
+    lists, true_lists = _title_keys(predicted, truth)
+    lists = [lists[row] for row in positions(truth.ids, predicted, truth.name)]
+    hits = np.zeros((len(lists), max(map(len, lists)) + 1), np.int32)
+    for row, (listed, watched) in enumerate(zip(lists, map(set, true_lists), strict=True)):
+        hits[row, : len(listed)] = [title in watched for title in listed]
+        hits[row, -1] = len(watched) - hits[row].sum()
+    return hits
 
 
 def _title_keys(*files: Grid) -> list[list[list[str]]]:

@@ -6,6 +6,7 @@ A period is a weekly cutoff, and its horizon is the days that follow it.
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -43,6 +44,7 @@ class HorizonTask(LogTask):
 
     spec_class: ClassVar[type[HorizonSpec]] = HorizonSpec
     cutoff_rules = AT_THE_END
+    takes_any_cutoff = True
 
     spec: HorizonSpec
 
@@ -60,6 +62,14 @@ class HorizonTask(LogTask):
     @property
     def span(self) -> int:
         return self.spec.span
+
+    def horizon_end(self, cutoff: datetime) -> datetime:
+        return self.spec.horizon_end(cutoff)
+
+    @property
+    def outcome_keys(self) -> dict[str, Any]:
+        asked = {"target": self.spec.target, "horizon": self.spec.ahead.key}
+        return keys | asked if self.spec.target and (keys := super().outcome_keys) else {}
 
     @property
     def has(self) -> frozenset[str]:

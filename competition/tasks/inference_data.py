@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from math import ceil
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from primetime.competition import limits
 from primetime.competition.answers.slots import read_light
-from primetime.competition.calendar import DAY, Calendar, clock, zone
+from primetime.competition.calendar import DAY, slot_of
 from primetime.competition.log.event_counts import EventCounts, count_events
 from primetime.competition.log.extra_columns import is_extra, spelled_in
 from primetime.competition.log.history import History
 from primetime.competition.log.outages import Outage, is_silent, outage_note
 from primetime.competition.log.sources import Sources, input_files
 from primetime.competition.log.store import OPTIONAL, Store, write_store
-from primetime.competition.log.timeline import Timeline
 from primetime.competition.reading.finding import given_files
 from primetime.competition.reading.grids import Grid
 from primetime.competition.reading.logs import CODED, Log, Part
 from primetime.competition.reading.overlap import read_logs
+from primetime.competition.tasks.inference_cutoff import Period, cutoff_to_predict, moved
 from primetime.competition.tasks.log_task import LogTask
 from primetime.runtime import progress
 from primetime.runtime.cache import Cache
@@ -32,7 +30,6 @@ from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
 from primetime.runtime.progress import count
 
-_STRADDLE = timedelta(days=1)
 _REGULAR_WEEKS, _BY_CHANCE = 2, 0.001
 
 
@@ -68,32 +65,64 @@ def write_inference_data(
     `with_everyone` keeps the competition's other users in the history, though none is predicted.
     `most_weeks` limits the history as `history_weeks` does.
     """
-    given = read_given(task, files := given_files(files), Cache(out / "cache"))
-    week = week_to_predict(task, given, files, cutoff)
-    weeks = weeks_of(task, given, week, most_weeks or task.spec.history_weeks)
-    edges = task.calendar.edges(week - weeks, week)
-    sources = with_earlier(task, given, edges, with_everyone) if given.logs else given
-    counted = count_events(sources, edges)
+    own = input_files(task.folder, task.spec)
+    files = given_files(files) or own["events"] or own["history"]
+    given = read_given(task, files, Cache(out / "cache"))
+    moment = cutoff_to_predict(task, given, files, cutoff)
+    period = Period.at(task, given, moment, most_weeks or task.spec.history_weeks)
+    everyone = with_everyone or task.takes_any_cutoff or bool(task.spec.active_within)
+    sources = with_earlier(task, given, period, everyone) if given.logs else given
+    counted = count_events(sources, period.edges)
     new: list[Log | Grid] = [*given.logs, *given.light]
-    listed = [sources.numbering(file)["user"].to_numpy() for file in new]
-    users = np.unique(np.concatenate(listed))
+    users = np.unique(np.concatenate([sources.numbering(file)["user"].to_numpy() for file in new]))
+    users, who = _listed(task, sources, counted, period, users)
     if (counted.first_slot[users] < 0).all():
         raise PrimetimeError(
-            f"The files have no event before "
-            f"{task.calendar.week_start(week):%Y-%m-%d %H:%M}. Give another --cutoff."
+            f"The files have no event before {moment:%Y-%m-%d %H:%M}. Give another --cutoff."
         )
-    if sources.sample and week == 0:
-        # The test users' files stand for all test users, those without any event too.
-        test = sources.numbering(sources.sample[0])["user"].to_numpy()
-        active = task.ids(np.intersect1d(task.test.rows, task.known(0).rows))
-        if active.is_in(sources.users["spelled"].gather(users).implode()).all():
-            users = np.r_[test, np.setdiff1d(users, test)]
     for note in counted.notes if sources is given else ():
         progress.say(note)
-    write_history(task, given, sources, counted, range(week - weeks, week), np.sort(users), out)
-    start = f"{task.calendar.week_start(week):%a %Y-%m-%d %H:%M} {task.spec.timezone}"
-    progress.say(f"Predicting from {start} for {count(len(users), 'user')}.")
+    write_history(task, given, sources, counted, period, np.sort(users), out)
+    if (span := task.spec.active_within) and not sources.sample:
+        users, who = _keep_active(task, out), f"those with an event in the {span} before it"
+    start = f"{moment:%a %Y-%m-%d %H:%M} {task.spec.timezone}"
+    progress.say(f"Predicting from {start} for {count(len(users), 'user')}: {who}.")
     return sources.users["spelled"].gather(users)
+
+
+def _listed(
+    task: LogTask, sources: Sources, counted: EventCounts, period: Period, in_files: NDArray[Any]
+) -> tuple[NDArray[Any], str]:
+    """Return the users to predict, in the order of the output, and who they are in words."""
+    sample = sources.numbering(sources.sample[0])["user"].to_numpy() if sources.sample else None
+    is_trained = period.cutoff == task.calendar.cutoff
+    if sources.logs and (task.takes_any_cutoff or (task.spec.active_within and sample is None)):
+        # At the labels' own cutoff, files are a way to ask about other users than the test's.
+        is_list = not (task.spec.labels and is_trained)
+        if sample is not None and (is_list or np.isin(in_files, sample).any()):
+            return sample, "those of the sample"
+        if is_list:
+            return np.flatnonzero(counted.first_slot >= 0), "everyone who is known by then"
+    elif sample is not None and is_trained:
+        # The test users' files stand for all test users, those without any event too.
+        active = task.ids(np.intersect1d(task.test.rows, task.known(0).rows))
+        if active.is_in(sources.users["spelled"].gather(in_files).implode()).all():
+            return np.r_[
+                sample, np.setdiff1d(in_files, sample)
+            ], "those of the sample and the files"
+    return in_files, "those in the files"
+
+
+def _keep_active(task: LogTask, out: Path) -> NDArray[Any]:
+    """Leave only the users who meet `active_within` to be predicted, and return them."""
+    data = read_history(task, out)[1]
+    if not len(users := data.users[data.is_active()]):
+        raise PrimetimeError(
+            f"Nobody has an event in the {task.spec.active_within} before "
+            f"{data.cutoff:%Y-%m-%d %H:%M}. Name the newer events, or give another --cutoff."
+        )
+    write_record(out / "newer.json", read_record(out / "newer.json") | {"users": users.tolist()})
+    return users
 
 
 def write_history(
@@ -101,22 +130,28 @@ def write_history(
     given: Sources,
     sources: Sources,
     counted: EventCounts,
-    weeks: range,
+    period: Period,
     rows: NDArray[Any],
     out: Path,
     outages: list[Outage] | None = None,
 ) -> None:
-    """Store the `sources` and the further logs in these weeks, for these rows to be predicted."""
-    edges = task.calendar.edges(weeks.start, weeks.stop)
+    """Store the `sources` and the further logs up to the period, for these rows to be predicted."""
     if outages is None:
-        outages = _outages(task, counted, edges, weeks.stop, len(rows))
-    write_store(sources, edges, counted.events, counted.last_before, outages, out, task.store.kinds)
+        outages = _outages(task, counted, period, len(rows))
+    sizes, last_before = counted.events, counted.last_before
+    write_store(sources, period.edges, sizes, last_before, outages, out, task.store.kinds)
     for log in task.further_logs:
         (folder := out / f"log-{log.name}").mkdir()
         kinds = task.store.logs[log.name].kinds
-        log.write(sources.users["spelled"], task.calendar, weeks, folder, kinds)
-    record = {"week": weeks.stop, "weeks": len(weeks), "users": rows.tolist()}
-    write_record(out / "newer.json", record | {"lacking": _lacking(task, given.logs)})
+        log.write(sources.users["spelled"], period.calendar, period.stored, folder, kinds)
+    record = {
+        "calendar": period.calendar.cutoff.isoformat(),
+        "week": period.week,
+        "weeks": period.weeks,
+        "users": rows.tolist(),
+        "lacking": _lacking(task, given.logs),
+    }
+    write_record(out / "newer.json", record)
 
 
 def read_history(task: LogTask, folder: Path) -> tuple[Store, History]:
@@ -135,39 +170,14 @@ def read_history(task: LogTask, folder: Path) -> tuple[Store, History]:
         logs=logs,
     )
     users = np.array(record["users"], np.int32)
-    return store, History(store, task.calendar, record["weeks"], record["week"], users)
+    calendar = moved(task.calendar, datetime.fromisoformat(record["calendar"]))
+    return store, History(store, calendar, record["weeks"], record["week"], users)
 
 
 def read_inference_data(task: LogTask, folder: Path) -> tuple[History, pl.Series]:
     """Return the history that `write_inference_data` put in `folder`, and its users' ids."""
     data = read_history(task, folder)[1]
     return data, data.ids.cast(pl.String)
-
-
-def week_to_predict(
-    task: LogTask, given: Sources, files: Sequence[Path], cutoff: str | datetime | None
-) -> int:
-    """Return the week that begins at the cutoff, or without one the latest that the files reach."""
-    if moment := _moment(task, cutoff):
-        return aligned_week(task.calendar, moment)
-    known = input_files(task.folder, task.spec)["events"]
-    own = set(map(task.cache.digest_file, files)) <= set(map(task.cache.digest_file, known))
-    return 0 if own or not given.logs else _latest_week(task.calendar, given)
-
-
-def aligned_week(calendar: Calendar, cutoff: datetime) -> int:
-    """Return the week that begins at a cutoff, or stop if none does.
-
-    The models know each slot by its place in the week, so a cutoff moves by whole weeks.
-    """
-    week = round((cutoff - calendar.cutoff) / timedelta(weeks=1))
-    if (nearest := calendar.week_start(week)) != cutoff:
-        raise PrimetimeError(
-            f"The cutoff {cutoff.isoformat()} is not aligned with the trained slots, whose weeks "
-            f"begin on {calendar.cutoff:%A at %H:%M} {calendar.timezone}. "
-            f"The nearest that is: --cutoff {nearest.isoformat()}"
-        )
-    return week
 
 
 def read_given(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
@@ -185,28 +195,6 @@ def read_given(task: LogTask, files: Sequence[Path], cache: Cache) -> Sources:
                 f"Expected at least {task.weeks} whole weeks of {task.calendar.slots}."
             )
     return Sources(task.spec, task.answer, [], [], light, [], sample)
-
-
-def _latest_week(calendar: Calendar, given: Sources) -> int:
-    """Return the last week whose start the events reach to within a day, not before training's."""
-
-    def reached(times: Timeline) -> datetime:
-        last = clock(times.last[-1], calendar.timezone)
-        return calendar.week_start(
-            max((last + _STRADDLE - calendar.cutoff) // timedelta(weeks=1), 0)
-        )
-
-    return aligned_week(calendar, given.timeline.guess_cutoff(reached, "add --cutoff {}"))
-
-
-def weeks_of(task: LogTask, given: Sources, week: int, most: int | None) -> int:
-    """Return how many weeks hold every event before the cutoff, in the files and in the log."""
-    if given.logs:
-        before = task.calendar.week_start(week) - clock(given.timeline.first[0], task.spec.timezone)
-        weeks = max(ceil(before / timedelta(weeks=1)), task.weeks + max(week, 0))
-    else:
-        weeks = given.light[0].values.shape[1] // task.calendar.slots
-    return min(weeks, most or weeks, limits.WEEKS)
 
 
 def _lacking(task: LogTask, logs: Sequence[Log]) -> list[str]:
@@ -234,17 +222,12 @@ def _is_left_empty(task: LogTask, column: str, log: Log, own: str) -> bool:
     return bool(gaps.mean() ** sum(len(part["time"]) for part in log.parts()) < _BY_CHANCE)
 
 
-def _outages(
-    task: LogTask, counted: EventCounts, edges: NDArray[np.int64], week: int, users: int
-) -> list[Outage]:
+def _outages(task: LogTask, counted: EventCounts, period: Period, users: int) -> list[Outage]:
     """Return the competition's outages that the files share, and those since its cutoff."""
-    slots = task.calendar.slots
-    trained = len(edges) - 1 - week * slots
-    moved = (
-        Outage(*np.clip(np.add(o, trained - task.weeks * slots), 0, len(edges) - 1).tolist())
-        for o in task.outages
-    )
-    known = [o for o in moved if o.first < o.end and is_silent(counted.slot_events[0], o, slots)]
+    edges, slots, own = period.edges, task.calendar.slots, task.calendar.edges(-task.weeks, 0)
+    trained = int(slot_of(own[-1:], edges)[0])
+    spans = (Outage(*slot_of(own[list(span)], edges).clip(0).tolist()) for span in task.outages)
+    known = [o for o in spans if o.first < o.end and is_silent(counted.slot_events[0], o, slots)]
     # If the files have only a part of the users, their silence is their own.
     regulars = np.count_nonzero(task.silence(task.known(0)) <= _REGULAR_WEEKS)
     if task.spec.silent_days == "real" or users < regulars / 2:
@@ -252,22 +235,20 @@ def _outages(
     found = counted.outages(edges, slots)
     later = [Outage(max(first, trained), end) for first, end in found if end > trained]
     for outage in later:
-        progress.say(outage_note(outage, task.calendar, week - (len(edges) - 1) // slots))
+        progress.say(outage_note(outage, period.calendar, period.stored.start))
     return known + later
 
 
-def with_earlier(
-    task: LogTask, given: Sources, edges: NDArray[np.int64], everyone: bool
-) -> Sources:
+def with_earlier(task: LogTask, given: Sources, period: Period, everyone: bool) -> Sources:
     """Add what the competition's log has of each user before their first event in the files.
 
     With `everyone`, add the other users too.
     """
-    first, last = given.timeline.first[0], given.timeline.last[-1]
+    edges, last = period.edges, given.timeline.last[-1]
     if (short := (edges[-1] - last) / DAY) > 1:
         progress.say(f"The events end {short:.1f} days before the cutoff. That counts as silence.")
     if late := given.timeline.between(edges[-1], last + 1):
-        progress.say(f"The week to predict has begun: {count(late, 'event')} in it go unused.")
+        progress.say(f"The time to predict has begun: {count(late, 'event')} in it go unused.")
     own = task.read_sources(task.folder, task.spec, task.answer, task.cache, extras=True)
     both = replace(given, logs=[*given.logs, *own.logs])
     until = np.full(len(both.users), edges[-1] if everyone else np.iinfo(np.int64).min)
@@ -292,7 +273,7 @@ def with_earlier(
     earlier = list(map(before, own.logs))
     if taken := sum(len(part["time"]) for log in earlier for part in log.parts()):
         progress.say(f"Took {count(taken, 'earlier event')} from the competition's log.")
-        if (gap := (first - own.timeline.last[-1]) / DAY) > 1:
+        if (gap := (given.timeline.first[0] - own.timeline.last[-1]) / DAY) > 1:
             progress.say(f"{gap:.1f} days lie between it and the files.")
     return replace(given, logs=[*given.logs, *earlier]) if taken else given
 
@@ -303,21 +284,3 @@ def _times(sources: Sources, logs: Sequence[Log], condition: pl.Expr) -> pl.Data
     return pl.concat(
         pl.DataFrame({n: p[n] for n in ("user", "time")}).filter(condition) for p in parts
     )
-
-
-def _moment(task: LogTask, cutoff: str | datetime | None) -> datetime | None:
-    """Return the cutoff on the competition's clock. A date alone means that day's slot 0."""
-    if isinstance(cutoff, str):
-        text = cutoff.strip()
-        try:
-            cutoff = datetime.fromisoformat(text)
-        except ValueError:
-            example = task.calendar.week_start(1).isoformat()
-            raise PrimetimeError(
-                f'cutoff is "{text}". Expected a time such as {example}.'
-            ) from None
-        if len(text) <= len("2022-09-17"):
-            cutoff = datetime.combine(cutoff, task.calendar.cutoff.time())
-    if cutoff and cutoff.tzinfo:
-        return cutoff.astimezone(zone(task.spec.timezone)).replace(tzinfo=None)
-    return cutoff

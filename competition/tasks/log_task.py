@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache as remembered
 from functools import cached_property, partial
 from pathlib import Path
@@ -73,6 +73,8 @@ class LogTask(Task):
     data_class = History
     targets_vary = True
     cutoff_rules: ClassVar[CutoffRules] = WEEK_BEGUN
+    # Whether saved models can predict from any time on, and not only from the start of a week.
+    takes_any_cutoff: ClassVar[bool] = False
 
     spec: Spec
     sources: Callable[[], Sources]
@@ -219,6 +221,18 @@ class LogTask(Task):
     def values(self, sample: Sample) -> Array:
         """Return the sample's (rows, outputs) answers, as a labels file has them."""
         raise NotImplementedError
+
+    def outcome(self, after: History) -> Array:
+        """Return the `values` of a block of users, whose history runs through the horizon."""
+        raise NotImplementedError
+
+    @property
+    def outcome_keys(self) -> dict[str, Any]:
+        return self.spec.model_dump(include={"kind", "where"}) if self.spec.events else {}
+
+    def horizon_end(self, cutoff: datetime) -> datetime:
+        """Return the end of the time that is predicted from this cutoff on."""
+        return cutoff + timedelta(weeks=1)
 
     def targets(self, sample: Sample) -> Array:
         return self.answer.targets(self.values(sample), self.metric, "The label")

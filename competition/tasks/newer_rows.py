@@ -17,6 +17,7 @@ from primetime.competition.log.sources import input_files
 from primetime.competition.reading.finding import given_files
 from primetime.competition.reading.row_files import RowFile, header_of, read_rows
 from primetime.competition.tasks import inference_data
+from primetime.competition.tasks.inference_cutoff import Period, cutoff_to_predict
 from primetime.competition.tasks.listed import ListedTask
 from primetime.competition.tasks.listed_rows import stored_rows, with_users_of, write_rows
 from primetime.runtime import progress
@@ -45,20 +46,17 @@ def write_newer_rows(
     )
     if task.spec.rows.cutoff:
         later = rows.keys["cutoff"].to_numpy().max() - task.calendar.edges(0, 0)[0]
-        week = max(int(-(-later // WEEK)), 0)
+        moment = task.calendar.week_start(max(int(-(-later // WEEK)), 0))
     else:
-        week = inference_data.week_to_predict(task, given, events or own, cutoff)
-    weeks = inference_data.weeks_of(task, given, week, task.spec.history_weeks)
-    edges = task.calendar.edges(week - weeks, week)
-    sources = inference_data.with_earlier(task, given, edges, True) if events else given
+        moment = cutoff_to_predict(task, given, events or own, cutoff)
+    period = Period.at(task, given, moment, task.spec.history_weeks)
+    sources = inference_data.with_earlier(task, given, period, True) if events else given
     sources = with_users_of(sources, [rows])
     write_rows(sources, [rows], out)
     outages: list[Outage] | None = [] if task.spec.rows.cutoff else None
-    counted = count_events(sources, edges)
+    counted = count_events(sources, period.edges)
     numbers = np.arange(len(rows.keys))
-    inference_data.write_history(
-        task, given, sources, counted, range(week - weeks, week), numbers, out, outages
-    )
+    inference_data.write_history(task, given, sources, counted, period, numbers, out, outages)
     progress.say(f"Predicting {count(len(numbers), 'row')} of {rows.name}.")
     return rows.keys["id"]
 

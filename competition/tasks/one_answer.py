@@ -7,6 +7,7 @@ import polars as pl
 
 from primetime.competition.folds import Sample
 from primetime.competition.horizon_spec import NAMED_TARGETS
+from primetime.competition.log.history import History
 from primetime.competition.predictions import Predictions
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.scoring.objectives import Objective
@@ -25,8 +26,10 @@ class OneAnswerTask(HorizonTask):
         """Return the (users, 1) answers, as the user knows them."""
         if sample.period == 0:
             return np.asarray(self._arrays["labels"][self.label_rows(sample)])
-        blocks = (target_values(block, self.spec) for block in self.after(sample))
-        return np.concatenate([np.zeros(0), *blocks])[:, None]
+        return np.concatenate([np.zeros((0, 1)), *map(self.outcome, self.after(sample))])
+
+    def outcome(self, after: History) -> Array:
+        return target_values(after, self.spec)[:, None]
 
     def targets(self, sample: Sample) -> Array:
         source = f'{SPEC_FILE}: target "{self.spec.target}"' if sample.period else "The label"

@@ -9,6 +9,7 @@ from primetime.competition.calendar import Calendar
 from primetime.competition.folds import Sample
 from primetime.competition.log.agreement import check_labels
 from primetime.competition.log.event_counts import EventCounts
+from primetime.competition.log.history import History
 from primetime.competition.log.outages import find_outages
 from primetime.competition.log.sources import Sources
 from primetime.competition.spec import SPEC_FILE
@@ -32,11 +33,14 @@ class SlotTask(LogTask):
             rows = np.searchsorted(self._arrays["labelled"], sample.rows)
             labels: NDArray[np.uint8] = self._arrays["labels"][rows]
             return labels
-        targets = np.zeros((len(sample.rows), self.calendar.slots), np.uint8)
-        for block in self.history(replace(sample, period=sample.period + 1)).latest(1).blocks():
-            rows = np.searchsorted(sample.rows, block.users)
-            targets[rows[block.column("row")], block.column("slot") % self.calendar.slots] = 1
-        return targets
+        blocks = self.history(replace(sample, period=sample.period + 1)).blocks()
+        nobody = np.zeros((0, self.calendar.slots), np.uint8)
+        return np.concatenate([nobody, *map(self.outcome, blocks)])
+
+    def outcome(self, after: History) -> NDArray[np.uint8]:
+        week, active = after.latest(1), np.zeros((len(after.users), after.slots), np.uint8)
+        active[week.column("row"), week.column("slot") % after.slots] = 1
+        return active
 
 
 def _refuse_silent_labels(sources: Sources, calendar: Calendar, counted: EventCounts) -> None:

@@ -16,6 +16,7 @@ import polars as pl
 
 from primetime.competition.candidate_settings import CandidateSettings
 from primetime.competition.folds import Sample
+from primetime.competition.log.history import History
 from primetime.competition.log.side_tables import title_names
 from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.reading import cells
@@ -120,12 +121,14 @@ class TitlesTask(HorizonTask):
         """Return the name to show for each title: that in the table of titles, or else its id."""
         return title_names(self.store.tables, titles)
 
+    def outcome(self, after: History) -> Array:
+        row, item = self._watched_in(after)
+        lists = _joined(row, after.labels("item").gather(item), len(after.users))
+        return np.array(lists, object)[:, None]
+
     def label_table(self) -> pl.DataFrame:
         (row, item), ids = self._watched(self.train), self.ids(self.train.rows)
-        titles, starts = self._titles.gather(item).to_numpy(), row.searchsorted(range(len(ids) + 1))
-        lists = pl.Series(
-            [joined_titles(titles[a:b]) for a, b in pairwise(starts)], dtype=pl.String
-        )
+        lists = pl.Series(_joined(row, self._titles.gather(item), len(ids)), dtype=pl.String)
         return self.with_answers(ids, lists).with_columns(self.keys(ids))
 
     def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> TitleScores:
@@ -176,19 +179,30 @@ class TitlesTask(HorizonTask):
             rows = pl.DataFrame({"row": self.label_rows(sample)}).with_row_index("at")
             found = rows.join(self._labelled, "row", maintain_order="left_right")
             return found["at"].to_numpy().astype(np.int64), self._coded(found["title"])
-        keys, codes = [np.zeros(0, np.int64)], len(self._titles)
+        pairs = [np.zeros((2, 0), np.int64)]
         for block in self.after(sample):
-            data, inside = last_horizon(block, self.spec)
-            row = np.searchsorted(sample.rows, block.users).take(data.column("row"))
-            keys.append(
-                np.unique((row * codes + data.column("item"))[inside & (data.column("item") > 0)])
-            )
-        return np.divmod(np.concatenate(keys), codes)
+            row, item = self._watched_in(block)
+            pairs.append(np.array([np.searchsorted(sample.rows, block.users).take(row), item]))
+        row, item = np.hstack(pairs)
+        return row, item
+
+    def _watched_in(self, after: History) -> tuple[Array, Array]:
+        """Return the row and the code of each distinct title in a block's latest horizon."""
+        data, inside = last_horizon(after, self.spec)
+        pairs = pl.DataFrame({name: data.column(name) for name in ("row", "item")})
+        pairs = pairs.filter(inside, pl.col("item") > 0).unique().sort("row", "item")
+        return pairs["row"].to_numpy(), pairs["item"].to_numpy()
 
     @cached_property
     def _labelled(self) -> pl.DataFrame:
         texts = pl.read_parquet(self._stored / "labels.parquet", glob=False).to_series()
         return _listed(texts, self.store.labels("item"), self.spec.labels[0])
+
+
+def _joined(row: Array, titles: pl.Series, rows: int) -> list[str]:
+    """Return each row's titles as a submission writes them. `row` is sorted."""
+    names, starts = titles.to_numpy(), row.searchsorted(range(rows + 1))
+    return [joined_titles(names[start:end]) for start, end in pairwise(starts)]
 
 
 def _listed(texts: pl.Series, known: pl.Series, name: str) -> pl.DataFrame:

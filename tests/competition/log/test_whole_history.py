@@ -72,7 +72,7 @@ def test_a_builder_with_a_column_for_each_week_keeps_its_weeks(tmp_path):
     )
     latest = LOG.filter(TIME >= END)
     found = echoed(folder, "weekly.w7", latest, folder / "weekly.py")
-    assert found == dict(latest.group_by("user_id").len().rows())
+    assert found == dict(LOG.group_by("user_id").agg((TIME >= END).sum()).rows())
 
 
 @pytest.mark.slow
@@ -121,7 +121,7 @@ def test_a_column_that_is_empty_at_predict_is_refused(tmp_path, column):
     folder = write_log(tmp_path / "folder", log.filter(TIME < END), CHURN)
     api.oof(folder, "linear", features="columns,totals")
     newer = log.filter(TIME >= END).with_columns(coupon=None)
-    assert len(api.predict(folder, newer)) == newer["user_id"].n_unique()
+    assert len(api.predict(folder, newer)) == log["user_id"].n_unique()
     newer.with_columns(pl.lit(None).alias(column)).write_csv(tmp_path / "newer.csv")
     with pytest.raises(api.PrimetimeError, match=f"no {column.removeprefix('played_')} column"):
         api.predict(folder, tmp_path / "newer.csv")
