@@ -177,6 +177,10 @@ class Model(ABC):
         """Return the changes to `params` that train longer, which `run --budget` may try."""
         return {}
 
+    def in_words(self) -> str:
+        """Return what a fitted naive rule does, as a clause that begins with "it"."""
+        return ""
+
     def import_library(self) -> None:
         """Import what a fit needs, in a process that would otherwise only wait for its turn."""
 

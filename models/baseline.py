@@ -1,5 +1,6 @@
 """The simplest rule for each kind of video competition, which any model should beat."""
 
+
 import numpy as np
 
 from primetime.competition.videos.tables import by_age
@@ -11,6 +12,9 @@ class ChannelMean(Model):
     """A baseline: the channel's mean of the last three months, or else the mean of all channels."""
 
     features = ("quarter", "posting")
+
+    def in_words(self) -> str:
+        return "it takes the mean of the channel's last three months, or else of all channels"
 
     def fit(self, data: Batch) -> None:
         self.learned = np.array(data.targets.mean())
@@ -25,6 +29,9 @@ class MeanByAge(Model):
 
     features = ("age", "posting")
 
+    def in_words(self) -> str:
+        return "it takes the mean of the videos of the same age"
+
     def fit(self, data: Batch) -> None:
         days = _column(data.features, "age.days")
         self.ages = np.unique(days)
@@ -38,6 +45,9 @@ class MedianRatio(Model):
     """A baseline that multiplies a video's views by the median ratio of the count to the views."""
 
     features = ("counts", "posting")
+
+    def in_words(self) -> str:
+        return "it takes the same share of the views for every video"
 
     def fit(self, data: Batch) -> None:
         ratios = data.targets[:, 0] - _column(data.features, "counts.views")

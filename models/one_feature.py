@@ -1,51 +1,31 @@
 """The naive rule for one answer a user, which any model should beat."""
 
+from dataclasses import astuple
 from typing import ClassVar
 
-import numpy as np
-
+from primetime.features.glossary import meaning
 from primetime.models.base import Array, Batch, Features, Model
+from primetime.models.fitting.best_curve import Curve, best_curve
 from primetime.models.fitting.spikes import with_spikes_capped
 
 
 class OneFeature(Model):
-    """A baseline that fits a rising or falling curve to one feature.
-
-    That is the first of `columns`, or if the features have none of them, the one that fits best.
-    """
+    """A baseline that fits a rising or falling curve to the one feature that predicts best."""
 
     features = ("activity", "past_target", "memories", "pairs", "row_columns")
+    # A model that was saved without its `column` used the first of these that it had.
     columns: ClassVar[tuple[str, ...]] = ("activity.days_since_1",)
     column = ""
+    unknown: float | None = None
+
+    def in_words(self) -> str:
+        return f"it goes by one figure alone, {meaning(self.column or self.columns[0])}"
 
     def fit(self, data: Batch) -> None:
-        data = with_spikes_capped(data, self.objective)
-        names = [name for name in self.columns if name in data.features.columns][:1]
-        fits = {
-            name: _curve(_values(data.features, name), data.targets[:, 0])
-            for name in names or data.features.with_axes(1)
-        }
-        self.column = min(fits, key=lambda name: fits[name][0])
-        _, self.steps, self.curve = fits[self.column]
+        found = best_curve(with_spikes_capped(data, self.objective), self.objective.loss, self.seed)
+        self.column, self.steps, self.curve, self.unknown = astuple(found)
 
     def predict(self, features: Features) -> Array:
         name = self.column or next(name for name in self.columns if name in features.columns)
-        found = np.interp(_values(features, name), self.steps, self.curve)
-        return np.asarray(found[:, None].clip(*self.objective.bounds))
-
-
-def _values(features: Features, name: str) -> Array:
-    # A user without events has been silent for longer than anyone.
-    return np.asarray(np.nan_to_num(features.columns[name].astype(float), nan=1e4))
-
-
-def _curve(values: Array, targets: Array) -> tuple[float, Array, Array]:
-    """Return the squared error of the best rising or falling curve, its steps and its heights."""
-    from scipy.optimize import isotonic_regression
-
-    edges = np.unique(np.quantile(values, np.linspace(0, 1, 101)[1:], method="higher"))
-    sizes = np.bincount(place := np.searchsorted(edges, values))
-    steps, means = (np.bincount(place, each) / sizes for each in (values, targets))
-    curves = (isotonic_regression(means, weights=sizes, increasing=up).x for up in (True, False))
-    curve = min(curves, key=lambda curve: sizes @ (curve - means) ** 2)
-    return float(np.sum((curve[place] - targets) ** 2)), steps, curve
+        found = Curve(name, self.steps, self.curve, self.unknown).at(features)
+        return found.clip(*self.objective.bounds)

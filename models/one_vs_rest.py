@@ -1,5 +1,6 @@
 """Let any model of yes or no predict classes: one fit for each class, against all the others."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,10 @@ class OneVsRest:
 
     def import_library(self) -> None:
         self.make().import_library()
+
+    def in_words(self) -> str:
+        rules = Counter(model.in_words() for model in self.models.values())
+        return f"for each class {'; or '.join(rule for rule, _ in rules.most_common())}"
 
     def announce(self, data: Any, fits: int) -> None:
         first = replace(data, targets=data.targets[:, :1])

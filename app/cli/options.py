@@ -13,9 +13,9 @@ ModelName = Annotated[
     str | None,
     Argument(
         metavar="MODEL",
-        help="xgb, lgbm or a .py file. On a log also cnn, cnn_lstm and baseline, or for slots "
+        help="xgb, lgbm, baseline or a .py file. On a log also cnn and cnn_lstm, and for slots "
         "logistic, per_slot, decay and last_week; "
-        "for videos forest, tree, ridge, lasso, mlp, lstm, text and baseline.",
+        "for videos forest, tree, ridge, lasso, mlp, lstm and text.",
     ),
 ]
 Preset = Annotated[str | None, Option(metavar="article", help="Do as the kind's write-up did.")]

@@ -6,10 +6,11 @@ from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
 from primetime.kinds.video import VideoKind, video_builders
 from primetime.kinds.video_models import article_models, default_models, with_text_slopes
+from primetime.models.adjusted import AdjustedRatio
 from primetime.models.baseline import MedianRatio
 from primetime.models.lstm import Lstm
 
-_MODELS = default_models(MedianRatio, ("counts", "phrases"))
+_MODELS = default_models(AdjustedRatio, ("counts", "phrases"))
 # How many dislikes go with a like or a comment depends on the subject, which the texts tell.
 _RECEPTION = ("counts.views", "counts.likes_per_view", "counts.comments_per_view")
 _ARTICLE_LSTM = {

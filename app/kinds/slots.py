@@ -35,6 +35,7 @@ class Slots(LogKind):
         "per_slot": "primetime.models.per_slot:PerSlot",
         "last_week": "primetime.models.last_week:LastWeek",
         "decay": "primetime.models.decay:Decay",
+        "baseline": "primetime.models.usual_slots:UsualSlots",
     }
     plan = (
         Step("lgbm", 8, 2, 8),
@@ -43,7 +44,7 @@ class Slots(LogKind):
         Step("cnn", 10, 1.5, 10),
         Step("logistic", 4, 2, 5),
     )
-    baseline = "decay"
+    baseline = "baseline"
     stacked_features = ("habits", "hours")
     ensemble_methods = ("weighted", "rank", "greedy", "stack", "stack_features")
 

@@ -9,6 +9,7 @@ from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
 from primetime.kinds.video import VideoKind, video_builders
 from primetime.kinds.video_models import article_models, default_models
+from primetime.models.adjusted import AdjustedMeanByAge
 from primetime.models.baseline import MeanByAge
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Velocity(VideoKind):
     answer = VideoCount(VelocityTask.target)
     platform = "TRENDING"
     builders = video_builders(age="Age")
-    models = default_models(MeanByAge, ("age",))
+    models = default_models(AdjustedMeanByAge, ("age",))
     article_models = article_models(
         MeanByAge, "age", "posting", "top_channels", "category", "tags", "quarter", "text"
     )

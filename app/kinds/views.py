@@ -6,6 +6,7 @@ from primetime.competition.videos.target import Target
 from primetime.competition.videos.task import VideoTask
 from primetime.kinds.video import VideoKind, video_builders
 from primetime.kinds.video_models import article_models, default_models
+from primetime.models.adjusted import AdjustedChannelMean
 from primetime.models.baseline import ChannelMean
 
 
@@ -24,7 +25,7 @@ class Views(VideoKind):
     platform = "BILIBILI"
     builders = video_builders()
     built_on_request = ("sentences",)
-    models = default_models(ChannelMean)
+    models = default_models(AdjustedChannelMean)
     # The Bilibili write-up tried its keywords, found no gain, and went on without them.
     article_models = article_models(ChannelMean, "posting", "quarter", "category", "tags")
 

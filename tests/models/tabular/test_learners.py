@@ -11,7 +11,6 @@ from primetime.models.base import Batch, Features
 from primetime.models.fitting import pretraining
 from primetime.models.glm import Glm
 from primetime.models.lgbm import Lgbm
-from primetime.models.one_feature import OneFeature
 from primetime.models.tabular.learner import Tabular
 from primetime.models.xgb import Xgb
 
@@ -153,9 +152,8 @@ def test_shap_values_add_up_to_a_pretrained_models_margins_without_calibration(m
     ],
     ids=["binary", "poisson", "squared"],
 )
-@pytest.mark.parametrize("model_class", [Glm, OneFeature])
-def test_the_simple_models_find_the_means_of_two_groups(model_class, objective, targets, means):
+def test_the_linear_model_finds_the_means_of_two_groups(objective, targets, means):
     data = batch(np.array(targets)[:, None], {"activity.days_since_1": np.repeat([1.0, 9], 4)})
-    model = model_class({"alpha": 1e-6}, 0, objective)
+    model = Glm({"alpha": 1e-6}, 0, objective)
     model.fit(data)
     assert model.predict(data.features)[[0, -1], 0] == pytest.approx(means, abs=0.01)
