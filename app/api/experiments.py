@@ -12,7 +12,8 @@ from primetime.features.engine import registry
 from primetime.kinds.base import Kind
 from primetime.models.training import parameters
 from primetime.models.training.config import RunConfig, model_class
-from primetime.models.training.finding import all_runs, named_run
+from primetime.models.training.earlier import config_again, earlier_run
+from primetime.models.training.finding import all_runs, find_run, named_run
 from primetime.models.training.runs import Run
 from primetime.models.training.saved import config_of
 from primetime.reports.comparison import verdict
@@ -58,6 +59,12 @@ class Experiment:
 
         That is `like`, or else the same run without `add` and `drop`, or else the model's default.
         """
+        if earlier := self._earlier(task):
+            progress.say(
+                f"{earlier.name} was made on other data or other folds. Its settings are used, "
+                "but its score cannot be compared."
+            )
+            return None
         if self.like is not None:
             return named_run(task, self.like)
         with progress.muted():
@@ -75,12 +82,31 @@ class Experiment:
             progress.say("There is no run without this change yet, so there will be no verdict.")
         return found
 
+    def kept_name(self, task: Task, config: RunConfig) -> str | None:
+        """Return the name of `like`, if this is the same run again on today's data."""
+        earlier = self._earlier(task)
+        return earlier.name if earlier and earlier.origin.settings == config.settings else None
+
+    def _earlier(self, task: Task) -> Run | None:
+        """Return `like`, if it was made only on other data or other folds."""
+        name = self.like.name if isinstance(self.like, Run) else self.like
+        return earlier_run(task, name) if name and not find_run(task, name) else None
+
+    def _like(self, task: Task, like: str | Run) -> RunConfig:
+        earlier = self._earlier(task)
+        run = earlier or named_run(task, like)
+        if run.origin.kind != "model":
+            raise PrimetimeError(
+                f"{run.name} is not one model's run, so --like cannot start from it."
+            )
+        return config_again(task, run) if earlier else config_of(task, run)
+
     def _before_changes(self, task: Task) -> RunConfig:
         model = None if self.model is None else ideas.model_reference(task, self.model)
         features, params = ideas.feature_sets(task, self.features), self.params or {}
         preset, seeds, refit = self.preset, 1, False
         if self.like is not None:
-            like = _config_to_start_from(task, self.like)
+            like = self._like(task, self.like)
             model, features = plugins.canonical(model or like.model), features or like.features
             seeds, refit = like.seeds, like.refit
             if model == like.model:
@@ -111,10 +137,3 @@ def say_how_it_did(task: Task, run: Run, start: Run | None) -> None:
     start = start or max(earlier, key=lambda other: other.created, default=None)
     if start and start.name != run.name:
         progress.say(verdict(task, start, run))
-
-
-def _config_to_start_from(task: Task, like: str | Run) -> RunConfig:
-    run = named_run(task, like)
-    if run.origin.kind != "model":
-        raise PrimetimeError(f"{run.name} is not one model's run, so --like cannot start from it.")
-    return config_of(task, run)

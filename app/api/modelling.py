@@ -116,7 +116,7 @@ def oof(
     drop : str or list of str, optional
         The names of feature sets to leave out.
     like : str or Run, optional
-        A run whose model, features and parameters to start from.
+        A run whose model, features and parameters to start from. It may be of earlier data.
     params : dict, optional
         Parameters that replace the model's defaults, such as {"max_depth": 3}. XGBoost's,
         LightGBM's and an estimator's own names work too.
@@ -151,6 +151,7 @@ def oof(
     experiment = Experiment(model, preset, features, add, drop, params, like, seeds, refit)
     with experiment.opened(folder, scheduler, debug) as task:
         start = experiment.starting_point(task, config := experiment.config(task))
+        name = experiment.kept_name(task, config) if name is None else name
         run = train(task, config, name, details={"started_from": start and start.name})
         say_how_it_did(task, run, start)
         return run
@@ -202,7 +203,7 @@ def tune(
     drop : str or list of str, optional
         The names of feature sets to leave out.
     like : str or Run, optional
-        A run whose model, features and parameters to start from.
+        A run whose model, features and parameters to start from. It may be of earlier data.
     params : dict, optional
         Parameters to hold fixed.
     name : str, optional

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from primetime.api.folders import Location, opened
 from primetime.api.improving import improve
 from primetime.api.modelling import seconds
+from primetime.api.refreshing import carried_over
 from primetime.api.submitting import destination, submit_best
 from primetime.competition.task import Task
-from primetime.kinds.base import Step, kind_of_task
+from primetime.kinds.base import Kind, Step, kind_of_task
 from primetime.models.training.config import RunConfig
 from primetime.models.training.finding import all_runs
 from primetime.models.training.train import finished, fit_side_by_side, train
 from primetime.reports.leaderboard import score_line
+from primetime.reports.naive import lead_over_naive
 from primetime.runtime import progress
 from primetime.runtime.errors import FatalError, OutOfTimeError, PrimetimeError
 from primetime.submissions.writing import Submission
@@ -27,7 +29,8 @@ def run(
 ) -> Submission:
     """Fit the default models that are not done yet, blend them and write the submission.
 
-    A model that fails is reported and skipped.
+    The naive rule is fitted too, and the submission's lead over it is told. After the log has
+    grown, your earlier runs that did well are fitted again. A model that fails is skipped.
 
     Parameters
     ----------
@@ -59,6 +62,8 @@ def run(
         path = destination(task, out)
         lost = _fit_all(task, began, limit)
         submission = submit_best(task, path, None if limit is None else began + 1.1 * limit, lost)
+        if lead := lead_over_naive(task, submission.run):
+            progress.say(str(lead))
         for warning in kind_of_task(task).warnings(task):
             progress.say(warning)
         for model, reason in lost.items():
@@ -72,12 +77,16 @@ def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
     deadline = None if limit is None else began + limit - min(_blend_seconds(task), limit / 3)
     kind = kind_of_task(task)
     with progress.without_repeats():
-        configs = {step: RunConfig.of(task, step.model) for step in kind.plan_for(task)}
-    pending = {step: r for step, r in configs.items() if not finished(task, r, r.name)}
-    naive = RunConfig.of(task, kind.baseline)
-    if deadline and not all_runs(task):
-        _fit(task, naive, None)
-    lost = {config.name: "The budget left no time for it." for config in pending.values()}
+        planned = {step: RunConfig.of(task, step.model) for step in kind.plan_for(task)}
+        naive = RunConfig.of(task, kind.baseline)
+        own, lost = carried_over(task, [*planned.values(), naive])
+    configs = planned | {_step_of(kind, name, config): config for name, config in own.items()}
+    if deadline:
+        lost[naive.name] = _fit(task, naive.name, naive, None)
+    elif naive not in planned.values():
+        configs[Step(naive.name, 1, 0, 0)] = naive
+    pending = {step: r for step, r in configs.items() if not finished(task, r, step.model)}
+    lost |= {step.model: "The budget left no time for it." for step in pending}
     estimates = {step: _estimate(task, step, config) for step, config in pending.items()}
     if has_time := deadline is None or sum(estimates.values()) < deadline - time.monotonic():
         # The slowest go first, so that no core waits long for the last.
@@ -88,32 +97,38 @@ def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
             raise
         except PrimetimeError:
             has_time = False  # Each model meets the fault again below, and reports it.
-    in_turn = pending.values() if has_time or not deadline else _in_time(task, pending, deadline)
-    for config in in_turn:
-        lost[config.name] = _fit(task, config, deadline)
+    in_turn = list(pending) if has_time or not deadline else _in_time(task, pending, deadline)
+    for step in in_turn:
+        lost[step.model] = _fit(task, step.model, pending[step], deadline)
     if not all_runs(task):
         train(task, naive)
-    if deadline and not any(lost.values()):
-        improve(task, list(configs.values()), deadline)
+    if deadline and not any(lost[step.model] for step in pending):
+        improve(task, list(planned.values()), deadline)
     return {model: reason for model, reason in lost.items() if reason}
 
 
-def _fit(task: Task, config: RunConfig, deadline: float | None) -> str:
+def _step_of(kind: Kind, name: str, config: RunConfig) -> Step:
+    """Return the step that makes a run of this name, at the rough cost of its model in the plan."""
+    _, *costs = next((step for step in kind.plan if step.model == config.model), kind.plan[0])
+    return Step(name, *(config.seeds * cost for cost in costs))
+
+
+def _fit(task: Task, name: str, config: RunConfig, deadline: float | None) -> str:
     """Fit one model, and return why it failed, if it did."""
     try:
-        progress.say(score_line(train(task, config, deadline=deadline)))
+        progress.say(score_line(train(task, config, name, deadline)))
     except OutOfTimeError:
-        progress.say(f"{config.name}: stopped by the budget. The next run goes on with it.")
+        progress.say(f"{name}: stopped by the budget. The next run goes on with it.")
         return "The budget stopped it."
     except FatalError:
         raise
     except PrimetimeError as error:
-        progress.say(f"{error} The run goes on without {config.name}.")
+        progress.say(f"{error} The run goes on without {name}.")
         return str(error)
     return ""
 
 
-def _in_time(task: Task, configs: dict[Step, RunConfig], deadline: float) -> Iterator[RunConfig]:
+def _in_time(task: Task, configs: dict[Step, RunConfig], deadline: float) -> Iterator[Step]:
     """Yield each time the first model that should finish in time, or else the quickest left."""
     estimates = {step: _estimate(task, step, config) for step, config in configs.items()}
     pending, slowness = list(configs), 1.0
@@ -126,7 +141,7 @@ def _in_time(task: Task, configs: dict[Step, RunConfig], deadline: float) -> Ite
         step = next(fitting, min(pending, key=estimates.__getitem__))
         pending.remove(step)
         began = time.monotonic()
-        yield configs[step]
+        yield step
         slowness = max((slowness + (time.monotonic() - began) / estimates[step]) / 2, 0.5)
     if pending:
         progress.say(f"The budget left no time for {', '.join(step.model for step in pending)}.")

@@ -130,12 +130,12 @@ def comparison(task: Task, first: Run, second: Run) -> Comparison:
         gain=task.metric.sign * (pl.col("second") - pl.col("first"))
     )
     told = verdict(task, first, second), _differences(first, second)
-    return Comparison(first, second, *_gain(task, first, second), *told, folds)
+    return Comparison(first, second, *gain_of(task, first, second), *told, folds)
 
 
 def verdict(task: Task, first: Run, second: Run) -> str:
     """Return a sentence on whether the second run is better than the first."""
-    gain, low, high = _gain(task, first, second)
+    gain, low, high = gain_of(task, first, second)
     outcome = "better" if low > 0 else "worse" if high < 0 else "no clear difference"
     return (
         f"{second.name} against {first.name}: {outcome}. {second.metric} {second.score:.4f} "
@@ -159,7 +159,8 @@ def fold_scores(task: Task, run: Run) -> pl.DataFrame:
     return pl.DataFrame(rows, {"fold": int, "rows": int, "score": float}, orient="row")
 
 
-def _gain(task: Task, first: Run, second: Run) -> tuple[float, float, float]:
+def gain_of(task: Task, first: Run, second: Run) -> tuple[float, float, float]:
+    """Return how much better the second run scores, and a paired 95% interval for that."""
     sign = task.metric.sign
     low, high = sorted(sign * end + 0.0 for end in paired_interval(second, first))
     return sign * (second.score - first.score) + 0.0, low, high

@@ -71,8 +71,14 @@ def _is_outdated(run: Run, runs: list[Run]) -> bool:
 
 def count_other_runs(task: Task) -> int:
     """Return how many stored runs were made on other data or other folds."""
+    return len(other_records(task))
+
+
+def other_records(task: Task) -> list[Path]:
+    """Return the record of each stored run that was made on other data or other folds."""
+    homes = homes_of(task)
     everything = home_of(task).absolute().parent.glob(f"*/[!.]*/{RECORD}")
-    return sum(file.parent.parent not in homes_of(task) for file in everything)
+    return sorted(file for file in everything if file.parent.parent not in homes)
 
 
 def with_folds_of(task: Task, name: str | None) -> Task:
@@ -118,6 +124,11 @@ def named_run(task: Task, name: str | Run) -> Run:
                 f"The runs in {run.name} have changed. `primetime ensemble` makes it again."
             )
         return run
+    if checked_name(name) in (file.parent.name for file in other_records(task)):
+        raise PrimetimeError(
+            f"{name} was made on other data or other folds. `primetime run` fits the runs that "
+            "did well again, and `primetime oof --like NAME` any one model's run."
+        )
     error = unknown("run", name, (run.name for run in all_runs(task)))
     raise PrimetimeError(f"{error} `primetime oof` makes one.")
 
