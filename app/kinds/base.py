@@ -4,7 +4,7 @@ Every worker process imports its task's kind, so a kind imports its checks, its 
 simulator only when they are asked for.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +14,7 @@ import polars as pl
 
 from primetime.competition.answers.base import Scored
 from primetime.competition.kind import KindParts
+from primetime.competition.predictions import Predictions
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.task import Data, Task
 from primetime.runtime.errors import PrimetimeError
@@ -21,9 +22,13 @@ from primetime.runtime.errors import PrimetimeError
 if TYPE_CHECKING:
     from primetime.checks.base import Check
     from primetime.competition.detection.layouts import Files, Layout
+    from primetime.models.training.effects import Asked
     from primetime.models.training.runs import Run
     from primetime.reports.html.parts import Section
     from primetime.submissions.schedule import Rules, Schedule
+
+# A function of a task, a run, the rows that are asked about and the run's predictions for them.
+Details = Callable[[Any, "Run", "Asked", Predictions], pl.DataFrame]
 
 
 class Step(NamedTuple):
@@ -124,6 +129,13 @@ class Kind(KindParts):
     def explain(self, task: Any, run: "Run", which: str) -> Any:
         """Return an explanation of the predictions for one id, to print."""
         raise self.lacks("explanation")
+
+    def details(self) -> Details:
+        """Return the function that makes the list for people, with ranks and reasons."""
+        raise PrimetimeError(
+            f"A {self.name} competition has no list with reasons, so leave out --details. "
+            "`primetime explain` gives the reasons for one prediction."
+        )
 
     def write_inference_data(
         self, task: Any, request: Request, needs: Needs, folder: Path

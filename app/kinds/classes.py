@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from primetime.competition.answers import classes
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.one_answer import OneAnswerTask
+from primetime.kinds.base import Details
 from primetime.kinds.one_answer import Binary
 
 if TYPE_CHECKING:
@@ -38,3 +39,8 @@ class Classes(Binary):
         from primetime.reports.explain.answers import explain_class
 
         return explain_class(task, run, task.user_number(which))
+
+    def details(self) -> Details:
+        from primetime.reports.explain.details import class_details
+
+        return class_details

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.features.engine.registry import builders_in
+from primetime.kinds.base import Details
 from primetime.kinds.log import LogKind
 from primetime.runtime import progress
 from primetime.runtime.errors import unknown
@@ -56,3 +57,8 @@ class HorizonKind(LogKind):
         from primetime.reports.explain.answers import explain_answer
 
         return explain_answer(task, run, task.user_number(which))
+
+    def details(self) -> Details:
+        from primetime.reports.explain.details import answer_details
+
+        return answer_details

@@ -15,7 +15,7 @@ from primetime.features.base import Features
 from primetime.features.candidates.builder import TITLE
 from primetime.features.engine.registry import OWN_DATA, builders_in
 from primetime.features.engine.store import FeatureSet
-from primetime.kinds.base import Step
+from primetime.kinds.base import Details, Step
 from primetime.kinds.horizon import HorizonKind
 from primetime.models.cnn import Cnn
 from primetime.models.cnn_lstm import CnnLstm
@@ -94,3 +94,8 @@ class Titles(HorizonKind):
         from primetime.reports.explain.answers import explain_titles
 
         return explain_titles(task, run, task.user_number(which))
+
+    def details(self) -> Details:
+        from primetime.reports.explain.details import title_details
+
+        return title_details

@@ -53,7 +53,7 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
 
     Return None if no run has trees.
     """
-    weights = _weights(task, run)
+    weights = member_weights(task, run)
     whole = sum(map(abs, weights.values()))
     shares = {n: abs(w) / whole for n, w in weights.items() if has_trees(task, named_run(task, n))}
     if not shares:
@@ -96,11 +96,11 @@ def attribute(task: Task, run: Run, sample: Sample, splits: list[str] | None) ->
     )
 
 
-def _weights(task: Task, run: Run) -> dict[str, float]:
+def member_weights(task: Task, run: Run) -> dict[str, float]:
     """Return the weight of each single model's run behind a run, through nested ensembles too."""
     found: dict[str, float] = {} if run.origin.members else {run.name: 1.0}
     for member in run.origin.members:
-        for name, weight in _weights(task, named_run(task, member)).items():
+        for name, weight in member_weights(task, named_run(task, member)).items():
             found[name] = found.get(name, 0) + weight * run.origin.details["weights"][member]
     return found
 

@@ -6,17 +6,20 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from primetime.competition.folds import TEST, Sample
+from primetime.competition.folds import Sample
 from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.titles import TitlesTask
 from primetime.features.glossary import meaning
+from primetime.models.training.effects import Asked
 from primetime.models.training.runs import Run
-from primetime.models.training.shap import Attribution, attribute
-from primetime.reports.explain.reasons import reason_lines
+from primetime.models.training.shap import attribute
+from primetime.reports.explain.details import answer_details, class_details
+from primetime.reports.explain.reasons import explained_members
+from primetime.reports.explain.title_reasons import listed_titles
 from primetime.runtime.progress import count
 
-_WEEKS, _REASONS, _TITLES, _REASONS_A_TITLE = 26, 8, 3, 4
+_WEEKS, _REASONS = 26, 8
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,11 @@ class AnswerExplanation:
     heading : str
         The user's history, and what the run predicts.
     answers : polars.DataFrame
-        The `prediction`. For titles it has a row for each listed `title`, and for classes for
-        each `class`.
+        The `prediction`. For titles it has a row for each listed `title`, with its `name` and
+        `reason`, and for classes for each `class`.
     effects : polars.DataFrame
-        The SHAP value of each feature for each row of `answers`, in the model's margin.
+        The SHAP value of each feature for each row of `answers`, in the model's margin. It is
+        empty if no run has trees.
     reasons : list of str
         The main reasons, in words.
 
@@ -50,80 +54,83 @@ class AnswerExplanation:
     reasons: list[str]
 
     def __str__(self) -> str:
-        return "\n".join([self.heading, "", *self.reasons])
+        # Names are the user's own text, so their control characters must not reach the terminal.
+        lines = ("".join(c if c.isprintable() else " " for c in line) for line in self.reasons)
+        return "\n".join([self.heading, "", *lines])
 
 
 def explain_answer(task: HorizonTask, run: Run, user: int) -> AnswerExplanation:
     """Explain the chance or the number that a run predicts for one user."""
-    sample, predicted, found = _predicted(task, run, user)
-    value = task.table(predicted.ids, predicted.values)[0, task.answer_column]
-    is_chance = task.objective.loss == "binary"
-    shown = f"a chance of {value:.1%} for" if is_chance else f"{value:,.2f} for"
-    heading = f"{_opening(task, run, sample)} {shown} {task.answer_column}."
-    answers = pl.DataFrame({"prediction": [value]})
-    if not found:
-        return AnswerExplanation(heading, answers, pl.DataFrame(), [_no_trees(task)])
-    reasons = [
-        f"What moves it, in {task.objective.margins_are}:",
-        *reason_lines(found, found.effects[:, 0, 0], found.values[:, 0, 0], _REASONS),
-    ]
+    asked, predicted = _predicted(task, run, user)
+    details = answer_details(task, run, asked, predicted, _REASONS)
+    value, is_chance = details[0, "prediction"], task.objective.loss == "binary"
+    shown = f"a chance of {value:.1%}" if is_chance else f"{value:,.2f}"
+    what = (
+        "that they leave"
+        if is_chance and task.spec.target == "churn"
+        else f"for {task.answer_column}"
+    )
     return AnswerExplanation(
-        heading, answers, _effects(found, [0]), [*reasons, "", found.coverage(run)]
+        f"{_opening(task, run, asked.sample)} {shown} {what}.",
+        details.select("prediction"),
+        _effects(task, run, asked, [0]),
+        _lines(task, run, details),
     )
 
 
 def explain_class(task: Any, run: Run, user: int) -> AnswerExplanation:
-    """Explain the chances of one user's classes, and what speaks for the likeliest."""
-    sample, predicted, found = _predicted(task, run, user)
+    """Explain the chances of one user's classes, and what speaks for the predicted one."""
+    asked, predicted = _predicted(task, run, user)
     places = np.argsort(-predicted.values[0], kind="stable")
     names = pl.Series(task.answer.names).gather(places)
     answers = pl.DataFrame({"class": names, "prediction": predicted.values[0, places]})
     listed = (f"  {chance:6.1%}  {name}" for name, chance in answers.head(_REASONS).rows())
-    heading = "\n".join([f"{_opening(task, run, sample)} these chances:", *listed])
-    if not found:
-        return AnswerExplanation(heading, answers, pl.DataFrame(), [_no_trees(task)])
-    effects, values = (each[:, 0, places[0]] for each in (found.effects, found.values))
-    reasons = [
-        f"What moves {names[0]} against the other classes, in log odds:",
-        *reason_lines(found, effects, values, _REASONS),
-        "",
-        found.coverage(run),
-    ]
-    return AnswerExplanation(heading, answers, _effects(found, places.tolist()), reasons)
+    return AnswerExplanation(
+        "\n".join([f"{_opening(task, run, asked.sample)} these chances:", *listed]),
+        answers,
+        _effects(task, run, asked, places.tolist()),
+        _lines(task, run, class_details(task, run, asked, predicted, _REASONS)),
+    )
 
 
 def explain_titles(task: TitlesTask, run: Run, user: int) -> AnswerExplanation:
     """Explain the titles that a run lists for one user."""
-    sample, predicted, found = _predicted(task, run, user)
-    scored = cast(TitleScores, predicted).cells()
-    best = scored.sort("score", descending=True, maintain_order=True).head(task.spec.listed)
-    titles, places = best["title"].cast(pl.String), best["place"].to_numpy()
-    answers = pl.DataFrame({"title": titles, "prediction": best["score"]})
-    listed = (f"{n:4}  {score:6.1%}  {title}" for n, (title, score) in enumerate(answers.rows(), 1))
-    heading = "\n".join(
-        [f"{_opening(task, run, sample)} these titles, if they watch at all:", *listed]
+    asked, predicted = _predicted(task, run, user)
+    scored = cast(TitleScores, predicted)
+    best = listed_titles(task, *asked.history(task), scored)
+    places = best["title"].replace_strict(
+        *scored.cells().select(pl.col("title").cast(str), "place")
     )
-    if not found:
-        return AnswerExplanation(heading, answers, pl.DataFrame(), [_no_trees(task)])
-    apart, reasons = found.effects[:, 0] - found.effects[:, 0].mean(axis=1, keepdims=True), []
-    for title, place in zip(titles[:_TITLES], places, strict=False):
-        reasons += [
-            f"What sets {title} apart from their other candidates, in log odds:",
-            *reason_lines(found, apart[:, place], found.values[:, 0, place], _REASONS_A_TITLE),
-        ]
-    effects = _effects(found, places.tolist())
-    return AnswerExplanation(heading, answers, effects, [*reasons, "", found.coverage(run)])
+    lines = [
+        f"{rank:4}  {score:6.1%}  {title if name == title else f'{name} ({title})'}  - {reason}"
+        for _, rank, title, name, score, reason in best.rows()
+    ]
+    return AnswerExplanation(
+        f"{_opening(task, run, asked.sample)} these titles, if they watch at all:",
+        best.select("title", prediction="score", name="name", reason="reason"),
+        _effects(task, run, asked, places.to_list()),
+        lines,
+    )
 
 
-def _predicted(
-    task: HorizonTask, run: Run, user: int
-) -> tuple[Sample, Predictions, Attribution | None]:
-    """Return the user's sample, predictions and SHAP values: a test user's, or else held out."""
-    output = TEST if user in task.test.rows else task.validations[0]
-    sample = Sample(0 if output == TEST else task.train.period, np.array([user], np.int32))
-    splits = None if output == TEST else [task.split_for(output, user).name]
-    predicted = run.predictions(output).of(task.ids(sample.rows))
-    return sample, predicted, attribute(task, run, sample, splits)
+def _predicted(task: HorizonTask, run: Run, user: int) -> tuple[Asked, Predictions]:
+    """Return the user's row and its predictions: a test user's, or else held out."""
+    asked = Asked.one(task, user)
+    return asked, run.predictions(asked.output(task)).of(task.ids(asked.sample.rows))
+
+
+def _lines(task: HorizonTask, run: Run, details: pl.DataFrame) -> list[str]:
+    if not (shares := explained_members(task, run)):
+        return []
+    found = [f"  {reason}" for reason in details.select("^reason_.*$").row(0) if reason]
+    whose = f"{' and '.join(shares)}: {sum(map(abs, shares.values())):.0%} of the weight of "
+    whose = "" if list(shares) == [run.name] else whose
+    return [
+        f"Why, against other {task.unit}s:",
+        *found,
+        "",
+        f"These reasons follow {whose}{run.name}.",
+    ]
 
 
 def _opening(task: HorizonTask, run: Run, sample: Sample) -> str:
@@ -138,7 +145,9 @@ def _opening(task: HorizonTask, run: Run, sample: Sample) -> str:
     )
 
 
-def _effects(found: Attribution, outputs: list[int]) -> pl.DataFrame:
+def _effects(task: HorizonTask, run: Run, asked: Asked, outputs: list[int]) -> pl.DataFrame:
+    if not (found := attribute(task, run, asked.sample, asked.splits)):
+        return pl.DataFrame()
     columns = {
         "row": np.tile(np.arange(len(outputs)), len(found.names)),
         "feature": np.repeat(found.names, len(outputs)),
@@ -147,7 +156,3 @@ def _effects(found: Attribution, outputs: list[int]) -> pl.DataFrame:
         "effect": found.effects[:, 0, outputs].ravel(),
     }
     return pl.DataFrame(columns)
-
-
-def _no_trees(task: HorizonTask) -> str:
-    return f"No run has trees to give SHAP values. `primetime oof {task.folder} xgb` makes one."

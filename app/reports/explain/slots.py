@@ -8,10 +8,9 @@ import polars as pl
 from primetime.competition.folds import OOF, TEST, Sample
 from primetime.competition.tasks.slots import SlotTask
 from primetime.features.base import Array
-from primetime.features.glossary import meaning
+from primetime.features.glossary import family, meaning
 from primetime.models.training.runs import Run
-from primetime.models.training.shap import attribute
-from primetime.reports.explain.reasons import reason_lines
+from primetime.models.training.shap import Attribution, attribute
 from primetime.runtime.progress import count
 
 _WEEKS, _FOR_THE_WEEK, _FOR_A_SLOT = 16, 6, 4
@@ -98,12 +97,12 @@ def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
     effects, values = found.effects[:, 0], found.values[:, 0]
     reasons = [
         "What moves the whole week, in log odds (+0.7 doubles the odds):",
-        *reason_lines(found, effects.mean(axis=1), _shared(values), _FOR_THE_WEEK),
+        *_reason_lines(found, effects.mean(axis=1), _shared(values), _FOR_THE_WEEK),
     ]
     for slot, words in ((predicted.argmax(), "likeliest"), (predicted.argmin(), "least likely")):
         reasons += [
             f"What sets the {words} slot, {starts[slot]:%a %H:%M}, apart from their others:",
-            *reason_lines(
+            *_reason_lines(
                 found, effects[:, slot] - effects.mean(axis=1), values[:, slot], _FOR_A_SLOT
             ),
         ]
@@ -121,3 +120,25 @@ def explain_user(task: SlotTask, run: Run, user: int) -> Explanation:
 def _shared(values: Array) -> Array:
     """Return a feature's value if it is the same in every slot."""
     return np.where((values == values[:, :1]).all(axis=1), values[:, 0], np.nan)
+
+
+def _reason_lines(found: Attribution, effects: Array, values: Array, most: int) -> list[str]:
+    """Return a line for each of the `most` largest effects, with the feature's value."""
+    by_meaning: dict[str, list[int]] = {}
+    for at, name in enumerate(found.names):
+        by_meaning.setdefault(family(name), []).append(at)
+    lines = []
+    for words, places in sorted(by_meaning.items(), key=lambda i: -abs(effects[i[1]].sum()))[:most]:
+        largest = places[np.abs(effects[places]).argmax()]
+        shown = _shown(values[largest], found.categories.get(found.names[largest]))
+        if effects[places].any():
+            lines.append(f"  {effects[places].sum():+.2f}  {words}{shown}")
+    return lines or ["  nothing"]
+
+
+def _shown(value: float, categories: list[str] | None) -> str:
+    if np.isnan(value):
+        return ""
+    if categories:
+        return f": {categories[int(value)]}"
+    return f": {value:,.0f}" if abs(value) >= 100 else f": {value:.3g}"
