@@ -1,1 +1,1 @@
-"""Explain one prediction."""
+"""Explain one prediction, or a whole list of them."""

@@ -76,7 +76,7 @@ def shown(topic: Topic, values: pl.Series, data: History) -> Fact:
             text = pl.lit(values)
         return Fact(first_of(sentence(before, text, after)))
     is_share, is_date = after.startswith("%"), after == " days ago"
-    values = (values * 100).round() if is_share else values.round() if is_date else values
+    values = _percent(values) if is_share else values.round() if is_date else values
     words = [sentence(before, figure(values), after)]
     if is_date:
         ahead = before.removesuffix("was ") + "is "
@@ -196,7 +196,7 @@ class Facts:
         if name == "item":
             name, value = "the title", title_names(once.side_tables, pl.Series([value]))[0]
         has_it = texts.eq_missing(topic.value).to_numpy()[self._order]
-        share = (100 * self._events.mean(1.0 * has_it)).round()
+        share = _percent(pl.Series(self._events.mean(1.0 * has_it))).to_numpy()
         words = f"{plain(name)} is {value} in ", figure(share), "% of their events"
         return _fact(share, *words)._replace(unit="%")
 
@@ -204,7 +204,8 @@ class Facts:
         """Return the mean days from one of an event's dates to another, once both were known."""
         known, dates = self._time, []
         for name in (topic.column, topic.value):
-            dates.append(values := self._time if name == "time" else self._numbers(name))
+            values = self._time if name == "time" else self._numbers(name)
+            dates.append(self._clock(values))
             if name != "time" and not is_known_ahead(self.data.spec, name):
                 known = np.fmax(known, self._once.known_at(values))
         events = self._rows(self.data.seen_until).stream(self._group, known)
@@ -256,7 +257,8 @@ class Facts:
         return self._once.column("time")[self._order]
 
     def _clock(self, times: Array) -> Array:
-        return to_clocks(pl.Series(times), self.data.calendar.timezone).dt.epoch("us").to_numpy()
+        moments = pl.Series(times, nan_to_null=True).cast(pl.Int64)
+        return to_clocks(moments, self.data.calendar.timezone).dt.epoch("us").to_numpy()
 
     @cached_property
     def _day(self) -> Array:
@@ -294,3 +296,8 @@ class Facts:
 
 def _fact(values: Array, *parts: str | pl.Expr) -> Fact:
     return Fact(first_of(sentence(*parts)), pl.Series(values, nan_to_null=True))
+
+
+def _percent(shares: pl.Series) -> pl.Series:
+    """Return shares in percent, to two digits. Only none is 0, and only all is 100."""
+    return (100 * shares.zip_with(shares >= 1, shares.clip(0, 0.99))).round_sig_figs(2)

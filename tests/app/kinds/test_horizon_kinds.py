@@ -35,7 +35,7 @@ def test_a_kind_is_a_full_citizen(tmp_path, events, kind, chance, method):
     submission = api.submit(folder, run=runs[1].name)
     again = api.predict(folder, folder / "log.csv", run=runs[1].name)
     assert_frame_equal(again, pl.read_csv(submission.path), check_dtypes=False, abs_tol=1e-4)
-    assert "SHAP values of" in str(api.explain(folder, 5, run=runs[1].name))
+    assert not api.explain(folder, 5, run=runs[1].name).effects.is_empty()
     assert [check.findings for check in api.check(folder)] == [[]] * 4
     page = api.report(folder).read_text(encoding="utf-8")
     assert "is strong and weak" in page

@@ -141,7 +141,7 @@ def test_classes_are_a_full_citizen(tmp_path):
     assert api.score(submission.path, TRUTH[60:], metric="accuracy") == 1
     again = api.predict(folder, folder / "log.csv", run="taste")
     assert_frame_equal(again[:30], pl.read_csv(submission.path), check_dtypes=False, abs_tol=1e-4)
-    assert "What moves drama against" in str(api.explain(folder, 5, run=runs[2].name))
+    assert "(points to drama)" in str(api.explain(folder, 5, run=runs[2].name))
     assert not any(check.findings for check in api.check(folder))
     page = api.report(folder).read_text(encoding="utf-8")
     assert "AUC by class" in page
