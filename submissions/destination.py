@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from primetime.competition.reading.finding import SUBMISSION_STEM, matching
+from primetime.competition.reading.finding import SUBMISSION, SUBMISSION_STEM, matching
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.task import HOME, Task
 from primetime.competition.videos.collected import COLLECTED
@@ -23,7 +23,7 @@ def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
         )
 
 
-def check_destination(task: Task, path: Path, suffixes: Sequence[str]) -> None:
+def check_destination(task: Task, path: Path, suffixes: Sequence[str], flag: str = "--out") -> None:
     """Refuse a path that is an input, or that a glob in the spec would make one."""
     check_suffix(path, suffixes)
     real, folder = path.resolve(), task.folder.resolve()
@@ -33,8 +33,16 @@ def check_destination(task: Task, path: Path, suffixes: Sequence[str]) -> None:
         would_match = real.match(wanted) and not real.name.startswith(SUBMISSION_STEM)
         if would_match or (real.exists() and any(map(real.samefile, matching(folder, pattern)))):
             raise PrimetimeError(
-                f'{path} is among the input files ("{pattern}"). Choose another --out.'
+                f'{path} is among the input files ("{pattern}"). Choose another {flag}.'
             )
+
+
+def check_details_path(task: Task, path: Path, flag: str) -> None:
+    """Refuse a path that a list for people must not be written to, before it is worked out."""
+    check_destination(task, path, (".csv", ".parquet"), flag)
+    if path.name.lower() == SUBMISSION:
+        raise PrimetimeError(f"{path} would pass for a submission. Choose another {flag}.")
+    check_replaceable(path)
 
 
 @contextmanager

@@ -25,6 +25,6 @@ def write_table(
         # only if they could call something.
         text, ids = pl.selectors.string(), pl.selectors.by_name(id_column, require_all=False)
         table.with_columns(
-            (text - ids).str.replace(r"^([=@]|[-+].*[^\d.])", "'${1}"),
+            (text - ids).str.replace(r"(?s)^(\s*[=@]|\s*[-+].*[^\d.])", "'${1}"),
             (text & ids).str.replace(r"^(=|[-+@].*[(|!])", "'${1}"),
         ).write_csv(draft, float_precision=digits)

@@ -46,6 +46,8 @@ class Submission:
         The score that Kaggle gave it.
     lost : dict of str to str
         The models that `api.run` had to go without, each with the reason.
+    details : Path or None
+        The list for people that was written beside it.
 
     Examples
     --------
@@ -65,6 +67,7 @@ class Submission:
     uploaded_to: str | None = None
     public_score: float | None = None
     lost: dict[str, str] = field(default_factory=dict)
+    details: Path | None = None
 
     @property
     def score(self) -> float:
@@ -86,9 +89,7 @@ def write_submission(
     `finished` is every run that there was to choose from, and `lost` says why models are missing.
     """
     check_submission_path(task, path)
-    ids, predicted = task.submission_ids, run.predictions(TEST)
-    held_out = run.predictions(task.validations[0])
-    table = task.for_predictions(predicted).submission(ids, predicted.at(ids), held_out)
+    table = submission_table(task, run)
     with output_file(path, is_ours=True) as draft:
         table.write_csv(draft, float_precision=task.digits)
         _check(draft, table, task, run)
@@ -96,8 +97,15 @@ def write_submission(
         remember_list(task, run, table, draft)
         keep_foreign_file(task, path)
     return Submission(
-        path.absolute(), run, len(ids), task.unit, record.absolute(), lost=dict(lost or {})
+        path.absolute(), run, len(table), task.unit, record.absolute(), lost=dict(lost or {})
     )
+
+
+def submission_table(task: Task, run: Run) -> pl.DataFrame:
+    """Return the run's test predictions in the sample's form."""
+    ids, predicted = task.submission_ids, run.predictions(TEST)
+    held_out = run.predictions(task.validations[0])
+    return task.for_predictions(predicted).submission(ids, predicted.at(ids), held_out)
 
 
 def _is_recorded(task: Task, path: Path) -> bool:

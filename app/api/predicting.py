@@ -20,6 +20,7 @@ from primetime.ensembles.choice import best
 from primetime.ensembles.predict import apply, outside_members, runs_behind
 from primetime.features.engine.registry import builder_class, possible
 from primetime.kinds.base import Needs, Request, kind_of_task
+from primetime.models.training.effects import Asked
 from primetime.models.training.finding import (
     all_runs,
     count_other_runs,
@@ -34,7 +35,7 @@ from primetime.reports.explain.videos import VideoExplanation
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.user_code import plugins
-from primetime.submissions.destination import check_destination
+from primetime.submissions.destination import check_destination, check_details_path
 from primetime.submissions.lists import remember_list
 from primetime.submissions.push_times import Quiet
 from primetime.submissions.push_titles import with_titles
@@ -50,6 +51,7 @@ def predict(
     out: Location | None = None,
     cutoff: str | datetime | None = None,
     run: str | Run | None = None,
+    details: bool = False,
     days: str | Sequence[int] = (),
     video: str | None = None,
     **planned: Any,
@@ -71,6 +73,8 @@ def predict(
         With a cutoff alone, the events are the competition's own.
     run : str or Run, optional
         The run to use. By default, the one that `submit` takes.
+    details : bool, default False
+        Whether the table is a list for people: ranked, and with the reasons for each in words.
     days : str or list of int, optional
         For the kind "velocity", the ages in days at which to forecast the views.
     video : str, optional
@@ -96,11 +100,11 @@ def predict(
     given = {name: value for name, value in planned.items() if value is not None}
     with as_files(events=files) as (paths,):
         request = Request(as_paths(paths), cutoff, _ages(days), video, given)
-        return _predicted(folder, request, run_name(run), out)
+        return _predicted(folder, request, run_name(run), out, details)
 
 
 def _predicted(
-    folder: Location, request: Request, run: str | None, out: Location | None
+    folder: Location, request: Request, run: str | None, out: Location | None, details: bool
 ) -> pl.DataFrame:
     given = request.planned
     if bool(request.files or request.cutoff) + bool(given) + bool(request.video) != 1:
@@ -114,6 +118,9 @@ def _predicted(
                 raise PrimetimeError(
                     f"--{next(iter(given)) if value is given else option} is not for {kind.name}."
                 )
+        for_people = kind.details() if details else None
+        if details and out:
+            check_details_path(task, as_path(out), "--out")
         path, chosen = _destination(task, out, request.files), _with_models(task, run)
         wanted = kind.write_inference_data(task, request, _needs(task, chosen), Path(scratch))
         data, _ = kind.read_inference_data(task, Path(scratch))
@@ -123,13 +130,16 @@ def _predicted(
             shown = task.for_predictions(predicted)
             return kind.forecasts(shown, run, data, wanted, predicted.at(wanted))
 
-        table = table_of(chosen)
+        table = given_back = table_of(chosen)
+        if for_people:
+            asked = Asked(folder=str(Path(scratch).resolve()))
+            given_back = for_people(task, chosen, asked, apply(task, chosen, Path(scratch)))
         if path:
-            write_table(table, path, task.id_column, task.digits, path.name == SUBMISSION)
+            write_table(given_back, path, task.id_column, task.digits, path.name == SUBMISSION)
             # Only now are the newer events at hand, from which the naive rule must start too.
             naive = find_run(task, kind.baseline) if task.outcome_keys else None
             remember_list(task, chosen, table, path, data, table_of(naive) if naive else None)
-        return table
+        return given_back
 
 
 def _needs(task: Task, run: Run) -> Needs:

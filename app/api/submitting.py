@@ -7,13 +7,16 @@ from primetime.api.folders import Location, as_path, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.modelling import describe_weights, run_name, say_what_is_left_out
 from primetime.competition.answers.base import Scored
+from primetime.competition.folds import TEST
 from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.spec import SPEC_FILE, read_keys
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
 from primetime.ensembles.crossfit import candidates, combine
 from primetime.kinds import KINDS, kind_named, kind_of
+from primetime.kinds.base import kind_of_task
 from primetime.models.training.config import RunConfig
+from primetime.models.training.effects import Asked
 from primetime.models.training.finding import all_runs, count_other_runs, find_run, named_run
 from primetime.models.training.runs import Run
 from primetime.models.training.saved import stale_reason
@@ -24,8 +27,16 @@ from primetime.runtime.cache import locked
 from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
 from primetime.runtime.user_code import plugins
 from primetime.submissions import kaggle as site
+from primetime.submissions.destination import check_details_path
+from primetime.submissions.lists import remember_list
 from primetime.submissions.records import Recorded, record_public_score
-from primetime.submissions.writing import Submission, check_submission_path, write_submission
+from primetime.submissions.tables import write_table
+from primetime.submissions.writing import (
+    Submission,
+    check_submission_path,
+    submission_table,
+    write_submission,
+)
 
 
 def submit(
@@ -33,6 +44,7 @@ def submit(
     *,
     out: Location | None = None,
     run: str | Run | None = None,
+    details: Location | None = None,
     scheduler: str | None = None,
     kaggle: bool = False,
     competition: str | None = None,
@@ -51,6 +63,9 @@ def submit(
         The file to write. By default, submission.csv in the folder.
     run : str or Run, optional
         The name of a run to submit instead.
+    details : str or path, optional
+        A .csv or .parquet file for the same predictions as a list for people: ranked, and with
+        the reasons for each in words.
     scheduler : str, optional
         The address of a Dask scheduler to do the work on. By default this machine does it.
     kaggle : bool, default False
@@ -78,7 +93,8 @@ def submit(
     name = site.competition_name(as_path(folder), competition) if kaggle else None
     client = site.connect() if kaggle else None
     with opened(folder, scheduler) as task:
-        written = _written(task, destination(task, out), run_name(run))
+        path = destination(task, out)
+        written = _written(task, path, run_name(run), _details_path(task, details, path))
         if name is None:
             return written
         # The recorded copy, since another command may write the file again meanwhile.
@@ -146,16 +162,38 @@ def record(folder: Location, public_score: float, *, file: Location | None = Non
         return record_public_score(task, path, public_score)
 
 
-def _written(task: Task, path: Path, run: str | None) -> Submission:
+def _details_path(task: Task, details: Location | None, submission: Path) -> Path | None:
+    if details is None:
+        return None
+    kind_of_task(task).details()
+    check_details_path(task, path := as_path(details), "--details")
+    if path.resolve() == submission.resolve():
+        raise PrimetimeError(f"{path} is the submission itself. Choose another --details.")
+    return path
+
+
+def _written(task: Task, path: Path, run: str | None, details: Path | None) -> Submission:
     if run is None:
         if not all_runs(task):
             stale = " on this data and these folds" if count_other_runs(task) else ""
             progress.say(f"There is no run{stale} yet, so xgb is fitted first.")
             train(task, RunConfig.of(task, "xgb"))
-        return submit_best(task, path)
+        with locked(task.home / "blend", "the blend"):
+            return _with_details(task, best_run(task), path, details)
     if run in task.kind.models and not find_run(task, run):
         train(task, RunConfig.of(task, run))
-    return write_submission(task, named_run(task, run), all_runs(task), path)
+    return _with_details(task, named_run(task, run), path, details)
+
+
+def _with_details(task: Task, run: Run, path: Path, details: Path | None) -> Submission:
+    if details is None:
+        return write_submission(task, run, all_runs(task), path)
+    # The list comes first, so that a failure leaves no new submission beside an old list.
+    table = kind_of_task(task).details()(task, run, Asked.test_set(task), run.predictions(TEST))
+    written = write_submission(task, run, all_runs(task), path)
+    write_table(table, details, task.id_column, task.digits)
+    remember_list(task, run, submission_table(task, run), details)
+    return replace(written, details=details.absolute())
 
 
 def score(file: Table, answers: Table, *, metric: str | None = None) -> float:

@@ -295,6 +295,10 @@ def submit(
     folder: Folder,
     out: Out = None,
     run: RunName = None,
+    details: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write a list for people: ranked, and with reasons."),
+    ] = None,
     scheduler: Scheduler = None,
     kaggle: Annotated[bool, Option("--kaggle", help="Also upload it to Kaggle.")] = False,
     competition: Annotated[
@@ -310,6 +314,7 @@ def submit(
             folder,
             out=out,
             run=run,
+            details=details,
             scheduler=scheduler,
             kaggle=kaggle,
             competition=competition,
@@ -399,6 +404,8 @@ def _print_run(run: "Run") -> None:
 
 def _print_submission(submission: "Submission") -> None:
     print(f"Wrote {submission.path}: {count(submission.users, submission.unit)}, checked.")
+    if submission.details:
+        print(f"Wrote {submission.details}: the same predictions, ranked and with reasons.")
     _print_run(submission.run)
     if submission.lost:
         print(f"It was made without {', '.join(submission.lost)}. The notes above say why.")

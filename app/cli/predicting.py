@@ -29,6 +29,9 @@ def predict(
         Option(metavar="TIME", help="Predict from then on. Without it, from their end."),
     ] = None,
     run: RunName = None,
+    details: Annotated[
+        bool, Option("--details", help="Write a list for people: ranked, and with reasons.")
+    ] = False,
     days: Annotated[str, Option(metavar="1,3,7", help="For velocity: the ages to forecast.")] = "",
     video: Annotated[
         str | None, Option(metavar="URL", help="A YouTube or Bilibili video, as it is now.")
@@ -60,6 +63,7 @@ def predict(
         out=out,
         cutoff=cutoff,
         run=run,
+        details=details,
         days=days,
         video=video,
         **plan,

@@ -132,6 +132,8 @@ class Facts:
             self._days.count - self._before(lead).where(closes).count
             for lead in (_LATELY, 2 * _LATELY)
         )
+        # Of someone who came only once, their silence says it all.
+        eight = np.where(self._days.count > 1, eight, 0)
         start = "active on ", counted(eight, "day"), " in the last "
         return Fact(
             first_of(
@@ -145,9 +147,10 @@ class Facts:
         return _fact(days, "active on ", counted(days, "day"), self._reach or " in all")
 
     def tenure(self, topic: Topic) -> Fact:
+        days = np.where(self._days.count > 1, self._tenure, np.nan)
         if self.data.spec.history_weeks:
-            return Fact(first_of(sentence("known for at least ", counted(self._tenure, "day"))))
-        return _fact(self._tenure, "first seen ", counted(self._tenure, "day"), " ago")
+            return Fact(first_of(sentence("known for at least ", counted(days, "day"))))
+        return _fact(days, "first seen ", counted(days, "day"), " ago")
 
     def busy(self, topic: Topic) -> Fact:
         events = ratio(self._events.count, self._days.count).round(1)

@@ -116,7 +116,9 @@ def topic_of(feature: str) -> Topic:
             shown = shown.format(*found.groups()) or feature
             words = words.format(*map(plain, found.groups()))
             subject = shown if source == "item_history" else f"{log}.{found[1]}"
-            return Topic(subject, log="" if shown != feature else log, feature=shown, words=words)
+            return Topic(
+                subject, log=log if found.string != feature else "", feature=shown, words=words
+            )
     if source == "past_target":
         return Topic(":lately", "past_target")
     if source in _TASTES:

@@ -32,7 +32,9 @@ def test_a_kind_is_a_full_citizen(tmp_path, events, kind, chance, method):
     sign = -1 if kind == "regression" else 1
     assert all(sign * run.score > sign * chance for run in runs), runs
 
-    submission = api.submit(folder, run=runs[1].name)
+    submission = api.submit(folder, run=runs[1].name, details=tmp_path / "list.parquet")
+    listed = api.predict(folder, folder / "log.csv", run=runs[1].name, details=True)
+    assert_frame_equal(listed, pl.read_parquet(submission.details), check_dtypes=False)
     again = api.predict(folder, folder / "log.csv", run=runs[1].name)
     assert_frame_equal(again, pl.read_csv(submission.path), check_dtypes=False, abs_tol=1e-4)
     assert not api.explain(folder, 5, run=runs[1].name).effects.is_empty()

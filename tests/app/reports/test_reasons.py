@@ -6,13 +6,15 @@ import numpy as np
 import polars as pl
 import pytest
 
+from primetime import api
 from primetime.competition.predictions import TitleScores
 from primetime.kinds import load_task
 from primetime.reports.explain.facts import Facts, shown
 from primetime.reports.explain.reasons import _chosen
 from primetime.reports.explain.title_reasons import listed_titles
 from primetime.reports.explain.topics import topic_of
-from support import write_log
+from primetime.submissions.tables import write_table
+from support import CUTOFF, END, WEEK, random_events, write_log
 
 START, DAY = datetime(2020, 1, 1), timedelta(1)
 USER, TIME = pl.col("user_id"), pl.col("event_time")
@@ -69,7 +71,8 @@ def lately(own, cutoff):
         own.filter(cutoff - n * DAY <= TIME)["event_time"].dt.date().n_unique() for n in (28, 56)
     )
     rest = "4 weeks" if four == eight else f"8 weeks, {four} in the last 4"
-    return f"active on {days(eight)} in the last {rest}" if eight else None
+    is_news = eight and own["event_time"].dt.date().n_unique() > 1
+    return f"active on {days(eight)} in the last {rest}" if is_news else None
 
 
 def paid(own, cutoff):
@@ -113,10 +116,13 @@ def test_a_fact_is_what_the_log_shows_before_the_rows_cutoff(data, feature):
 def test_a_silence_stands_beside_the_users_own_gap(tmp_path):
     ago = pl.Series([25, 22, 19, 19, 9, 1])
     log = pl.DataFrame({"user_id": [1, 1, 1, 1, 2, 2], "event_time": START - ago * DAY})
+    log = pl.concat(log.with_columns(USER + 2 * copy) for copy in range(6))
     task = load_task(
         write_log(tmp_path, log, 'kind = "binary"\ncutoff = 2020-01-01\nhorizon = "1w"')
     )
-    facts = Facts(task.history(task.test))
+    facts = Facts(
+        task.history(task.test).of_rows(task.ids(task.test.rows).is_in(["1", "2"]).to_numpy())
+    )
     silent = facts.silence(topic_of("activity.days_since_1")).if_high
     assert silent.to_list() == ["silent for 19 days, where 3 is usual for them", None]
     assert facts.last_seen.cast(pl.String).to_list() == ["2019-12-13", "2019-12-31"]
@@ -182,3 +188,78 @@ def test_a_titles_reason_is_what_lifts_it_in_that_users_scores(tmp_path):
         ("sleeper", "rising this week: 9 viewers, up from 1"),
     ]
     assert "you watched" not in reasons(0.002)["Dune II"]
+
+
+@pytest.fixture(scope="module")
+def leavers(tmp_path_factory):
+    """Some users stop for good, and user 120 has no event at all."""
+    events = random_events(users=120, weeks=8).filter(
+        TIME < END - (USER % 9 - 4) * WEEK, TIME < END
+    )
+    keys = f'kind = "binary"\ncutoff = {CUTOFF.isoformat()}\nhorizon = "1w"\nsample = "ids.csv"'
+    folder = write_log(tmp_path_factory.mktemp("leavers"), events.select(USER, TIME), keys)
+    pl.DataFrame({"user_id": range(121), "churn": 0}).write_csv(folder / "ids.csv")
+    api.oof(folder, "baseline")
+    api.oof(folder, "linear", features={"visits": pl.len()})
+    return folder
+
+
+@pytest.mark.slow
+def test_the_list_is_the_submission_ranked_and_with_reasons_that_follow_the_run(leavers):
+    written = api.submit(leavers, run="baseline", details=leavers / "list.csv")
+    listed = pl.read_csv(written.details)
+    both = listed.join(pl.read_csv(written.path), "user_id")
+    assert both["prediction"].to_list() == both["churn"].to_list()
+    assert listed["rank"].to_list() == list(range(1, 122))
+    assert listed["prediction"].is_sorted(descending=True)
+    # The baseline knows nothing but the silence.
+    assert listed["reason_2"].is_null().all()
+    assert listed["reason_1"].str.contains("^(silent for|last seen|never seen)").all()
+    assert listed.filter(user_id=120).row(0)[3:5] == (
+        None,
+        "never seen before (more likely to leave)",
+    )
+
+    blend = api.ensemble(leavers, weights={run.name: 1 for run in api.leaderboard(leavers)})
+    listed = pl.read_csv(api.submit(leavers, run=blend, details=leavers / "list.csv").details)
+    assert listed["reason_1"].head(20).str.ends_with("(more likely to leave)").all()
+    assert listed["reason_1"].tail(20).str.ends_with("(more likely to stay)").all()
+    visits = dict(pl.read_csv(leavers / "log.csv")["user_id"].value_counts().rows())
+    mine = listed.unpivot(pl.selectors.starts_with("reason"), index="user_id")
+    mine = mine.select(USER, pl.col("value").str.extract(r"^visits is (\d+)").cast(int))
+    assert mine["value"].count()
+    assert all(visits.get(user, 0) == number for user, number in mine.drop_nulls().rows())
+    user, *_, first, _, _ = listed.row(5)
+    assert first in str(api.explain(leavers, user, run=blend.name))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("log.csv", "among the input files.*--details"),
+        ("submission.csv", "would pass for a submission"),
+        ("out.csv", "is the submission itself"),
+        ("notes.csv", "Primetime did not write it"),
+        ("list.txt", "ends in .csv or .parquet"),
+    ],
+)
+def test_the_list_replaces_nothing_of_the_users(leavers, name, message):
+    (leavers / "notes.csv").write_text("mine")
+    with pytest.raises(api.PrimetimeError, match=message):
+        api.submit(leavers, out=leavers / "out.csv", details=leavers / name)
+    assert not (leavers / "out.csv").exists()
+
+
+def test_a_reason_or_a_name_stays_text_in_a_spreadsheet(tmp_path):
+    texts = ["=1+1 is 3", " @SUM(A1)", "-2\n+cmd", "-2"]
+    write_table(pl.DataFrame({"name": texts}), tmp_path / "list.csv", "user_id")
+    assert pl.read_csv(tmp_path / "list.csv")["name"].to_list() == [f"'{t}" for t in texts[:3]] + [
+        "-2"
+    ]
+
+
+def test_slots_have_no_list_and_say_so_before_any_fit(folder):
+    with pytest.raises(api.PrimetimeError, match="slots competition has no list with reasons"):
+        api.submit(folder, details=folder / "list.csv")
+    assert not api.leaderboard(folder)
