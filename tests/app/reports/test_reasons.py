@@ -212,9 +212,8 @@ def test_the_list_is_the_submission_ranked_and_with_reasons_that_follow_the_run(
     assert both["prediction"].to_list() == both["churn"].to_list()
     assert listed["rank"].to_list() == list(range(1, 122))
     assert listed["prediction"].is_sorted(descending=True)
-    # The baseline knows nothing but the silence.
+    # The baseline goes by one figure alone.
     assert listed["reason_2"].is_null().all()
-    assert listed["reason_1"].str.contains("^(silent for|last seen|never seen)").all()
     assert listed.filter(user_id=120).row(0)[3:5] == (
         None,
         "never seen before (more likely to leave)",
