@@ -47,6 +47,11 @@ class Span:
     def __str__(self) -> str:
         return count(self.number, self.unit)
 
+    @property
+    def definite(self) -> str:
+        """Return the span as in "the 3 months" or "the week"."""
+        return f"the {str(self).removeprefix('1 ')}"
+
     def after(self, start: datetime) -> datetime:
         """Return the end of the span from `start`. A month after 31 March is 30 April."""
         return self._moved(start, self.number)

@@ -272,6 +272,11 @@ class Task(ABC):
         return self
 
     @property
+    def unnarrowed(self) -> Self:
+        """Return the task that scores all rows, if this one scores only those like the test's."""
+        return self
+
+    @property
     def metric_key(self) -> str:
         return self.metric.key
 

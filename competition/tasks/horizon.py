@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from primetime.competition.folds import BACKTEST, TEST, Sample, Split, fold_splits
+from primetime.competition.folds import BACKTEST, TEST, Sample, Split
 from primetime.competition.horizon_spec import HorizonSpec
 from primetime.competition.kind import KindParts
 from primetime.competition.log.outages import IF_REAL
@@ -90,8 +90,7 @@ class HorizonTask(LogTask):
         # A labels file that has no target in the log is all that there is to learn from.
         if self.spec.labels:
             pooled = self._training(0) if self.spec.target and not self.for_tuning else ()
-            also = {} if self.for_tuning else {TEST: self.test}
-            return [replace(s, pooled=pooled) for s in fold_splits(self.train, self.folds, also)]
+            return [replace(split, pooled=pooled) for split in self._fold_splits()]
         fits = {BACKTEST: (self.label_week, {BACKTEST: self.train}), FINAL: (0, {TEST: self.test})}
         splits = []
         for name, (week, predicts) in list(fits.items())[: 1 if self.for_tuning else 2]:
@@ -139,7 +138,7 @@ class HorizonTask(LogTask):
         return table[:, ::-1] if self._record["header"][0][1] == 0 else table
 
     def describe_labels(self) -> list[str]:
-        horizon = f"{self.spec.target} in the {self.spec.ahead}"
+        horizon = f"{self.spec.target} in {self.spec.ahead.definite}"
         if not self.label_week:
             pooled = len(self.splits[0].pooled)
             line = f"Models also learn {horizon} after {count(pooled, 'earlier cutoff')}."
@@ -177,6 +176,9 @@ class HorizonTask(LogTask):
                 f"There are {count(len(self.train.rows), 'user')} to validate on. Expected at "
                 f"least {2 * self.spec.folds}.{self._if_too_few}"
             )
+
+    def _can_train(self, sample: Sample) -> bool:
+        return len(sample.rows) >= 2 * self.spec.folds
 
     def _check_once(self, name: str, check: Callable[[Self], None]) -> None:
         """Make a slow check, unless the cache says that these files and keys have passed it."""

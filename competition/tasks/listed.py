@@ -1,6 +1,6 @@
 """The task whose rows a labels file lists, each with its own id, user, cutoff, item and columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -51,6 +51,8 @@ class ListedTask(OneAnswerTask):
     unit = "row"
     stage = "the training rows"
     searched = "some of the labelled rows"
+
+    follows_sample: bool = field(default=False, kw_only=True)
 
     @classmethod
     def read_sources(
@@ -230,9 +232,6 @@ class ListedTask(OneAnswerTask):
             return None, self.train
         before, last = (self.train.rows[(self.folds == self.folds.max()) == n] for n in (0, 1))
         return Sample(0, before), Sample(0, last)
-
-    def side_scores(self, predicted: Array) -> dict[str, float]:
-        return {}
 
     def check_size(self) -> None:
         users = len(np.unique(self.groups(self.train.rows)))

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache as remembered
 from functools import cached_property, partial
@@ -48,12 +48,13 @@ from primetime.competition.scoring.metrics import AUC, Array, Metric
 from primetime.competition.scoring.objectives import Objective
 from primetime.competition.spec import SPEC_FILE, Spec, read_spec
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, SIDE_TABLES, Task, cache_of
+from primetime.competition.tasks import likeness
 from primetime.competition.tasks.own_folds import read_folds
 from primetime.runtime import machine
 from primetime.runtime.cache import Cache
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
-from primetime.runtime.files import read_record
+from primetime.runtime.files import read_record, write_record
 from primetime.runtime.progress import count
 
 # Pretraining draws on at least the first number of weeks, and more while rows are short.
@@ -62,6 +63,8 @@ _NOT_FOR_READING = (
     *("folds", "folds_file", "seed", "device", "kind", "metric", "higher_is_better"),
     *("known_ahead", "tables", "logs"),
 )
+# With fewer users like the sample's, a score of them alone would be mostly chance.
+_FEWEST_ALIKE = 50
 _FIXED_BYTES, _BYTES_AN_EVENT = 0.3e9, 250
 
 
@@ -82,6 +85,7 @@ class LogTask(Task):
     _record: dict[str, Any]
     label_week: int
     stored_metric: str | None = field(default=None, kw_only=True)
+    follows_sample: bool = field(default=True, kw_only=True)
 
     @classmethod
     def load(cls, kind: KindParts, folder: Path) -> Self:
@@ -156,9 +160,9 @@ class LogTask(Task):
     def validate(self) -> None:
         """Stop if the metric, a table or a key about columns does not fit the data."""
         self.metric, self.table_notes  # noqa: B018
-        if self.spec.active_within and not len(self.test.rows):
+        if (span := self.spec.active_within) and not len(self.test.rows):
             raise PrimetimeError(
-                f"{SPEC_FILE}: no user to predict has an event in the {self.spec.active_within} "
+                f"{SPEC_FILE}: no user to predict has an event in {span.definite} "
                 f"before {self.calendar.cutoff:%Y-%m-%d %H:%M}. Lengthen active_within."
             )
 
@@ -475,9 +479,45 @@ class LogTask(Task):
         return replace(sample, rows=sample.rows[self.history(sample).is_active()])
 
     @cached_property
+    def sample_limits(self) -> list[likeness.Limit]:
+        """Return the limits that the sample's users keep to, and the log's other users do not."""
+        if not (self.spec.sample and self.follows_sample):
+            return []
+
+        def find(out: Path) -> None:
+            users = self.active(self.known(0)).rows
+            if (labelled := self._arrays.get("labelled")) is not None:
+                users = np.intersect1d(users, np.union1d(labelled, self.test.rows))
+            is_sampled = np.isin(users, self.test.rows)
+            data = self.history(Sample(0, users))
+            limits = [] if is_sampled.all() else likeness.limits_of(data, is_sampled)
+            write_record(out / "limits.json", {"limits": list(map(astuple, limits))})
+
+        inputs = {"the files": self._stored.name, "the code": self.code}
+        found = self.cache.entry("the sample's limits", inputs, find, explain=False)
+        return [likeness.Limit(*limit) for limit in read_record(found / "limits.json")["limits"]]
+
+    def like_the_sample(self, users: Sample) -> Sample:
+        """Return those within the sample's limits at their own cutoff, or all if too few are."""
+        if not self.sample_limits:
+            return users
+        inside = likeness.within(self.history(users), self.sample_limits)
+        alike = replace(users, rows=users.rows[inside])
+        return alike if len(alike.rows) >= _FEWEST_ALIKE and self._can_train(alike) else users
+
+    @property
+    def unnarrowed(self) -> Self:
+        return self._for_everyone if self.sample_limits else self
+
+    @cached_property
+    def _for_everyone(self) -> Self:
+        return replace(self, follows_sample=False)
+
+    @cached_property
     def train(self) -> Sample:
         week = self.label_week
-        return self.active(self.known(week) if week else Sample(0, self._arrays["labelled"]))
+        users = self.known(week) if week else Sample(0, self._arrays["labelled"])
+        return self.like_the_sample(self.active(users))
 
     @cached_property
     def test(self) -> Sample:
@@ -487,6 +527,8 @@ class LogTask(Task):
     @cached_property
     def folds(self) -> NDArray[np.int64]:
         """Return the fold of each train user, shared by all models."""
+        if (whole := self.unnarrowed) is not self:
+            return whole.folds[np.isin(whole.train.rows, self.train.rows)]
         if self.spec.folds_file and not self.for_tuning:
             path = find_files(self.folder, [self.spec.folds_file], "folds")[0]
             return read_folds(path, self.spec, self.ids(self.train.rows))
@@ -494,18 +536,25 @@ class LogTask(Task):
 
     @cached_property
     def splits(self) -> list[Split]:
-        if self.for_tuning:
-            return fold_splits(self.train, self.folds, {})
-        splits = fold_splits(self.train, self.folds, {TEST: self.test})
-        if self.label_week and self._can_train(
-            earlier := self.active(self.known(self.week_before(self.label_week)))
+        splits = self._fold_splits()
+        if (
+            not self.for_tuning
+            and self.label_week
+            and self._can_train(
+                earlier := self.active(self.known(self.week_before(self.label_week)))
+            )
         ):
             splits.append(Split(BACKTEST, earlier, {BACKTEST: self.train}))
         return splits
 
+    def _fold_splits(self) -> list[Split]:
+        """Return a split for each fold. Users who are unlike the sample's are learned from too."""
+        whole = self.unnarrowed
+        return fold_splits(whole.train, whole.folds, {} if self.for_tuning else {TEST: self.test})
+
     def blendings(self) -> list[Blending]:
         """Return a fit for each fold, which learns from the others. The test gets their mean."""
-        folds = range(self.folds.max() + 1)
+        folds = range(self.unnarrowed.folds.max() + 1)
         return [Blending(f"fold-{n}", self.folds != n, self.folds == n, True) for n in folds]
 
     def pretraining_samples(self, rows: int) -> list[Sample]:
@@ -577,24 +626,34 @@ class LogTask(Task):
         span = f"up to {when}" if self.spec.events else "of light data"
         return (
             f"{what} in {count(self.weeks, 'week')} {span}; "
-            f"{len(self.train.rows):,} train and {len(self.test.rows):,} test users."
+            f"{len(self.unnarrowed.train.rows):,} train and {len(self.test.rows):,} test users."
         )
 
     def describe(self) -> list[str]:
         lines = [f"{'Simulated data' if self.simulated else 'Data'}: {self.describe_data()}"]
         with suppress(PrimetimeError):  # A command that fits a model stops with it.
             self.check_size()
-            lines += [*self.describe_labels(), *self.describe_users()]
+            lines += [*self.describe_labels(), *self._describe_active(), *self._describe_alike()]
         return [*lines, *self._record["notes"], *self.table_notes]
 
-    def describe_users(self) -> list[str]:
-        """Return a line on who the rows are, unless they are all users."""
+    def _describe_alike(self) -> list[str]:
+        if not self.sample_limits:
+            return []
+        scored, users = len(self.train.rows), len(self.unnarrowed.train.rows)
+        start = f"The sample holds only some users ({'; '.join(map(str, self.sample_limits))})"
+        if scored < users:
+            return [f"{start}, so scores are of those like them: {scored:,} of {users:,}."]
+        if likeness.within(self.history(self.train), self.sample_limits).all():
+            return []
+        return [f"{start}. Too few like them can be scored, so scores are of all users."]
+
+    def _describe_active(self) -> list[str]:
         if not (span := self.spec.active_within):
             return []
         known = self.known(0)
         line = (
-            f"At each cutoff, the rows are the users with an event in the {span} before it: now "
-            f"{len(self.active(known).rows):,} of {len(known.rows):,}."
+            f"At each cutoff, the rows are the users with an event in {span.definite} before it: "
+            f"now {len(self.active(known).rows):,} of {len(known.rows):,}."
         )
         if others := len(self.test.rows) - len(self.active(self.test).rows):
             line += f" The sample has {others:,} others, whom the scores do not speak for."

@@ -11,6 +11,7 @@ from primetime.competition.log.history import History
 from primetime.competition.predictions import Predictions
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.scoring.objectives import Objective
+from primetime.competition.spans import Span
 from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.billing import check_horizon
 from primetime.competition.tasks.horizon import HorizonTask
@@ -57,14 +58,21 @@ class OneAnswerTask(HorizonTask):
         values = self.values(self.train) if self.takes_logs else self.labels
         return self.with_answers(ids, values[:, 0]).with_columns(self.keys(ids))
 
-    def side_scores(self, predicted: Array) -> dict[str, float]:
-        """Score the users who are like the test's too, where the sample leaves out the lapsed."""
-        weeks = np.ceil(np.nanmax(self.silence(self.test), initial=1))
-        recent = self.silence(self.train) <= weeks
-        if recent.mean() > 0.97 or recent.sum() < 20 or not np.ptp(self.labels[recent]):
-            return {}
-        score = self.metric.score(self.labels[recent], predicted[recent])
-        return {f"users seen in {weeks:g} weeks": score}
+    def describe_labels(self) -> list[str]:
+        lines = super().describe_labels()
+        if self.spec.target != "churn" or self.spec.active_within or self.spec.sample:
+            return lines
+        twice = Span(2 * self.spec.ahead.number, self.spec.ahead.unit)
+        if (gone := np.mean(7 * self.silence(self.test) > twice.most_days)) > 0.5:
+            lines.append(
+                f"{gone:.0%} of the users have been silent for over {twice}, so they will top the "
+                "list and flatter the score. To ask about current users only, set active_within = "
+                f'"{twice}" in {SPEC_FILE}.'
+            )
+        return lines
+
+    def _can_train(self, sample: Sample) -> bool:
+        return super()._can_train(sample) and bool(np.ptp(self.targets(sample), axis=0).any())
 
     def check_targets(self) -> None:
         if not np.ptp(self.labels, axis=0).any():

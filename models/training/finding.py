@@ -153,7 +153,7 @@ def compared(task: Task, predicted: Predictions) -> tuple[Task, Array, Array]:
 
 
 def _scored_again(run: Run, task: Task) -> Run:
-    """Return a run that was made under another metric with its scores under today's."""
+    """Return a run of another metric, or of more users, with its scores as they are today."""
     inputs = {"the run": run.digests, "the question": task.fingerprint, "the code": task.code}
     folder = task.cache.entry(
         "scores",
@@ -172,14 +172,15 @@ def home_of(task: Task) -> Path:
 def homes_of(task: Task) -> dict[Path, Task | None]:
     """Return the folders whose runs predict this task's rows and answers, its own first.
 
-    One that was filled under another metric comes with the task as it was then.
+    One that was filled under another metric, or scored on more users, comes with the task as it
+    was then.
     """
     homes: dict[Path, Task | None] = {home_of(task).absolute(): None}
     for home in sorted(home_of(task).absolute().parent.glob("[!.]*")):
         if home not in homes and home not in task.other_runs and (files := records_in(home)):
             task.other_runs[home] = _task_then(task, [read_run(file.parent) for file in files])
     found = {home: then for home, then in task.other_runs.items() if then}
-    homes |= {home: None for home, then in found.items() if then.metric_key == task.metric_key}
+    homes |= {home: None for home, then in found.items() if then is task}
     return homes | {home: then for home, then in found.items() if home not in homes}
 
 
@@ -191,14 +192,16 @@ def _task_then(task: Task, runs: list[Run]) -> Task | None:
         return None
     try:
         key = run.metric_key or run.metric
-        then = task if key == task.metric_key else task.with_metric(run.metric, key)
-        if then.fingerprint == run.fingerprint or then.adopts(run.folder.parent):
-            return then
-        # A logarithm's last digit differs between processors, and the fingerprint with it.
-        is_same = data and then.takes_logs and _scores_the_same(then, run)
+        same = task if key == task.metric_key else task.with_metric(run.metric, key)
+        for then in [same] if same.unnarrowed is same else [same, same.unnarrowed]:
+            if then.fingerprint == run.fingerprint or then.adopts(run.folder.parent):
+                return then
+            # A logarithm's last digit differs between processors, and the fingerprint with it.
+            if data and then.takes_logs and _scores_the_same(then, run):
+                return then
     except (PrimetimeError, pl.exceptions.InvalidOperationError):  # Another kind, or other ids.
-        return None
-    return then if is_same else None
+        pass
+    return None
 
 
 def _scores_the_same(task: Task, run: Run) -> bool:

@@ -75,8 +75,8 @@ class Run:
     task_settings : dict
         The competition's defaults that it was made with, such as how candidate titles are chosen.
     task_now, task_then : Task or None
-        If it was made under another metric: today's competition, and the one of that time. Its
-        scores are then today's.
+        If it was made under another metric, or scored on more users: today's competition, and the
+        one of that time. Its scores are then today's.
 
     Examples
     --------

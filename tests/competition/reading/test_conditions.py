@@ -81,10 +81,8 @@ def test_each_log_is_what_its_own_condition_leaves(tmp_path):
         assert_frame_equal(api.export(whole, what), api.export(part, what))
     task = load_task(whole)
     further = task.history(task.test).logs
-    assert {name: log.log("price")["price"].max() for name, log in further.items()} == {
-        "free": 0,
-        "all": 4,
-    }
+    prices = {name: {*log.log("price")["price"]} for name, log in further.items()}
+    assert prices == {"free": {0}, "all": {0, 1, 2, 3, 4}}
     assert f"Left out {(events['price'] <= 1).sum():,} rows by where" in "".join(task.describe())
     spec = whole / "competition.toml"
     spec.write_text(spec.read_text().replace("price > 1", "price > 2"))

@@ -5,9 +5,16 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
+from primetime import api
+from primetime.competition.predictions import Predictions
 from primetime.competition.spans import Span
+from primetime.competition.tasks.likeness import limits_of
 from primetime.kinds import load_task
+from primetime.models.training.finding import named_run
+from primetime.models.training.runs import Origin
+from primetime.models.training.storing import save_run
 from primetime.runtime.errors import PrimetimeError
 from support import CUTOFF, DAY, END, WEEK, random_events, write_log
 
@@ -85,7 +92,7 @@ def test_each_horizon_is_a_calendar_month_from_its_own_cutoff(tmp_path, events):
     assert lengths == {30 * DAY, 31 * DAY}
     assert task.spec.horizon_end(datetime(2024, 3, 1)) == datetime(2024, 4, 1)
     assert task.spec.horizon_end(datetime(2024, 1, 31, 9)) == datetime(2024, 2, 29, 9)
-    assert "count(*) in the 1 month after" in "".join(task.describe())
+    assert "count(*) in the month after" in "".join(task.describe())
 
 
 @pytest.mark.parametrize(
@@ -94,3 +101,77 @@ def test_each_horizon_is_a_calendar_month_from_its_own_cutoff(tmp_path, events):
 )
 def test_a_span_keeps_its_unit(written, shown, days):
     assert (str(Span.parse(written)), Span.parse(written).most_days) == (shown, days)
+
+
+def sampled(folder, events, users, keys='kind = "binary"\nhorizon = "2w"'):
+    pl.DataFrame({"user_id": users, "churn": 0}).write_csv(folder / "sample.csv")
+    return task_of(folder, events, f'sample = "sample.csv"\n{keys}')
+
+
+def recent(events, cutoff):
+    return seen(events, cutoff - 4 * WEEK, cutoff)
+
+
+def lapsed(events, cutoff):
+    return sorted({*seen(events, 0, cutoff)} - {*seen(events, cutoff - 4 * DAY, cutoff)})
+
+
+def heavy(events, cutoff):
+    counts = events.filter(cutoff > TIME).group_by("user_id").len()
+    return counts.filter(pl.col("len") >= 40)["user_id"].sort().to_list()
+
+
+@pytest.mark.parametrize("rule", [recent, lapsed, heavy])
+def test_the_samples_rule_picks_the_scored_users_at_their_own_cutoff(tmp_path, events, rule):
+    task = sampled(tmp_path, events, rule(events, END))
+    scored, expected = {*users_of(task, task.train)}, {*rule(events, END - 2 * WEEK)}
+    # The sample shows a limit only as far as its users reach.
+    assert len(scored ^ expected) <= 0.03 * len(expected) < len(scored ^ {*rule(events, END)})
+    assert f"scores are of those like them: {len(scored)} of " in "".join(task.describe())
+    assert users_of(task, task.splits[0].train) == seen(events, 0, END - 4 * WEEK)
+
+
+def test_a_few_strays_in_the_sample_do_not_hide_its_rule(tmp_path, events):
+    task = sampled(tmp_path, events, [*recent(events, END), 23])
+    assert [limit.trait for limit in task.sample_limits] == ["days since the last event"]
+
+
+def test_a_random_sample_narrows_nothing(tmp_path, events):
+    task = sampled(tmp_path, events, seen(events, 0, END)[::5])
+    assert users_of(task, task.train) == seen(events, 0, END - 2 * WEEK)
+    data, random = task.history(task.known(0)), np.random.default_rng(0)
+    for share in np.linspace(0.02, 0.98, 50):
+        assert not limits_of(data, random.random(len(data.users)) < share)
+
+
+def test_labelled_users_unlike_the_sample_are_learned_from_but_not_scored(tmp_path, events):
+    labelled = [user for user in seen(events, 0, END) if user // 24 % 2]
+    pl.DataFrame({"user_id": labelled}).with_columns(y=USER % 2).write_csv(tmp_path / "y.csv")
+    users = sorted({*recent(events, END)} - {*labelled})
+    task = sampled(tmp_path, events, users, 'kind = "binary"\nlabels = "y.csv"')
+    assert {*users_of(task, task.train)} <= {*recent(events, END)}
+    assert sorted({user for s in task.splits for user in users_of(task, s.train)}) == labelled
+    for fold, split in enumerate(task.splits):
+        assert not np.isin(task.train.rows[task.folds == fold], split.train.rows).any()
+
+
+@pytest.mark.slow
+def test_runs_that_were_scored_on_everyone_are_scored_again(tmp_path, events):
+    task = sampled(tmp_path, events, recent(events, END))
+    whole = task.unnarrowed
+    backtest = Predictions(whole.ids(whole.train.rows), whole.silence(whole.train)[:, None] / 99)
+    test = Predictions(whole.ids(whole.test.rows), np.zeros((len(whole.test.rows), 1)))
+    origin = Origin("added", {}, {}, [], 0, {})
+    old = save_run(whole, "old", origin, {"backtest": backtest, "test": test})
+    expected = roc_auc_score(task.labels, task.silence(task.train))
+    assert [entry.name for entry in api.leaderboard(tmp_path)] == ["old"]
+    assert named_run(task, "old").score == pytest.approx(expected) != old.score
+
+
+def test_a_churn_list_of_the_long_gone_gets_a_hint(tmp_path, events):
+    keys = 'kind = "binary"\nhorizon = "1w"'
+    few_stay = events.filter((USER % 24 > 7) | (USER < 24))
+    assert 'active_within = "2 weeks"' in "".join(
+        task_of(tmp_path / "a", few_stay, keys).describe()
+    )
+    assert "active_within" not in "".join(task_of(tmp_path / "b", events, keys).describe())
