@@ -1,32 +1,56 @@
 """The naive rule for titles, which any model should beat."""
 
+import re
+from itertools import product
+
 import numpy as np
 
-from primetime.competition.scoring.ranking import best_first
+from primetime.competition.scoring.ranking import ranking_metric
 from primetime.models.base import Array, Batch, Features, Model
 from primetime.runtime.errors import PrimetimeError
 
 
 class RepeatOrPopular(Model):
-    """A baseline that lists what is popular, after the user's own titles if people repeat."""
+    """A baseline that lists the user's own titles if people repeat, then popular unseen ones.
+
+    It tries each memory that the two counts come in, and keeps the best at the training cutoffs.
+    """
 
     features = ("candidates",)
+    # A model that was saved before there was a choice has only `repeats`.
+    own: Array = np.array("candidates.own_30d")
+    popular: Array = np.array("candidates.popularity_7d")
+    seen_last = np.array(False)
 
     def fit(self, data: Batch) -> None:
-        def hits(repeats: bool) -> int:
-            listed = best_first(_scores(data.features, repeats), 12)
-            return int(np.take_along_axis(data.targets, listed, axis=1).sum())
+        if str(self.own) not in data.features.columns:
+            raise PrimetimeError("baseline needs the feature set candidates. Add it.")
+        own, popular = (
+            [
+                name
+                for name in data.features.columns
+                if re.fullmatch(rf"candidates\.{n}_\d+[hd]", name)
+            ]
+            for n in ("own", "popularity")
+        )
+        # The 1 stands for titles that are no candidates, so that every user can be scored.
+        truth, metric = (
+            np.pad(data.targets, ((0, 0), (0, 1)), constant_values=1),
+            ranking_metric("map", 12),
+        )
 
-        self.repeats = np.array(hits(True) > hits(False))
+        def score(rule: tuple[str | None, str]) -> float:
+            self._follow(*rule)
+            return metric.score(truth, self.predict(data.features))
+
+        self._follow(*max(product([None, *own], popular), key=score))
 
     def predict(self, features: Features) -> Array:
-        return _scores(features, bool(self.repeats))
+        own, popular = (np.nan_to_num(features.columns[str(n)]) for n in (self.own, self.popular))
+        others = np.where((own > 0) & self.seen_last, 0, popular / 10)
+        return np.where((own > 0) & self.repeats, 0.1 + 0.8 * own / (own + 3), others)
 
-
-def _scores(features: Features, repeats: bool) -> Array:
-    if "candidates.own_30d" not in features.columns:
-        raise PrimetimeError("baseline needs the feature set candidates. Add it.")
-    own, popular = (
-        np.nan_to_num(features.columns[f"candidates.{n}"]) for n in ("own_30d", "popularity_7d")
-    )
-    return np.asarray(np.where((own > 0) & repeats, 0.1 + 0.8 * own / (own + 3), popular / 10))
+    def _follow(self, own: str | None, popular: str) -> None:
+        """Take up a rule. Without `own`, the user's own titles come last."""
+        self.repeats, self.seen_last = np.array(own is not None), np.array(True)
+        self.own, self.popular = np.array(own or RepeatOrPopular.own), np.array(popular)

@@ -9,6 +9,7 @@ import numpy as np
 
 from primetime.competition.answers.titles import RankedTitles
 from primetime.competition.folds import Sample
+from primetime.competition.log.offer import all_titles
 from primetime.competition.predictions import TitleScores
 from primetime.competition.scoring.metrics import Array
 from primetime.competition.tasks.titles import TitlesTask
@@ -62,7 +63,8 @@ class RankedCandidates(TitlesTask):
     def block_predictions(
         self, block: Any, values: Array, built: Callable[[str], Features]
     ) -> TitleScores:
-        codes, titles = built(_CANDIDATES).columns[TITLE], block.labels("item")
+        codes = built(_CANDIDATES).columns[TITLE]
+        titles = all_titles(block.side_tables, block.labels("item"))
         return TitleScores(block.ids, values, codes=codes, titles=titles).with_values(values)
 
     def adopts(self, home: Path) -> bool:

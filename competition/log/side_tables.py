@@ -10,12 +10,14 @@ import polars as pl
 from primetime.competition.column_names import column_key
 from primetime.competition.reading import cells, frames
 from primetime.competition.reading.finding import find_files
-from primetime.competition.reading.opening import table_name
+from primetime.competition.reading.opening import open_table, table_name
 from primetime.competition.spec import SPEC_FILE, Spec, TableSpec
 from primetime.runtime.cache import Cache
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.progress import count
+
+TITLE_TABLE, AVAILABLE = "title_table", "available"
 
 
 @dataclass(frozen=True)
@@ -74,17 +76,19 @@ class SideTable:
         id_column = spec.columns.user if self.thing == "user" else spec.columns.item
 
         def read(out: Path) -> None:
-            table = frames.read_frame(self.paths, spec, id_column, as_text)
-            table.write_parquet(out / "table.parquet")
+            self._parsed(spec, id_column, as_text).write_parquet(out / "table.parquet")
 
         inputs = {
             "the file": [self.cache.digest_file(path) for path in self.paths],
             SPEC_FILE: spec.model_dump(mode="json", exclude={"seed", "folds"}),
             "the code": self.cache.digest_code(__file__),
         }
-        entry = f"tables/{self.thing} as text" if as_text else f"tables/{self.thing}"
+        entry = f"tables/{type(self).__name__} of {self.thing}s{' as text' if as_text else ''}"
         folder = self.cache.entry(entry, inputs, read, explain=False)
         return pl.read_parquet(folder / "table.parquet", glob=False)
+
+    def _parsed(self, spec: Spec, id_column: str, as_text: bool) -> pl.DataFrame:
+        return frames.read_frame(self.paths, spec, id_column, as_text)
 
     def rows_of(self, ids: pl.Series) -> pl.Series:
         """Return each id's row in the table, or null if it has none."""
@@ -110,33 +114,70 @@ class SideTable:
                 f"{self.name} has only ids. Expected columns about each {self.thing} beside "
                 f"them. Add some, or remove it from [tables] in {SPEC_FILE}."
             )
-        self.column("name")
-        matched = self.rows_of(ids := ids.drop_nulls()).count()
-        if not matched:
-            raise PrimetimeError(
-                f'{self.name}: none of its ids, such as "{self.frame[0, 0]}", is a '
-                f'{self.thing} of the log, such as "{ids[0]}". Check [tables] in {SPEC_FILE}.'
-            )
+        self._check_roles()
+        matched = self._matched(ids := ids.drop_nulls(), "[tables]")
         return (
             f"{self.name}: {count(self.frame.width - 1, 'column')} for {matched:,} of "
             f"{count(len(ids), self.thing)}; {count(len(self.frame) - matched, 'id')} in it "
             f"matched no {self.thing}."
         )
 
+    def _matched(self, ids: pl.Series, key: str) -> int:
+        if not (matched := self.rows_of(ids).count()):
+            raise PrimetimeError(
+                f'{self.name}: none of its ids, such as "{self.frame[0, 0]}", is a '
+                f'{self.thing} of the log, such as "{ids[0]}". Check {key} in {SPEC_FILE}.'
+            )
+        return matched
+
+    def _check_roles(self) -> None:
+        _, released = self.column("name"), self.column("released")
+        if released and not self.frame[released].dtype.is_temporal():
+            texts = self.texts[released].drop_nulls()
+            odd = texts.filter(texts.str.count_matches(r"\d+") < 3).append(texts).first()
+            raise PrimetimeError(
+                f'{self.name}: {released} holds "{odd or ""}". For released under [tables.titles], '
+                "expected dates such as 2024-03-25, or empty cells."
+            )
+
+
+class Available(SideTable):
+    """The file of the titles that may be recommended. Only its ids count, and they may repeat."""
+
+    def _parsed(self, spec: Spec, id_column: str, as_text: bool) -> pl.DataFrame:
+        with open_table(self.paths, [id_column], spec=spec) as table:
+            at = table.require(id_column, "Expected the available titles' ids under that name.")
+            table.check_ending()
+            parts = [cells.as_text(batch["id"]).drop_nulls() for batch in table.batches({"id": at})]
+        if not sum(map(len, parts)):
+            raise PrimetimeError(f"{self.name} lists no title. Fill it, or remove available.")
+        return pl.concat(parts).unique().sort().to_frame(id_column)
+
+    def describe(self, ids: pl.Series) -> str:
+        matched = self._matched(ids := ids.drop_nulls(), AVAILABLE)
+        return (
+            f"{self.name}: {count(len(self.frame), 'title')} may be recommended, among them "
+            f"{matched:,} of the log's {len(ids):,}. That is today's offer, so earlier cutoffs and "
+            "the backtest go without it."
+        )
+
 
 def title_names(tables: Mapping[str, SideTable], titles: pl.Series) -> pl.Series:
     """Return the name to show for each title: that in the table of titles, or else its id."""
     ids = titles.cast(pl.String).alias("name")
-    return tables["title_table"].names(ids).fill_null(ids) if "title_table" in tables else ids
+    return tables[TITLE_TABLE].names(ids).fill_null(ids) if TITLE_TABLE in tables else ids
 
 
 def side_tables(folder: Path, spec: Spec, cache: Cache) -> dict[str, SideTable]:
-    """Return the spec's side tables, by the name of the feature set that each one feeds."""
-    tables = {}
+    """Return the spec's side tables, by the name of the feature set or the key that each is for."""
+    tables: dict[str, SideTable] = {}
     for thing, keys in (("user", spec.tables.users), ("title", spec.tables.titles)):
         if keys:
             folders = [folder / name for name in keys.files if (folder / name).is_dir()]
             names = [name for name in keys.files if folder / name not in folders]
             paths = (*folders, *find_files(folder, names, f"{thing}s under [tables]"))
             tables[f"{thing}_table"] = SideTable(thing, paths, keys, spec, cache)
+    if files := getattr(spec, AVAILABLE, ()):
+        paths = tuple(find_files(folder, files, AVAILABLE))
+        tables[AVAILABLE] = Available("title", paths, TableSpec(files=files), spec, cache)
     return tables

@@ -16,7 +16,10 @@ import polars as pl
 
 from primetime.competition.candidate_settings import CandidateSettings
 from primetime.competition.folds import Sample
+from primetime.competition.kind import KindParts
+from primetime.competition.log.audiences import audiences
 from primetime.competition.log.history import History
+from primetime.competition.log.offer import all_titles, is_available
 from primetime.competition.log.side_tables import title_names
 from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.reading import cells
@@ -32,6 +35,11 @@ from primetime.competition.titles_spec import TitlesSpec
 from primetime.runtime.errors import PrimetimeError
 
 RECALL = "candidates' recall"
+COVERAGE, NEW_SHARE = "coverage", "new titles"
+# A title is new unless somebody had watched it this many days before the cutoff.
+NEW_DAYS = 28
+# People hardly ever repeat if they came back to less than this share of the titles they watched.
+_HARDLY_EVER = 0.02
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,14 @@ class TitlesTask(HorizonTask):
     spec: TitlesSpec
     shown: TitleScores | None = field(default=None, compare=False)
 
+    @classmethod
+    def load(cls, kind: KindParts, folder: Path) -> Self:
+        task = super().load(kind, folder)
+        if "item" not in task.has:
+            return task
+        viewers, repeaters = task._audiences.select("viewers", "repeaters").sum().row(0)
+        return replace(task, spec=task.spec.for_log(repeaters >= _HARDLY_EVER * viewers))
+
     @abstractmethod
     def candidates(self, sample: Sample) -> Array:
         """Return the (users, outputs) codes of each user's candidates. 0 fills an empty place."""
@@ -58,6 +74,21 @@ class TitlesTask(HorizonTask):
     @property
     def true_answers(self) -> Array:
         return np.column_stack(self._watched(self.train)).astype(np.int64)
+
+    @property
+    def fingerprint_parts(self) -> list[Any]:
+        # Lists that were made without this rule would break it, alone or in a blend.
+        rule = self.spec.exclude_seen
+        return super().fingerprint_parts + ([] if rule is None else [{"exclude_seen": rule}])
+
+    def describe_labels(self) -> list[str]:
+        lines = super().describe_labels()
+        if self.spec.exclude_seen is None and self.spec.excludes_seen:
+            lines.append(
+                "People hardly ever come back to a title here, so nobody is recommended one that "
+                f"they have seen. To allow it, set exclude_seen = false in {SPEC_FILE}."
+            )
+        return lines
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -96,25 +127,44 @@ class TitlesTask(HorizonTask):
     def side_scores(self, predicted: Array) -> dict[str, float]:
         truth = self.truth(self.train)
         truth = truth[truth.any(axis=1)]
-        return {RECALL: float(np.mean(1 - truth[:, -1] / truth.sum(axis=1)))}
+        shown = self.shown or self.predictions(self.train, predicted)
+        listed = self._lists(shown.of(self.ids(self.train.rows)).codes, predicted)
+        listed = shown.titles.gather(listed[listed > 0])
+        watched = self._audiences["title"]
+        old = watched.filter(self._audiences["age"] > NEW_DAYS)
+        return {
+            RECALL: float(np.mean(1 - truth[:, -1] / truth.sum(axis=1))),
+            COVERAGE: listed.n_unique() / max(pl.concat([watched, listed]).n_unique(), 1),
+            NEW_SHARE: (~listed.is_in(old.implode())).sum() / max(len(listed), 1),
+        }
 
     def predictions(self, sample: Sample, values: Array) -> TitleScores:
-        codes, titles = self.candidates(sample), self.store.labels("item")
+        codes, titles = self.candidates(sample), self._offered
         found = TitleScores(self.ids(sample.rows), values, codes=codes, titles=titles)
         return found.with_values(values)
 
     def for_predictions(self, predicted: Predictions) -> Self:
         return replace(self, shown=cast(TitleScores, predicted))
 
+    def still_available(self, scores: TitleScores) -> TitleScores:
+        """Return the scores without the titles that `available` has lost since they were made."""
+        kept = is_available(self.store.tables, scores.titles).to_numpy()
+        if kept.all():
+            return scores
+        return replace(scores, codes=scores.codes * kept.take(scores.codes)).with_values(
+            scores.values
+        )
+
     def table(self, ids: pl.Series, values: Array) -> pl.DataFrame:
         assert self.shown, "Scores mean nothing without their titles: use `for_predictions`."
-        candidates, titles = self.shown.of(ids).codes, self.shown.titles
-        order = best_first(np.where(candidates > 0, values, -np.inf), self.spec.listed)
-        codes, place = np.unique(np.take_along_axis(candidates, order, 1), return_inverse=True)
+        shown = self.shown if self._is_of_backtest(ids) else self.still_available(self.shown)
+        candidates, titles = shown.of(ids).codes, shown.titles
+        listed = self._lists(candidates, values)
+        codes, place = np.unique(listed, return_inverse=True)
         words = pl.Series(
             [joined_titles([t]) if t else None for t in titles.gather(codes)], dtype=pl.String
         )
-        lists = words.gather(place.ravel()).reshape(order.shape).arr.to_list()
+        lists = words.gather(place.ravel()).reshape(listed.shape).arr.to_list()
         return self.with_answers(ids, lists.list.join(" ", ignore_nulls=True))
 
     def names(self, titles: pl.Series) -> pl.Series:
@@ -136,7 +186,13 @@ class TitlesTask(HorizonTask):
         grid = read_answers(path, spec=self.spec)
         texts = pl.Series(grid.values[:, 0], dtype=pl.String).gather(positions(ids, grid, whose))
         score = 1 / (pl.int_range(pl.len()).over("row") + 2)
-        listed = _listed(texts, self._titles, grid.name)
+        listed = _listed(
+            texts, pl.concat([self._titles, self._offered]).unique(maintain_order=True), grid.name
+        )
+        if self.spec.excludes_seen:
+            seen = self._seen(self.train if "train" in whose else self.test)
+            seen = seen.join(ids.to_frame("id").with_columns(row=pl.int_range(pl.len())), "id")
+            listed = listed.join(seen, ["row", "title"], "anti", maintain_order="left")
         return TitleScores.from_cells(ids, listed.with_columns(score=score))
 
     def check(self) -> None:
@@ -162,10 +218,50 @@ class TitlesTask(HorizonTask):
         labelled = self._labelled["title"].unique().sort()
         return pl.concat([known, labelled.filter(~labelled.is_in(known[1:].implode()))])
 
+    @cached_property
+    def _offered(self) -> pl.Series:
+        """Return the title of each code that `candidates` gives."""
+        return all_titles(self.store.tables, self.store.labels("item"))
+
+    @cached_property
+    def _audiences(self) -> pl.DataFrame:
+        """Return what `audiences` gives at the cutoff of the train rows."""
+
+        def build(out: Path) -> None:
+            audiences(self.history(self.everyone(self.label_week))).write_parquet(
+                out / "titles.parquet"
+            )
+
+        inputs = {"the data": self.data_key, "the code": self.code}
+        folder = self.cache.entry(f"audiences/week{self.label_week}", inputs, build, explain=False)
+        return pl.read_parquet(folder / "titles.parquet", glob=False)
+
+    def _seen(self, sample: Sample) -> pl.DataFrame:
+        """Return the `id` and `title` of all that the sample's users watched before its cutoff."""
+        return pl.concat(
+            pl.DataFrame(
+                {
+                    "id": self.ids(block.users[block.titles.row]),
+                    "title": block.text("item", block.titles.item),
+                }
+            )
+            for block in self.history(sample).blocks()
+        )
+
+    def _is_of_backtest(self, ids: pl.Series) -> bool:
+        """Return whether these are the backtest's users, and cannot be the test set's."""
+        train, test = self.ids(self.train.rows), self.ids(self.test.rows)
+        return bool(self.label_week) and ids.equals(train) and not ids.equals(test)
+
+    def _lists(self, candidates: Array, values: Array) -> Array:
+        """Return the (users, listed) codes of each user's best candidates, and then 0."""
+        order = best_first(np.where(candidates > 0, values, -np.inf), self.spec.listed)
+        return np.take_along_axis(candidates, order, 1)
+
     def _codes(self, sample: Sample) -> Array:
         """Return the candidates' codes in `_titles`. Any other title gets 0."""
         if not self.shown:
-            return self.candidates(sample)
+            return self._coded(self._offered).take(self.candidates(sample))
         return self._coded(self.shown.titles).take(self.shown.of(self.ids(sample.rows)).codes)
 
     def _coded(self, titles: pl.Series) -> Array:

@@ -1,6 +1,7 @@
 """What a source of candidates is, and what it is given."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from primetime.features.base import State
+from primetime.features.base import Array, State
 from primetime.features.candidates.viewing import TASTE
-from primetime.features.rates import user_sums
+from primetime.features.rates import user_counts, user_sums
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,15 @@ class Audience:
 
     A `row` is a user's number in the block, and a `title` a row of `titles`, which has each
     title's own features. `own` has each `row` and `title` that was watched. `state` has the tables
-    that were learned from all users.
+    that were learned from all users. The `barred` titles may be recommended to nobody.
     """
 
     users: int
     own: pl.DataFrame
     titles: pl.DataFrame
     state: State
+    exclude_seen: bool = False
+    barred: Sequence[int] = ()
 
     @property
     def empty(self) -> int:
@@ -43,11 +46,30 @@ class Audience:
         return csr_array((weight[liked], (row[liked], title[liked])), (self.users, self.empty + 1))
 
     def top_titles(self, score: str, most: int) -> pl.DataFrame:
-        """Propose the same titles to every user: those with the highest `score`."""
-        titles = self.titles.select(score, title=pl.int_range(pl.len(), dtype=pl.Int32))
-        top = titles.sort(score, descending=True, maintain_order=True).head(most)
+        """Propose the titles with the highest `score`, so many that `most` of them are allowed."""
+        top = self.best_titles(pl.col(score))
+        seen = user_counts(self.own["row"].to_numpy(), self.users) if self.exclude_seen else 0
         rows = pl.DataFrame({"row": np.arange(self.users, dtype=np.int32)})
-        return rows.join(top.select("title").with_row_index("rank"), how="cross")
+        ranks = pl.int_ranges(pl.lit(np.minimum(most + seen, len(top))), dtype=pl.Int32)
+        pairs = rows.with_columns(rank=ranks).explode("rank").drop_nulls()
+        return pairs.with_columns(title=top.gather(pairs["rank"]))
+
+    def best_titles(self, score: pl.Expr) -> pl.Series:
+        """Return the titles that have a `score` and are not barred, the highest first."""
+        titles = self.titles.select(score=score, title=pl.int_range(pl.len(), dtype=pl.Int32))
+        kept = titles.drop_nulls().filter(~pl.col("title").is_in(self.barred))
+        return kept.sort("score", descending=True, maintain_order=True)["title"]
+
+    def allowed(self, proposal: pl.DataFrame) -> pl.DataFrame:
+        """Return a proposal without what must not be recommended. Later titles move up."""
+        kept = proposal.cast(pl.Int32).filter(~pl.col("title").is_in(self.barred))
+        if self.exclude_seen:
+            kept = kept.join(
+                self.own.select("row", "title").cast(pl.Int32), ["row", "title"], "anti"
+            )
+        if len(kept) == len(proposal):
+            return proposal
+        return kept.with_columns(pl.col("rank").rank("ordinal").over("row") - 1)
 
 
 @dataclass(frozen=True)
@@ -63,3 +85,11 @@ class Source(ABC):
     def quota(self, usual: float) -> float:
         """Return how many titles it gives in each round of the merge."""
         return usual
+
+
+def cells(matrix: Any, chosen: Array) -> Array:
+    """Return the values of a sparse (users, titles) matrix at each user's chosen titles."""
+    if not chosen.size:
+        return np.zeros(chosen.shape)
+    rows = np.repeat(np.arange(len(chosen)), chosen.shape[1])
+    return np.asarray(matrix[rows, chosen.ravel()]).reshape(chosen.shape)

@@ -8,13 +8,16 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.candidate_settings import CandidateSettings
+from primetime.competition.log.offer import all_titles
 from primetime.competition.scoring.objectives import CANDIDATE
 from primetime.features.base import NOT_A_FEATURE, Array, Builder, Features, History, State
-from primetime.features.candidates.base import Audience, Source
-from primetime.features.candidates.catalogue import learn_catalogue, title_features
+from primetime.features.candidates.attributes import learn_attributes, matches
+from primetime.features.candidates.base import Audience, Source, cells
+from primetime.features.candidates.catalogue import learn_catalogue, title_features, with_offer
 from primetime.features.candidates.coviewed import CoViewed
 from primetime.features.candidates.merge import merged
 from primetime.features.candidates.near import Near
+from primetime.features.candidates.new import New
 from primetime.features.candidates.own import Own
 from primetime.features.candidates.popular import Popular
 from primetime.features.candidates.rising import Rising
@@ -30,6 +33,7 @@ _SOURCES: dict[str, type[Source]] = {
     "coviewed": CoViewed,
     "near": Near,
     "rising": Rising,
+    "new": New,
 }
 
 
@@ -43,19 +47,25 @@ class Candidates(Builder):
     always_drifts = ("",)
 
     def fit(self, data: History, cutoff: datetime) -> State:
-        return learn_catalogue(data, self.seed)
+        state = dict(learn_catalogue(data, self.seed))
+        state["titles"] = with_offer(state["titles"], data)
+        if settings_of(data).more_features:
+            state |= learn_attributes(data, state["titles"])
+        return state
 
     def transform(self, state: State, data: History, cutoff: datetime) -> Features:
         users, title_of = len(data.users), data.places("item", state["titles"]["item"])
         own = own_titles(data, _INTEREST)
         own = own.with_columns(title=title_of.take(own["item"])).filter(pl.col("title") >= 0)
-        audience = Audience(users, own.drop("item"), title_features(state["titles"]), state)
+        settings, barred = settings_of(data), state["titles"]["barred"].arg_true().to_list()
+        titles = title_features(state["titles"]).hstack(list(state.get("attributes", ())))
+        audience = Audience(users, own.drop("item"), titles, state, settings.exclude_seen, barred)
         sources = sources_for(audience)
-        chosen = choose(audience, sources, settings_of(data))
+        chosen = choose(audience, sources, settings)
 
         row, repeated = own["row"].to_numpy(), (own["own_days"] > 1).to_numpy()
         columns = _columns_at(audience.titles, chosen) | _own_columns(audience, chosen)
-        columns["coviewing"] = _cells(sources["coviewed"].chances, chosen).astype(np.float32)
+        columns["coviewing"] = cells(sources["coviewed"].chances, chosen).astype(np.float32)
         columns |= {
             "coviewing_lift": ratio(columns["coviewing"], columns["popularity_7d"]),
             "nearness": sources["near"].nearness(chosen),
@@ -63,8 +73,12 @@ class Candidates(Builder):
             "own_titles": user_counts(row, users),
             "own_repeats": ratio(user_sums(row, 1.0 * repeated, users), user_counts(row, users)),
         }
-        codes = np.zeros(audience.empty + 1, np.int32)
-        codes[title_of[title_of >= 0]] = np.flatnonzero(title_of >= 0)
+        columns |= matches(audience, chosen)
+        known = all_titles(data.side_tables, data.labels("item"))
+        codes = state["titles"]["item"].replace_strict(
+            known, range(len(known)), return_dtype=pl.Int32
+        )
+        codes = np.append(codes, np.int32(0))
         return Features(data.users, {TITLE: codes.take(chosen), **columns})
 
 
@@ -76,7 +90,7 @@ def sources_for(audience: Audience) -> dict[str, Any]:
 def choose(audience: Audience, sources: Mapping[str, Source], settings: CandidateSettings) -> Array:
     """Return the (users, candidates) titles. `audience.empty` fills a list that is too short."""
     proposals = [
-        (sources[name].propose(settings.count), sources[name].quota(quota))
+        (audience.allowed(sources[name].propose(settings.count)), sources[name].quota(quota))
         for name, quota in settings.quotas.items()
     ]
     # By then the popular titles alone have filled every list.
@@ -93,15 +107,9 @@ def _own_columns(audience: Audience, chosen: Array) -> dict[str, Array]:
 
     own, shape = audience.own, (audience.users, audience.empty + 1)
     numbers = csr_array((np.arange(1, len(own) + 1), (own["row"], own["title"])), shape)
-    return _columns_at(own.drop("row", "title"), _cells(numbers, chosen) - 1)
+    return _columns_at(own.drop("row", "title"), cells(numbers, chosen) - 1)
 
 
 def _columns_at(table: pl.DataFrame, rows: Array) -> dict[str, Array]:
     """Return each column's values in these rows. A row just outside the table gives NaN."""
     return {c.name: np.append(c, np.nan).astype(np.float32).take(rows) for c in table}
-
-
-def _cells(matrix: Any, chosen: Array) -> Array:
-    """Return the values of a sparse (users, titles) matrix at each user's chosen titles."""
-    rows = np.repeat(np.arange(len(chosen)), chosen.shape[1])
-    return np.asarray(matrix[rows, chosen.ravel()]).reshape(chosen.shape)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from primetime.competition.log.offer import all_titles, is_available, releases
 from primetime.features.base import Array, History, State
-from primetime.features.candidates.viewing import TASTE, own_titles
+from primetime.features.candidates.viewing import TASTE, own_titles, spec_of
 from primetime.features.deepwalk import DeepWalk
 from primetime.features.graph import coviewing
 
@@ -46,6 +47,24 @@ def learn_catalogue(data: History, seed: int, with_neighbours: bool = True) -> S
         return {"titles": titles}
     title = (seen.cumsum() - 1).take(np.concatenate(favourites))
     return {"titles": titles, **_neighbours(titles, np.concatenate(users), title, seed)}
+
+
+def with_offer(titles: pl.DataFrame, data: History) -> pl.DataFrame:
+    """Add the titles that have no event but are out before the horizon ends, and `barred`.
+
+    A title is barred if it is released later, or is not available. What is available today was not
+    known at an earlier cutoff, so it bars nothing there.
+    """
+    tables, end = data.side_tables, spec_of(data).horizon_end(data.cutoff)
+    known = all_titles(tables, data.labels("item"))[1:]
+    unwatched = known.filter(
+        (releases(tables, known) < end) & ~known.is_in(titles["item"].implode())
+    )
+    titles = pl.concat([titles, unwatched.to_frame("item")], how="diagonal").fill_null(0)
+    barred = (releases(tables, titles["item"]) >= end).fill_null(False)
+    if data.week >= 0:
+        barred |= ~is_available(tables, titles["item"])
+    return titles.with_columns(barred=barred)
 
 
 def title_features(titles: pl.DataFrame) -> pl.DataFrame:

@@ -72,4 +72,9 @@ def _days_ago(data: History) -> Array:
 
 def settings_of(data: History) -> CandidateSettings:
     """Return how the candidates of this history's competition are chosen."""
-    return cast(TitlesSpec, data.spec).candidates
+    return spec_of(data).candidates
+
+
+def spec_of(data: History) -> TitlesSpec:
+    """Return the keys of this history's competition."""
+    return cast(TitlesSpec, data.spec)
