@@ -104,6 +104,20 @@ _PATTERNS = {
     r"candidates\.days_since_(last|first)": "days since they {} watched it",
     r"candidates\.wait_over_gap": "days since they watched it, in their usual gaps",
     r"candidates\.popularity_(\d+)d": "its popularity, against the top title's ({}-day memory)",
+    r"candidates\.popularity_(\d+)h": "its popularity, against the top title's ({}-hour memory)",
+    r"candidates\.ease(?:_lift)?": "how much their titles lead to it, by EASE",
+    r"candidates\.ease_latest": "how much their latest titles lead to it, by EASE",
+    r"candidates\.user_heavy": "how many titles they have watched (log)",
+    r"candidates\.user_mainstream": "how popular their titles are (log)",
+    r"candidates\.user_late": "how old their titles were when they watched them (log)",
+    r"candidates\.audience_heavy": "how much more its viewers watch than they do",
+    r"candidates\.audience_mainstream": "how much more its viewers keep to hits than they do",
+    r"candidates\.audience_late": "how much later its viewers come to titles than they do",
+    r"candidates\.days_since_release": "days since its release",
+    r"candidates\.match_(.+)": "share of their titles that are like it in {}",
+    r"candidates\.title_(.+)_popularity": "how popular titles with its {} are",
+    r"candidates\.title_(.+)_days_ago": "days since its {}",
+    r"candidates\.title_(.+)": "its {}",
     r"candidates\.(?:trend|slow_trend|rise)": "how fast it is rising",
     r"candidates\.reach": "its viewers in all, against the top title's",
     r"candidates\.age": "days since it was first watched",
@@ -153,4 +167,4 @@ def meaning(column: str) -> str:
 
 def family(column: str) -> str:
     """Return the description shared by features that differ only in half-life or smoothing."""
-    return re.sub(r" \((\d+-(?:week|day) memory|give or take \d h)\)$", "", meaning(column))
+    return re.sub(r" \((\d+-(?:week|day|hour) memory|give or take \d h)\)$", "", meaning(column))

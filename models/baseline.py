@@ -1,6 +1,5 @@
 """The simplest rule for each kind of video competition, which any model should beat."""
 
-
 import numpy as np
 
 from primetime.competition.videos.tables import by_age

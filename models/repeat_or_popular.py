@@ -23,7 +23,7 @@ class RepeatOrPopular(Model):
     seen_last = np.array(False)
 
     def fit(self, data: Batch) -> None:
-        if str(self.own) not in data.features.columns:
+        if str(self.popular) not in data.features.columns:
             raise PrimetimeError("baseline needs the feature set candidates. Add it.")
         own, popular = (
             [
@@ -46,7 +46,9 @@ class RepeatOrPopular(Model):
         self._follow(*max(product([None, *own], popular), key=score))
 
     def predict(self, features: Features) -> Array:
-        own, popular = (np.nan_to_num(features.columns[str(n)]) for n in (self.own, self.popular))
+        # With `exclude_seen` no candidate is the user's own, and there is no such column.
+        own = np.nan_to_num(features.columns.get(str(self.own), 0))
+        popular = np.nan_to_num(features.columns[str(self.popular)])
         others = np.where((own > 0) & self.seen_last, 0, popular / 10)
         return np.where((own > 0) & self.repeats, 0.1 + 0.8 * own / (own + 3), others)
 

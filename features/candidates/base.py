@@ -13,6 +13,9 @@ from primetime.features.base import Array, State
 from primetime.features.candidates.viewing import TASTE
 from primetime.features.rates import user_counts, user_sums
 
+# So few users at once keep the dense products small.
+_USERS_AT_ONCE = 1000
+
 
 @dataclass(frozen=True)
 class Audience:
@@ -34,6 +37,11 @@ class Audience:
     def empty(self) -> int:
         """Return the number that fills a place without a title."""
         return len(self.titles)
+
+    @cached_property
+    def favourites(self) -> pl.DataFrame:
+        """Return the rows of `own` that stand for each user's taste."""
+        return self.own.filter(pl.col("own_rank") < TASTE)
 
     @cached_property
     def taste(self) -> Any:
@@ -85,6 +93,11 @@ class Source(ABC):
     def quota(self, usual: float) -> float:
         """Return how many titles it gives in each round of the merge."""
         return usual
+
+
+def in_parts(users: int) -> list[slice]:
+    """Return slices of a block's users that are small enough for a dense table of titles."""
+    return [slice(at, at + _USERS_AT_ONCE) for at in range(0, users, _USERS_AT_ONCE)]
 
 
 def cells(matrix: Any, chosen: Array) -> Array:

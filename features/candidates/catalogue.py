@@ -7,12 +7,14 @@ import polars as pl
 
 from primetime.competition.log.offer import all_titles, is_available, releases
 from primetime.features.base import Array, History, State
+from primetime.features.candidates.ease import learn_ease
+from primetime.features.candidates.manners import learn_manners
 from primetime.features.candidates.viewing import TASTE, own_titles, spec_of
 from primetime.features.deepwalk import DeepWalk
 from primetime.features.graph import coviewing
 
-# The half-lives of a title's popularity, in days.
-_POPULARITY = (2, 7, 28)
+# The half-lives of a title's popularity, in days and in hours.
+_POPULARITY, _HOURS = (2, 7, 28), (6, 24)
 # Only the most popular titles get vectors.
 _EMBEDDED = 2000
 
@@ -21,9 +23,11 @@ class _QuickWalk(DeepWalk):
     walks_per_title, walk_length = 8, 12
 
 
-def learn_catalogue(data: History, seed: int, with_neighbours: bool = True) -> State:
-    """Return the tables `titles`, `coviewing` and `vectors`. The last two name titles by row."""
-    items, users, favourites = data.labels("item"), [], []
+def learn_catalogue(
+    data: History, seed: int, with_neighbours: bool = True, with_more: bool = False
+) -> State:
+    """Return the table `titles`, and those of which titles go together, which name them by row."""
+    items, parts = data.labels("item"), []
     sums: dict[str, Any] = {}
     age = np.zeros(len(items))
     for block in data.blocks():
@@ -31,6 +35,7 @@ def learn_catalogue(data: History, seed: int, with_neighbours: bool = True) -> S
         item, lately = own["item"], own["days_since_last"] <= 7
         counts = {
             **{f"popularity_{h}d": own[f"own_{h}d"] for h in _POPULARITY},
+            **{f"popularity_{h}h": np.exp2(-own["hours_since_last"] / h) for h in _HOURS},
             "viewers": np.ones(len(item)),
             "repeaters": own["own_days"] > 1,
             "last_week": lately,
@@ -38,15 +43,21 @@ def learn_catalogue(data: History, seed: int, with_neighbours: bool = True) -> S
         }
         sums = {n: sums.get(n, 0) + np.bincount(item, v, len(items)) for n, v in counts.items()}
         np.maximum.at(age, item, own["days_since_first"])
-        liked = own["own_rank"] < TASTE
-        users.append(block.users[own["row"][liked]])
-        favourites.append(item[liked])
+        pairs = {"row": block.users[own["row"]], "title": item}
+        pairs |= {name: own[name] for name in ("days_since_last", "days_since_first")}
+        parts.append(pl.DataFrame(pairs).filter(own["own_rank"] < TASTE))
     seen = sums["viewers"] > 0
     titles = pl.DataFrame({"item": items, "age": age, **sums}).filter(seen)
     if not with_neighbours:
         return {"titles": titles}
-    title = (seen.cumsum() - 1).take(np.concatenate(favourites))
-    return {"titles": titles, **_neighbours(titles, np.concatenate(users), title, seed)}
+    favourites = pl.concat(parts)
+    title = (seen.cumsum() - 1).take(favourites["title"])
+    state = {"titles": titles, **_neighbours(titles, favourites["row"].to_numpy(), title, seed)}
+    if with_more:
+        favourites = favourites.with_columns(title=title)
+        state |= learn_ease(favourites, titles["popularity_28d"].to_numpy())
+        state["manners"] = learn_manners(favourites, titles)
+    return state
 
 
 def with_offer(titles: pl.DataFrame, data: History) -> pl.DataFrame:
@@ -81,6 +92,12 @@ def title_features(titles: pl.DataFrame) -> pl.DataFrame:
         repeat_rate=(pl.col("repeaters") + 0.1) / (pl.col("viewers") + 2),
         comeback_rate=(pl.col("came_back") + 0.1) / (pl.col("last_week") + 2),
     ).cast(pl.Float32)
+
+
+def hourly_features(titles: pl.DataFrame) -> pl.DataFrame:
+    """Return each title's popularity in the last hours, as a share of the top title's."""
+    hours = pl.col(f"popularity_{h}h" for h in _HOURS)
+    return titles.select((hours / hours.max()).fill_nan(0)).cast(pl.Float32)
 
 
 def _neighbours(titles: pl.DataFrame, user: Array, title: Array, seed: int) -> State:

@@ -6,10 +6,7 @@ import numpy as np
 import polars as pl
 
 from primetime.features.base import Array
-from primetime.features.candidates.base import Source
-
-# So few users at once keep the dense products small.
-_USERS_AT_ONCE = 1000
+from primetime.features.candidates.base import Source, in_parts
 
 
 class Near(Source):
@@ -19,7 +16,7 @@ class Near(Source):
         titles = self.audience.state["vectors"]["title"].to_numpy()
         users, most = np.flatnonzero(self._tastes.any(axis=1)), min(wanted // 10, len(titles))
         vectors, found = self._vectors[titles], np.empty((len(users), most), np.int64)
-        for some in _in_parts(len(users)):
+        for some in in_parts(len(users)):
             distance = -self._tastes[users[some]] @ vectors.T
             near = distance.argpartition(most - 1, axis=1)[:, :most]
             order = np.take_along_axis(distance, near, 1).argsort(1)
@@ -30,7 +27,7 @@ class Near(Source):
     def nearness(self, chosen: Array) -> Array:
         """Return how near each of the (users, candidates) titles is to its user's taste."""
         found = np.empty(chosen.shape, np.float32)
-        for some in _in_parts(len(chosen)):
+        for some in in_parts(len(chosen)):
             vectors = self._vectors.take(chosen[some], axis=0)
             found[some] = np.einsum("ucd,ud->uc", vectors, self._tastes[some])
         return found
@@ -46,7 +43,3 @@ class Near(Source):
     @cached_property
     def _tastes(self) -> Array:
         return np.asarray(self.audience.taste @ self._vectors, np.float32)
-
-
-def _in_parts(users: int) -> list[slice]:
-    return [slice(at, at + _USERS_AT_ONCE) for at in range(0, users, _USERS_AT_ONCE)]

@@ -5,6 +5,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
+from primetime.competition.calendar import HOUR
 from primetime.competition.candidate_settings import CandidateSettings
 from primetime.competition.log.history import changes
 from primetime.competition.titles_spec import TitlesSpec
@@ -21,15 +22,15 @@ def own_titles(data: History, half_lives: tuple[int, ...]) -> pl.DataFrame:
     `own_30d` counts their days with the title, with a half-life of 30 days, and `own_rank` is 0
     for the title that has most. `half_lives` must include 30.
     """
-    events = pl.DataFrame({"row": data.column("row"), "item": data.column("item")})
+    events = pl.DataFrame({name: data.column(name) for name in ("row", "item", "time")})
     days = (
         events.with_columns(day=data.column("slot") // data.calendar.slots_a_day)
         .filter(pl.col("item") > 0)
         .group_by("row", "item", "day")
-        .len("events")
+        .agg(events=pl.len(), time=pl.col("time").max())
         .sort("row", "item", "day")
     )
-    row, item, day, counts = (column.to_numpy() for column in days)
+    row, item, day, counts, time = (column.to_numpy() for column in days)
     opens, ago = changes(row) | changes(item), _days_ago(data).take(day)
     pair = opens.cumsum() - 1
     first = np.flatnonzero(opens)
@@ -42,6 +43,7 @@ def own_titles(data: History, half_lives: tuple[int, ...]) -> pl.DataFrame:
         "own_days": last - first + 1,
         "own_events_last_time": counts[last],
         "days_since_last": ago[last],
+        "hours_since_last": (data.cutoffs.take(row[last]) - time[last]) / HOUR,
         "days_since_first": ago[first],
         "wait_over_gap": ratio(ago[last] * (last - first), ago[first] - ago[last]),
     }
@@ -56,10 +58,11 @@ def active_days(data: History, half_life: int) -> Array:
     return user_sums(row[first], weight, len(data.users))
 
 
-def rank_in_row(score: str) -> pl.Expr:
+def rank_in_row(score: str | pl.Expr) -> pl.Expr:
     """Return each entry's place among its user's, from 0 for the highest. Ties keep their order."""
     # In single precision, sums that differ only by rounding are ties.
-    return (-pl.col(score).cast(pl.Float32)).rank("ordinal").over("row").cast(pl.Int32) - 1
+    score = pl.col(score) if isinstance(score, str) else score
+    return (-score.cast(pl.Float32)).rank("ordinal").over("row").cast(pl.Int32) - 1
 
 
 def _days_ago(data: History) -> Array:

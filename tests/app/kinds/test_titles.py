@@ -31,7 +31,7 @@ def test_the_fingerprint_needs_no_candidates(tmp_path, monkeypatch):
 
 def test_an_added_run_keeps_all_its_titles(tmp_path):
     once = LOG.with_columns(title_id=pl.format("only {}", pl.int_range(pl.len())))
-    folder = write_log(tmp_path, once, KEYS)
+    folder = write_log(tmp_path, once, f"{KEYS}exclude_seen = false")
     task = load_task(folder)
     test = pl.DataFrame({"user_id": task.submission_ids, "titles": "unreleased only%203"})
     run = api.add(folder, "theirs", oof=api.export(folder, "labels"), test=test)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from primetime.competition.candidate_settings import default_settings
+from primetime.competition.candidate_settings import CandidateSettings, default_settings
 from primetime.features.candidates.base import Audience
 from primetime.features.candidates.builder import choose, sources_for
 from primetime.features.candidates.merge import merged
@@ -82,5 +82,22 @@ def test_every_source_has_its_share_of_the_default_candidates():
 
 
 def test_a_short_list_ends_in_empty_places():
-    settings = replace(default_settings(12), count=8)
+    settings = CandidateSettings(8, {"popular": 30, "rising": 5})
     assert choose(AUDIENCE, sources_for(AUDIENCE), settings)[2].tolist() == [1, 3, 0, 2, 5, 4, 6, 6]
+
+
+def test_later_titles_take_the_places_of_those_that_are_seen_or_barred():
+    audience = replace(AUDIENCE, exclude_seen=True, barred=[0, 1])
+    settings = CandidateSettings(2, {"own": 80, "popular": 30})
+    assert choose(audience, sources_for(audience), settings).tolist() == [[2, 3], [2, 3], [2, 5]]
+
+
+def test_a_new_title_is_proposed_first_to_those_who_like_its_kind():
+    # Only the titles 0, 1 and 3 are new. The title 1 is of the kind of 5, and 3 was never watched.
+    titles = TITLES.with_columns(
+        days_since_release=pl.Series([-2, -1, 90, 90, 90, None]),
+        reach=pl.Series([0, 0, 1, 0, 1, 1]),
+    )
+    values = pl.DataFrame({"genre": np.array([[1], [2], [2], [2], [0], [2]])})
+    new = sources_for(replace(AUDIENCE, titles=titles, state={"values": values}))["new"]
+    assert lists(new.propose(9), "rank") == {0: [1, 0, 3], 1: [1, 0, 3], 2: [0, 1, 3]}
