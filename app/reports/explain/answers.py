@@ -16,7 +16,7 @@ from primetime.models.training.runs import Run
 from primetime.models.training.shap import attribute
 from primetime.reports.explain.details import answer_details, class_details
 from primetime.reports.explain.reasons import explained_members
-from primetime.reports.explain.title_reasons import listed_titles
+from primetime.reports.explain.title_reasons import has_personal_scores, listed_titles
 from primetime.runtime.progress import count
 
 _WEEKS, _REASONS = 26, 8
@@ -97,7 +97,7 @@ def explain_titles(task: TitlesTask, run: Run, user: int) -> AnswerExplanation:
     """Explain the titles that a run lists for one user."""
     asked, predicted = _predicted(task, run, user)
     scored = cast(TitleScores, predicted)
-    best = listed_titles(task, *asked.history(task), scored)
+    best = listed_titles(task, *asked.history(task), scored, has_personal_scores(task, run))
     places = best["title"].replace_strict(
         *scored.cells().select(pl.col("title").cast(str), "place")
     )

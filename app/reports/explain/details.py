@@ -15,7 +15,7 @@ from primetime.models.training.effects import Asked, usual_rows
 from primetime.models.training.runs import Run
 from primetime.reports.explain.facts import Facts
 from primetime.reports.explain.reasons import explained_members, reasons
-from primetime.reports.explain.title_reasons import listed_titles
+from primetime.reports.explain.title_reasons import has_personal_scores, listed_titles
 from primetime.runtime import progress
 
 _REASONS = 3
@@ -55,7 +55,9 @@ def class_details(
 def title_details(task: TitlesTask, run: Run, asked: Asked, predicted: Predictions) -> pl.DataFrame:
     """Return a row for each user and listed title, with its rank, name, score and reason."""
     data, ids = asked.history(task)
-    found = listed_titles(task, data, ids, cast(TitleScores, predicted))
+    found = listed_titles(
+        task, data, ids, cast(TitleScores, predicted), has_personal_scores(task, run)
+    )
     titles = typed_ids(found["title"], data.own_labels("item").dtype)
     users = task.keys(ids).to_series().gather(found["row"])
     return found.with_columns(title=titles).drop("row").insert_column(0, users)

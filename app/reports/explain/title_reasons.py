@@ -5,6 +5,7 @@ by a line in what is known of those titles, and the reason is the term that lift
 """
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -16,21 +17,28 @@ from primetime.competition.tasks.titles import TitlesTask
 from primetime.features.base import Array
 from primetime.features.candidates.viewing import TASTE, own_titles
 from primetime.features.engine.store import FeatureSet
+from primetime.models.training.effects import usual_rows
+from primetime.models.training.runs import Run
 from primetime.reports.explain.facts import counted, figure, first_of, sentence
 
 # A term is a reason if it raises a title's score by about a tenth.
 _CLEAR = 0.1
 # A title is rising with this many viewers this week, and this many times last week's.
 _FEWEST, _RISE = 5, 1.5
+# In a list of hits, more than this share of the scores are another user's too.
+_ALIKE = 0.9
 _USERS_AT_ONCE = 2000
 
 
 def listed_titles(
-    task: TitlesTask, data: History, ids: pl.Series, predicted: TitleScores
+    task: TitlesTask, data: History, ids: pl.Series, predicted: TitleScores, is_personal: bool
 ) -> pl.DataFrame:
-    """Return the `row`, `rank`, `title`, `name`, `score` and `reason` of each listed title."""
+    """Return the `row`, `rank`, `title`, `name`, `score` and `reason` of each listed title.
+
+    No other title leads to one unless the run `is_personal`.
+    """
     predicted, weeks = predicted.of(ids), _weeks(data)
-    links = _links(task, data)
+    links = _links(task, data).filter(is_personal)
     item_of = predicted.titles.replace_strict(
         data.labels("item")[1:], np.arange(1, len(weeks)), default=0, return_dtype=pl.Int32
     ).to_numpy()
@@ -55,6 +63,13 @@ def listed_titles(
         parts.append(pl.DataFrame(table))
     found = pl.concat(parts)
     return found.insert_column(3, task.names(found["title"]))
+
+
+def has_personal_scores(task: TitlesTask, run: Run) -> bool:
+    """Return whether a title's score differs between users, as a list of hits' does not."""
+    stored = cast(TitleScores, run.predictions(usual_rows(task).output(task)))
+    cells = stored.of(stored.ids[:_USERS_AT_ONCE]).cells().filter(pl.len().over("title") > 1)
+    return bool(cells.select("title", "score").is_duplicated().sum() <= _ALIKE * len(cells))
 
 
 def _parts(data: History) -> Iterator[tuple[int, History]]:

@@ -178,7 +178,7 @@ def test_a_titles_reason_is_what_lifts_it_in_that_users_scores(tmp_path):
         scores = {f"film {n}": 0.01 for n in range(8)}
         scores |= {"hit": 0.04, "premiere": 0.03, "sleeper": 0.02, "part 2": sequel}
         cells = pl.DataFrame({"row": 0, "title": list(scores), "score": list(scores.values())})
-        found = listed_titles(task, data, ids, TitleScores.from_cells(ids, cells))
+        found = listed_titles(task, data, ids, TitleScores.from_cells(ids, cells), True)
         return dict(found.select("name", "reason").rows())
 
     assert list(reasons(0.5).items())[:4] == [
