@@ -193,7 +193,10 @@ class Facts:
     def share(self, topic: Topic) -> Fact:
         once, name, value = self._once, topic.column, topic.value
         if name in once.further_columns or name in once.has:
-            texts = once.events(name).to_series().cast(pl.String).str.strip_suffix(".0")
+            cells = once.events(name).to_series()
+            texts = (
+                cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells
+            )
         else:
             texts = once.title_table()[name].gather(once.column("item"))
         if name == "item":

@@ -24,7 +24,7 @@ from primetime.models.training.runs import Run
 from primetime.models.training.saved import library_of
 from primetime.models.training.shap import member_weights
 from primetime.reports.explain.facts import Fact, Facts, figure, first_of, sentence, shown
-from primetime.reports.explain.topics import THIS_TITLE, Topic, plain, topic_of
+from primetime.reports.explain.topics import THIS_TITLE, Topic, column_names, plain, topic_of
 from primetime.runtime import progress
 from primetime.runtime.jobs.choice import in_process
 from primetime.runtime.jobs.executor import Job
@@ -86,14 +86,15 @@ def reasons(
 
 def _write_here(address: Job, name: str, asked: dict[str, Any], scratch: str) -> None:
     task = reopened(*address)
+    topic = partial(topic_of, columns=column_names(usual_rows(task).history(task)[0]))
     blocks = block_effects(
-        task, named_run(task, name), Asked(**asked), lambda feature: json.dumps(topic_of(feature))
+        task, named_run(task, name), Asked(**asked), lambda feature: json.dumps(topic(feature))
     )
     for number, (effects, values) in enumerate(blocks):
         file = Path(scratch) / f"{name}-{number}"
         sizes = np.array(list(effects.values()), np.float32)
         np.savez(f"{file}.npz", topics=np.array(list(effects)), effects=sizes)
-        wanted = {topic_of(feature).feature for feature in values.columns}
+        wanted = {topic(feature).feature for feature in values.columns}
         values.select(c for c in values if c.name in wanted).write_parquet(f"{file}.parquet")
 
 

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from primetime.features.base import CATEGORY
+from primetime.features.base import CATEGORY, History
 
 # The name of a row's events with its own title, beside those of the further logs.
 THIS_TITLE = "this title"
@@ -37,13 +37,13 @@ _FACTS = {
     "busy": r"events_a_day|events_last_time|log_events|latest_events",
     "lately": r"(days|events)_\d+d",
 }
-# A further column's features, by the fact that stands for them.
+# A further column's features, by the fact that stands for them. <> is a column's name.
 _OF_COLUMNS = {
-    "share": r"(.+?)_share_(.+)_\d+d",
-    "span": r"(.+)_less_(.+?)_(?:last|highest|mean_\d+d)",
-    "recent_sum": r"(.+)_(?:sum_[14]w|sum_30d|mean_[14]w)",
-    "sum": r"(.+)_sum(?:_\d+d)?",
-    "mean": r"(.+)_mean(?:_\d+d)?",
+    "recent_sum": r"(<>)_(?:sum_[14]w|sum_30d|mean_[14]w)",
+    "sum": r"(<>)_sum(?:_\d+d)?",
+    "mean": r"(<>)_mean(?:_\d+d)?",
+    "span": r"(<>)_less_(<>)_(?:last|highest|mean_\d+d)",
+    "share": r"(<>)_share_(.+)_\d+d",
 }
 # Features that a person can read as they are: the one to show, if another, and its words.
 _SHOWN = {
@@ -92,8 +92,11 @@ _RHYTHMS = (
 
 
 @cache
-def topic_of(feature: str) -> Topic:
-    """Return the topic of the feature "set.name". A user's own is a topic by itself."""
+def topic_of(feature: str, columns: frozenset[str]) -> Topic:
+    """Return the topic of the feature "set.name". A user's own is a topic by itself.
+
+    `columns` are those of `column_names`, which tell where a column's name ends in a feature's.
+    """
     feature = re.sub(rf"(?<={CATEGORY})=\d+$", "", feature)
     source, _, name = feature.partition(".")
     log = THIS_TITLE if source == "pairs" else ""
@@ -104,9 +107,10 @@ def topic_of(feature: str) -> Topic:
         for fact, pattern in _FACTS.items():
             if re.fullmatch(pattern, name):
                 return Topic(f"{log}:{fact}", fact, log)
-    if is_log or (source == "columns" and not re.search(r"_share_.+_[14]w$", name)):
+    if is_log or source == "columns":
+        names = "|".join(map(re.escape, sorted(columns, reverse=True)))
         for fact, pattern in _OF_COLUMNS.items():
-            if found := re.fullmatch(pattern, name, re.DOTALL):
+            if found := re.fullmatch(pattern.replace("<>", names), name, re.DOTALL):
                 # The spans between an event's dates mostly tell one story.
                 subject = f"{log}:{fact}" if fact == "span" else f"{log}.{found[1]}"
                 return Topic(subject, fact, log, *found.groups())
@@ -130,6 +134,13 @@ def topic_of(feature: str) -> Topic:
     return Topic(
         feature, feature=feature, words=words.format(plain(name.removesuffix("_days_ago")))
     )
+
+
+def column_names(data: History) -> frozenset[str]:
+    """Return the names that the features of the logs' columns begin with."""
+    names = {name for log in (data, *data.logs.values()) for name in log.further_columns}
+    titles = data.title_table().columns if "title_table" in data.has else []
+    return frozenset({*names, *titles, "time", "duration", "item", "platform"})
 
 
 def plain(name: str) -> str:

@@ -37,6 +37,9 @@ def test_a_kind_is_a_full_citizen(tmp_path, events, kind, chance, method):
     assert_frame_equal(listed, pl.read_parquet(submission.details), check_dtypes=False)
     again = api.predict(folder, folder / "log.csv", run=runs[1].name)
     assert_frame_equal(again, pl.read_csv(submission.path), check_dtypes=False, abs_tol=1e-4)
+    if kind == "titles":
+        hits = api.explain(folder, 5, run="baseline").answers["reason"]
+        assert not hits.str.starts_with("you watched drama").any()
     assert not api.explain(folder, 5, run=runs[1].name).effects.is_empty()
     assert [check.findings for check in api.check(folder)] == [[]] * 4
     page = api.report(folder).read_text(encoding="utf-8")

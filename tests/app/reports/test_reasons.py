@@ -9,10 +9,10 @@ import pytest
 from primetime import api
 from primetime.competition.predictions import TitleScores
 from primetime.kinds import load_task
+from primetime.reports.explain import topics
 from primetime.reports.explain.facts import Facts, shown
 from primetime.reports.explain.reasons import _chosen
 from primetime.reports.explain.title_reasons import listed_titles
-from primetime.reports.explain.topics import topic_of
 from primetime.submissions.tables import write_table
 from support import CUTOFF, END, WEEK, random_events, write_log
 
@@ -28,6 +28,14 @@ id = "row"
 cutoff = "asked_at"
 item = "title_id"
 """
+
+COLUMNS = frozenset(
+    {"price", "unit_price", "device", "paid", "time", "price_less_tax", "a_share_b"}
+)
+
+
+def topic_of(feature):
+    return topics.topic_of(feature, COLUMNS)
 
 
 def drawn(seed, size, users):
@@ -111,6 +119,13 @@ def test_a_fact_is_what_the_log_shows_before_the_rows_cutoff(data, feature):
         unseen = "never seen before" if topic.fact == "silence" else None
         expected.append(NAIVE[feature](own, cutoff) if len(own) else unseen)
     assert getattr(Facts.of(data, topic.log), topic.fact)(topic).words.to_list() == expected
+
+
+@pytest.mark.parametrize("column", ["price_less_tax", "a_share_b"])
+def test_a_columns_name_may_hold_the_words_of_a_features(column):
+    for feature in (f"memories.{column}_mean_30d", f"columns.{column}_mean"):
+        assert topic_of(feature)[1:4] == ("mean", "", column)
+    assert topic_of(f"memories.{column}_last").words == f"their latest {topics.plain(column)} is <>"
 
 
 def test_a_silence_stands_beside_the_users_own_gap(tmp_path):
@@ -218,6 +233,8 @@ def test_the_list_is_the_submission_ranked_and_with_reasons_that_follow_the_run(
         None,
         "never seen before (more likely to leave)",
     )
+
+    assert "never seen before" in str(api.explain(leavers, 120, run="baseline"))
 
     blend = api.ensemble(leavers, weights={run.name: 1 for run in api.leaderboard(leavers)})
     listed = pl.read_csv(api.submit(leavers, run=blend, details=leavers / "list.csv").details)
