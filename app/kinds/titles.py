@@ -37,6 +37,8 @@ _TREES = {
     **{"rounds": 200, "patience": 20, "learning_rate": 0.08, "max_depth": 4, "negatives": 3.0},
     **{"min_child_weight": 10.0, "subsample": 0.8, "colsample": 0.5, "l2": 50.0},
 }
+# Random splits keep trees from learning one week's hits by heart.
+_EXTRA_TREES = {"extra_trees": True, "max_depth": 5, "learning_rate": 0.1}
 _NETWORK = {"steps": 400, "learning_rate": 0.006, "weight_decay": 0.1, "units": 32}
 
 
@@ -51,9 +53,6 @@ class RankedCandidates(TitlesTask):
     @cached_property
     def train(self) -> Sample:
         return self.like_the_sample(super().train)
-
-    def learnable(self, period: int) -> Sample:
-        return self.active(super().learnable(period))
 
     def candidates(self, sample: Sample) -> Array:
         if not len(sample.rows):
@@ -82,7 +81,7 @@ class Titles(HorizonKind):
         **HorizonKind.builders,
     }
     models = {
-        "lgbm": _set_up(Lgbm, _TREES),
+        "lgbm": _set_up(Lgbm, _TREES | _EXTRA_TREES),
         "xgb": _set_up(Xgb, _TREES | {"max_depth": 6}),
         "cnn": _set_up(Cnn, _NETWORK, "slot_counts"),
         "cnn_lstm": _set_up(CnnLstm, _NETWORK, "slot_counts"),

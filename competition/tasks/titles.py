@@ -105,7 +105,7 @@ class TitlesTask(HorizonTask):
         return super().side_inputs | {"the choice of candidates": self.settings}
 
     def learnable(self, period: int) -> Sample:
-        known = self.known(period)
+        known = super().learnable(period)
         if not len(known.rows):
             return known
         silence = self.silence(Sample(period + self.span, known.rows))
