@@ -104,4 +104,6 @@ class Titles(HorizonKind):
     def details(self) -> Details:
         from primetime.reports.explain.details import title_details
 
-        return title_details
+        return lambda task, run, asked, scores: title_details(
+            task, run, asked, task.still_available(scores)
+        )

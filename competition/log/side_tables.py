@@ -134,10 +134,10 @@ class SideTable:
         _, released = self.column("name"), self.column("released")
         if released and not self.frame[released].dtype.is_temporal():
             texts = self.texts[released].drop_nulls()
-            odd = texts.filter(texts.str.count_matches(r"\d+") < 3).append(texts).first()
+            odd = texts.filter(texts.str.count_matches(r"\d+") < 3).append(texts).head(1)
             raise PrimetimeError(
-                f'{self.name}: {released} holds "{odd or ""}". For released under [tables.titles], '
-                "expected dates such as 2024-03-25, or empty cells."
+                f'{self.name}: {released} holds "{"".join(odd)}". For released under '
+                "[tables.titles], expected dates such as 2024-03-25, or empty cells."
             )
 
 

@@ -128,14 +128,14 @@ class TitlesTask(HorizonTask):
         truth = self.truth(self.train)
         truth = truth[truth.any(axis=1)]
         shown = self.shown or self.predictions(self.train, predicted)
-        listed = self._lists(shown.of(self.ids(self.train.rows)).codes, predicted)
-        listed = shown.titles.gather(listed[listed > 0])
+        codes = self._lists(shown.of(self.ids(self.train.rows)).codes, predicted)
+        listed = shown.titles.gather(codes[codes > 0])
         watched = self._audiences["title"]
         old = watched.filter(self._audiences["age"] > NEW_DAYS)
         return {
             RECALL: float(np.mean(1 - truth[:, -1] / truth.sum(axis=1))),
             COVERAGE: listed.n_unique() / max(pl.concat([watched, listed]).n_unique(), 1),
-            NEW_SHARE: (~listed.is_in(old.implode())).sum() / max(len(listed), 1),
+            NEW_SHARE: len(listed.filter(~listed.is_in(old.implode()))) / max(len(listed), 1),
         }
 
     def predictions(self, sample: Sample, values: Array) -> TitleScores:
@@ -190,6 +190,7 @@ class TitlesTask(HorizonTask):
             texts, pl.concat([self._titles, self._offered]).unique(maintain_order=True), grid.name
         )
         if self.spec.excludes_seen:
+            # A user may be in both sets, and has seen less at the train rows' cutoff.
             seen = self._seen(self.train if "train" in whose else self.test)
             seen = seen.join(ids.to_frame("id").with_columns(row=pl.int_range(pl.len())), "id")
             listed = listed.join(seen, ["row", "title"], "anti", maintain_order="left")

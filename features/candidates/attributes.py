@@ -1,6 +1,7 @@
 """What the table of titles says about a candidate, and how well that suits the user."""
 
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,8 @@ def learn_attributes(data: History, titles: pl.DataFrame) -> State:
     table, released = source.aligned(titles["item"]), source.column("released")
     table = table.drop(snapshot_columns("titles", table.columns, data.spec))
     table = table_at("titles", table, data.spec, data.week, data.cutoff)
-    own, values = {}, {}
+    own: dict[str, Any] = {}
+    values = {}
     if released:
         own["days_since_release"] = _days_ago(
             releases(data.side_tables, titles["item"]), data.cutoff

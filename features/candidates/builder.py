@@ -87,8 +87,8 @@ class Candidates(Builder):
         if settings.exclude_seen:
             columns = {name: v for name, v in columns.items() if not _OF_REPEATS.fullmatch(name)}
         known = all_titles(data.side_tables, data.labels("item"))
-        codes = state["titles"]["item"].replace_strict(known, pl.int_range(len(known), eager=True))
-        codes = np.append(codes, 0).astype(np.int32)
+        found = state["titles"]["item"].replace_strict(known, pl.int_range(len(known), eager=True))
+        codes = np.append(found, 0).astype(np.int32)
         return Features(data.users, {TITLE: codes.take(chosen), **columns})
 
 

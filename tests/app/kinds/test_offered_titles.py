@@ -118,4 +118,10 @@ def test_a_premiere_goes_to_those_who_like_its_kind_while_it_is_available(tmp_pa
     for lists in (api.predict(tmp_path, tmp_path / "log.csv"), api.export(tmp_path, "test:few")):
         assert not lists["titles"].str.contains("crime").any()
         assert lists["titles"].str.starts_with("romance0").sum() >= 20
+    api.submit(tmp_path, run="few", details=tmp_path / "details.csv")
+    details = pl.read_csv(tmp_path / "details.csv")
+    assert (
+        details["title"].to_list()
+        == pairs(pl.read_csv(tmp_path / "submission.csv"))["title_id"].to_list()
+    )
     assert "crime-1" in candidates(tmp_path, "train")["title_id"]
