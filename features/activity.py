@@ -50,6 +50,7 @@ class Activity(Builder):
             "trend": ratio(columns["rate_12d"], columns["rate_80d"]),
             **_weeks(row, ago, tenure),
             **_gaps(row, ago, silence),
+            **_against_the_logs_age(data, days, tenure, silence),
         }
         return Features(data.users, columns)
 
@@ -68,6 +69,23 @@ def _active_days(data: History) -> tuple[Array, Array, Array]:
     first = np.flatnonzero(changes(row) | changes(day))
     ago = np.ceil(data.slots_ago(day.take(first) * slots_a_day) / slots_a_day)
     return row.take(first), ago, np.log1p(np.diff(first, append=len(day)))
+
+
+def _against_the_logs_age(
+    data: History, days: Array, tenure: Array, silence: Array
+) -> dict[str, Array]:
+    """Return each user's time in the log, beside all the time that the log covers.
+
+    Ten active days are many in a log's third week and few in its thirtieth, and models learn from
+    cutoffs of both ages.
+    """
+    age = max(data.slots_ago(np.zeros(1))[0] / data.calendar.slots_a_day, 1)
+    return {
+        "share_of_all_days_active": days / age,
+        "share_of_all_days_since_first_event": tenure / age,
+        "days_of_log_before_first_event": age - tenure,
+        "days_from_first_to_last_event": tenure - silence,
+    }
 
 
 def _weeks(row: Array, ago: Array, tenure: Array) -> dict[str, Array]:
