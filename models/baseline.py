@@ -1,5 +1,7 @@
 """The simplest rule for each kind of video competition, which any model should beat."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from primetime.competition.videos.tables import by_age
@@ -10,7 +12,7 @@ from primetime.runtime.errors import PrimetimeError
 class ChannelMean(Model):
     """A baseline: the channel's mean of the last three months, or else the mean of all channels."""
 
-    features = ("quarter", "posting")
+    features: ClassVar[tuple[str, ...]] = ("quarter", "posting")
 
     def in_words(self) -> str:
         return "it takes the mean of the channel's last three months, or else of all channels"
@@ -26,7 +28,7 @@ class ChannelMean(Model):
 class MeanByAge(Model):
     """A baseline that predicts the mean label of the videos of the same age."""
 
-    features = ("age", "posting")
+    features: ClassVar[tuple[str, ...]] = ("age", "posting")
 
     def in_words(self) -> str:
         return "it takes the mean of the videos of the same age"
@@ -43,7 +45,7 @@ class MeanByAge(Model):
 class MedianRatio(Model):
     """A baseline that multiplies a video's views by the median ratio of the count to the views."""
 
-    features = ("counts", "posting")
+    features: ClassVar[tuple[str, ...]] = ("counts", "posting")
 
     def in_words(self) -> str:
         return "it takes the same share of the views for every video"

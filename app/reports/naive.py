@@ -57,7 +57,7 @@ class Lead:
 def naive_run(task: Task) -> Run | None:
     """Return the latest run of the kind's naive rule with its defaults, if one has been fitted."""
     name = kind_of_task(task).baseline
-    usual = {"model": name, "preset": "default", "features": None, "params": {}}
+    usual: dict[str, object] = {"model": name, "preset": "default", "features": None, "params": {}}
     runs = [run for run in all_runs(task) if usual.items() <= run.origin.settings.items()]
     return max(runs, key=lambda run: (run.created, run.name), default=None)
 
