@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from primetime.competition.task import Task
+from primetime.reports.html.packing import packed
 from primetime.reports.html.parts import Section
 from primetime.runtime.errors import PrimetimeError
 from primetime.submissions.destination import output_file
@@ -22,6 +23,7 @@ def check_replaceable(path: Path, flag: str) -> None:
 
 def write_report(task: Task, sections: Sequence[Section], path: Path) -> None:
     """Write the competition's report, made of these sections, to `path`."""
+    sections = sorted(sections, key=lambda section: section.modelling)
     summary = [line for section in sections for line in section.headlines] or [
         "There is no run yet, so this report shows only the data. `primetime run DIR` makes them."
     ]
@@ -45,6 +47,7 @@ def render(name: str, summary: Sequence[str], sections: Sequence[Section]) -> st
     templates = Environment(
         loader=FileSystemLoader(_PAGE), autoescape=True, undefined=StrictUndefined
     )
+    templates.filters["packed"] = packed
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates.get_template("report.html").render(
         name=name, summary=summary, sections=sections

@@ -10,7 +10,7 @@ from primetime.competition.videos.tables import PREDICTION
 from primetime.competition.videos.task import UNDATED, VideoTask
 from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import GREY, bars, drawn, heat_map, plain_numbers, short
-from primetime.reports.html.parts import Section
+from primetime.reports.html.parts import Details, Lookup, Section
 from primetime.reports.sections.posting_effects import WEEKDAYS
 from primetime.submissions.forecasts import forecasts
 
@@ -87,10 +87,10 @@ def search(task: VideoTask, run: Run) -> Section:
     table = forecasts(task, run, data, ids, run.predictions(TEST).at(ids))
     tested = table.select(
         "video_id",
-        pl.col("title").fill_null("").str.head(_TITLE),
-        pl.col("channel").fill_null(""),
-        channel_id=data.rows["channel"].fill_null(""),
-        days=pl.col("days") if task.target.daily else 0,
+        pl.coalesce("title", "video_id").str.head(_TITLE).alias("title"),
+        "channel",
+        channel_id=data.rows["channel"],
+        days=pl.col("days") if task.target.daily else None,
         forecast=pl.col(PREDICTION).round().cast(pl.Int64),
         low="low",
         high="high",
@@ -108,6 +108,27 @@ def search(task: VideoTask, run: Run) -> Section:
         )
         .sort("videos", "channel", descending=[True, False])
     )
-    lookup = {"counted": task.target.counted, "videos": tested.rows(), "channels": channels.rows()}
+    about = "{name}: {videos:,.0f} in the data, with a median of {usual:,.0f} "
+    lookup = Lookup(
+        "Test videos",
+        "test row",
+        tested,
+        {
+            "Video": "{title}\n{channel}\n{video_id}\nday {days}",
+            "Forecast": "{forecast:,.0f}",
+            "80% interval": "{low:,.0f} to {high:,.0f}",
+            "Actual": "{actual:,.0f}",
+        },
+        ids=["video_id", "channel_id"],
+        names=["title", "channel"],
+        details=[
+            Details(
+                "Its channel",
+                channels.rename({"channel": "channel_id"}),
+                {"Channel": f"{about}{task.target.counted}."},
+            )
+        ],
+        no_match="No match among the test videos.",
+    )
     text = f"Forecasts of {run.name} for the test videos, with 80% intervals, {task.population}."
-    return Section("Look up a channel or a video", [text], lookup=lookup)
+    return Section("Look up a channel or a video", [text], [lookup])

@@ -72,30 +72,30 @@ def test_each_choice_of_a_creator_has_effects_with_intervals(opened, report):
 
 def test_channels_and_videos_are_looked_up_as_text(opened, report):
     page, folder = opened(report), report.parent
-    page.fill("#search", "onerror")
+    page.fill(".lookup input", "onerror")
     videos = pl.read_csv(folder / "videos.csv").filter(OWN)["video_id"].n_unique()
-    line = f"Channel {ODD['channelTitle']} (UC0): {videos} in the data"
-    assert line in page.inner_text("#matches")
-    page.fill("#search", "market night")
-    assert page.locator("#found td").first.inner_text().startswith(ODD["title"])
+    line = f"{ODD['channelTitle']}: {videos} in the data"
+    assert line in page.inner_text(".details")
+    page.fill(".lookup input", "market night")
+    assert page.locator(".found td").first.inner_text().startswith(ODD["title"])
     video, _, forecast = pl.read_csv(api.submit(folder).path).row(-1)
-    page.fill("#search", video)
-    assert page.locator("#found tr").last.locator("td").nth(1).inner_text() == f"{forecast:,.0f}"
+    page.fill(".lookup input", video)
+    assert page.locator(".found tr").last.locator("td").nth(1).inner_text() == f"{forecast:,.0f}"
     assert page.evaluate("window.ran") is None
-    page.fill("#search", "market nowhere")
-    assert page.inner_text("#matches").startswith("No match")
-    assert page.locator("#found tr").count() == 0
+    page.fill(".lookup input", "market nowhere")
+    assert page.inner_text(".tally").startswith("No match")
+    assert page.locator(".found tr").count() == 0
 
 
 def test_a_search_and_its_order_survive_leaving_the_page(opened, report):
     page = opened(report)
-    page.fill("#search", "channel")
+    page.fill(".lookup input", "channel")
     page.get_by_role("button", name="Actual").click()
     page.get_by_role("button", name="Next").click()
-    actual = page.locator("#found td:last-child")
+    actual = page.locator(".found td:last-child")
     counts = actual.all_inner_texts()
     assert counts == sorted(counts, key=lambda count: -int(count.replace(",", "")))
     page.goto("data:text/html,elsewhere")
     page.go_back()
     expect(actual).to_have_text(counts)
-    assert page.input_value("#search") == "channel"
+    assert page.input_value(".lookup input") == "channel"

@@ -2,7 +2,7 @@
 (() => {
   const videos = JSON.parse(byId("band-data").textContent);
   const flagged = videos.filter((video) => video.flagged);
-  const find = searcher(videos, ({ id, title }) => [id, title]);
+  const find = searcher(videos, ({ id }) => [id], ({ title }) => [title]);
   const listed = (query) => (query.trim() || !flagged.length ? find(query) : flagged);
   const share = ({ excess, views }) => excess / Math.max(views, 1);
   let picked;

@@ -3,7 +3,6 @@
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const folded = (text) => text.normalize("NFKC").toLowerCase().trim();
 
 // Add an HTML or SVG element to a parent of the same kind, and return it.
 function add(parent, tag, attributes = {}, text = "") {
@@ -17,20 +16,6 @@ function addButton(parent, text, action) {
   const button = add(parent, "button", { type: "button" }, text);
   button.addEventListener("click", action);
   return button;
-}
-
-// Return a search: it gives the items whose texts hold every word of a query, in any order.
-// An item with a text that is the whole query comes first.
-function searcher(items, textsOf) {
-  const texts = new Map(items.map((item) => [item, textsOf(item).map(folded)]));
-  return (query) => {
-    const whole = folded(query);
-    if (!whole) return [...items];
-    const words = whole.split(/\s+/);
-    return items
-      .filter((item) => words.every((word) => texts.get(item).some((text) => text.includes(word))))
-      .sort((a, b) => texts.get(b).includes(whole) - texts.get(a).includes(whole));
-  };
 }
 
 // Keep a widget's state in the browser's history, and call `draw` with it whenever it changes.

@@ -1,38 +1,77 @@
-// The search box for channels and test videos.
-(() => {
-  const data = JSON.parse(byId("lookup-data").textContent);
-  const MOST_CHANNELS = 5;
-  const videos = data.videos.map(([id, title, channel, channelId, days, forecast, low, high, actual]) => (
-    { id, title, channel, channelId, days, forecast, low, high, actual }
-  ));
-  const findVideos = searcher(videos, (video) => [video.id, video.title, video.channel, video.channelId]);
-  const findChannels = searcher(data.channels, (channel) => channel.slice(0, 2));
+// What every search box understands: ids, pasted addresses, and names as people type them.
 
-  function fill(row, { id, title, channel, days, forecast, low, high, actual }) {
-    const details = [channel, id, days && `day ${days}`].filter(Boolean).join(", ");
-    add(add(row, "td", {}, title || id), "small", {}, details);
-    for (const text of [number(forecast), `${number(low)} to ${number(high)}`, number(actual)]) {
-      add(row, "td", {}, text);
-    }
+// Drop what a keyboard makes hard to type: case, accents, and the curls of quotes and dashes.
+const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", ı: "i", ς: "σ" };
+const folded = (text) => text.replace(/[‘’ʼ´`]/g, "'").normalize("NFKD").toLowerCase()
+  .replace(/[\u0300-\u036f]/g, "").normalize("NFC").replace(/[ßæœøłđðıς]/g, (letter) => PLAIN[letter])
+  .replace(/[“”„«»「」]/g, '"').replace(/[‐-―]/g, "-").replace(/\s+/g, " ").trim();
+
+// Return the id or the @handle in an address of YouTube's or Bilibili's. Other text stays as it is.
+function addressed(text) {
+  if (!/^(https?:\/\/)?([\w-]+\.)*(youtube(-nocookie)?\.com|youtu\.be|bilibili\.com|b23\.tv)\//i.test(text)) return text;
+  const [, named] = text.match(/[?&](?:v|bvid)=([\w-]+)/)
+    ?? text.match(/\/(?:shorts|embed|live|v|video|channel)\/([\w-]+)/)
+    ?? text.match(/\/(?:c|user)\/([^/?#]+)/)
+    ?? text.match(/\.\w+\/([^/?#]+)/) ?? [text, text];
+  try {
+    return decodeURIComponent(named);
+  } catch {
+    return named;
   }
+}
 
-  function describe([id, name, count, usual]) {
-    const named = name === id ? name : `${name} (${id})`;
-    return `Channel ${named}: ${number(count)} in the data, with a median of ${number(usual)} ${data.counted}.`;
-  }
+// Return a search: it gives the items that have the query as an id, and those whose names hold all
+// its words in any order. Words in quotes must stand together. An id is never matched in part.
+function searcher(items, idsOf, namesOf) {
+  const texts = (values) => values.filter((value) => value !== null && value !== "").map(String);
+  const squeezed = (text) => text.replace(/[^\p{L}\p{N}]/gu, "");
+  let index;
+  return (query) => {
+    if (!query.trim()) return [...items];
+    // Folding many thousand names takes a moment, which a reader who never searches is spared.
+    index ??= items.map((item) => {
+      const [ids, names] = [texts(idsOf(item)), texts(namesOf(item))];
+      // What has no name often goes by its id, whose letters are no words. "Night Market" is both.
+      const worded = names.filter((name) => !ids.includes(name) || !/^(?=.*(\d|[a-z][A-Z]))[\w-]+$/.test(name));
+      return { item, ids, lowered: ids.map(folded), names: worded.map(folded) };
+    });
+    const bare = addressed(query.trim().replace(/^["'“‘<]([^"“”]*)["'”’>]$/, "$1").trim());
+    const whole = folded(bare);
+    // Bilibili writes av170001 for the video that its tables call 170001.
+    const asIds = [whole, whole.replace(/^(@|av(?=\d+$))/, "")];
+    const typed = /^["“].*["”]$/.test(query.trim()) ? `"${whole.replaceAll('"', "")}"` : whole;
+    const words = [...typed.matchAll(/"([^"]+)"|[^\s"]+/g)].map(([word, phrase]) => phrase ?? word);
+    const handle = whole.startsWith("@") && squeezed(whole);
+    const rank = ({ ids, lowered, names }) => {
+      if (ids.includes(bare)) return 4;
+      if (asIds.some((id) => lowered.includes(id))) return 3;
+      if (names.some((name) => name === whole || (handle && squeezed(name) === handle))) return 2;
+      const holds = (word) => lowered.includes(word) || names.some((name) => name.includes(word));
+      return words.length && words.every(holds) ? 1 : 0;
+    };
+    const ranked = index.map((entry) => [rank(entry), entry.item]).filter(([rank]) => rank);
+    // Ids may differ in case alone, and then the one that was typed is meant.
+    const exact = ranked.some(([rank]) => rank === 4);
+    return ranked.filter(([rank]) => !exact || rank !== 3).sort(([a], [b]) => b - a).map(([, item]) => item);
+  };
+}
 
-  const change = remembered("search", { query: "", column: null, descending: false, page: 0 }, (state) => {
-    const found = findVideos(state.query);
-    const channels = state.query.trim() ? findChannels(state.query) : [];
-    const lines = channels.slice(0, MOST_CHANNELS).map(describe);
-    if (channels.length > MOST_CHANNELS) lines.push(`${counted(channels.length, "channel")} match in all.`);
-    lines.push(found.length ? `${counted(found.length, "test row")}.` : "No match among the test videos.");
-    setQuery(byId("search"), state.query);
-    byId("matches").replaceChildren();
-    for (const line of lines) add(byId("matches"), "p", {}, line);
-    list(found, state);
-  });
-  const keys = [(video) => video.title || video.id, ...["forecast", "low", "actual"].map((key) => (video) => video[key])];
-  const list = listing(byId("found"), { keys, fill, change, pageRows: 15 });
-  byId("search").addEventListener("input", ({ target }) => change({ query: target.value, page: 0 }));
-})();
+// Return a function that gives the sentences on what a query names that is not on the page.
+function absentees({ groups, unlisted, unnamed }, noun, noMatch) {
+  const MOST = 5;
+  const others = groups.flatMap(({ reason, ids, names }) => ids.map((id, at) => ({ id, name: names[at] ?? "", reason })));
+  const find = searcher(others, ({ id }) => [id], ({ name }) => [name]);
+  return (query, anyFound) => {
+    const found = query.trim() ? find(query) : [];
+    const lines = found.slice(0, MOST).map(({ id, name, reason }) => `${name && name !== id ? `${name} (${id})` : id}: ${reason}`);
+    if (found.length > MOST) lines.push(`${number(found.length - MOST)} more match, and are not listed either.`);
+    if (found.length || anyFound) return lines;
+    if (unlisted) return [`No match on this page, which had no room for ${counted(unlisted, noun)}.`];
+    return [unnamed ? `No match on this page, where ${counted(unnamed, noun)} can be found by id only.` : noMatch];
+  };
+}
+
+function writeLines(parent, lines) {
+  parent.replaceChildren();
+  for (const line of lines) add(parent, "p", {}, line);
+}

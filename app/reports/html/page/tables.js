@@ -14,6 +14,8 @@ for (const event of ["load", "resize"]) {
   addEventListener(event, () => document.querySelectorAll("table").forEach(fit));
 }
 
+const alphabetical = new Intl.Collator("en", { numeric: true }).compare;
+
 // Make a table sortable and paged, and return the function that draws items in it.
 // `keys` gives each column's sort key, `fill` writes an item into a row, and `change` is told the
 // new `column`, `descending` and `page`. Without a column, the items keep their order.
@@ -41,8 +43,11 @@ function listing(body, { keys, fill, change, pageRows }) {
 
   return (items, state) => {
     const { column, descending, page } = (view = state);
-    const compare = (a, b) => (typeof a === "string" ? a.localeCompare(b) : a - b);
-    const order = (a, b) => compare(keys[column](a), keys[column](b)) * (descending ? -1 : 1);
+    const order = (first, second) => {
+      const [a, b] = [keys[column](first), keys[column](second)];
+      if (a === null || b === null) return (a === null) - (b === null);
+      return (typeof a === "string" ? alphabetical(a, b) : a - b) * (descending ? -1 : 1);
+    };
     const sorted = column === null ? items : [...items].sort(order);
     const [first, end] = [page * pageRows, Math.min((page + 1) * pageRows, items.length)];
     headers.forEach((header, at) => {

@@ -6,7 +6,7 @@
   const REACH = 2.5;
   const MOST_MATCHES = 10;
   const places = [...titles.keys()];
-  const find = searcher(places, (at) => [titles[at].name]);
+  const find = searcher(places, (at) => [titles[at].name], (at) => [titles[at].name]);
   const dots = titles.map(({ name, viewers, place: [cx, cy] }) => {
     const dot = add(map, "circle", { cx, cy, r: 0.7 + 1.6 * Math.sqrt(viewers / titles[0].viewers) });
     add(dot, "title", {}, name);
