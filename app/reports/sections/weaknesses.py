@@ -3,20 +3,22 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from primetime.competition.scoring.metrics import pooled_auc
 from primetime.competition.tasks.slots import SlotTask
 from primetime.features.base import Array
 from primetime.models.training.runs import Run
-from primetime.reports.html.drawing import GREY, bars, drawn
+from primetime.reports.html.drawing import GREY, drawn
 from primetime.reports.html.parts import Section
+from primetime.reports.sections.groups import FEWEST_ANSWERS, draw_groups, scored, weakest
 from primetime.reports.sections.viewing import week_map
 
-_RECENT_WEEKS = 4
-# Fewer active cells than this give an AUC that is mostly chance.
-_FEWEST = 10
-# What is predicted, and what a label of 1 and of 0 means.
+# What is predicted, and what those with a label of 1 and of 0 did: "users", "left", "stayed".
 Words = tuple[str, str, str]
+# Bands of equal size would hide the few high chances, which are those that people act on.
+_BANDS = (0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95)
+_FEWEST, _ENOUGH, _TOLERANCE = 30, 200, 0.05
 
 
 def weaknesses(task: SlotTask, run: Run) -> Section:
@@ -24,36 +26,35 @@ def weaknesses(task: SlotTask, run: Run) -> Section:
     truth = task.labels
     predicted = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
     panels: list[Any] = []
-    words = "cells", "an event", "no event"
+    words = "cells", "had an event", "had none"
     draw_roc(panels, truth.ravel(), predicted.ravel(), words)
-    calibration = draw_calibration(panels, truth.ravel(), predicted.ravel(), words)
-    by_slot = np.array([_auc(*pair) for pair in zip(truth.T, predicted.T, strict=True)])
+    calibration = draw_calibration(panels, truth, predicted, words)
+    weak = _draw_slots(panels, task, predicted) + draw_groups(panels, task, truth, predicted)
+    text = ["A cell is one user in one slot."]
+    if not weak:
+        text.append("No slot and no group of users is weaker than the others by more than noise.")
+    return Section(f"Where {run.name} is strong and weak", text + weak, panels, [calibration])
+
+
+def _draw_slots(panels: list[Any], task: SlotTask, predicted: Array) -> list[str]:
+    """Add the AUC of each slot to the panels. Return a sentence on the weakest, if there is one."""
+    names = [f"{task.calendar.slot_start(slot):%A %H:%M}" for slot in range(predicted.shape[1])]
+    pairs = zip(task.labels.T, predicted.T, strict=True)
+    slots = scored(pooled_auc, dict(zip(names, pairs, strict=True)))
+    scores = {slot.name: slot.score for slot in slots}
     caption = (
         "How well users are ranked within each slot. The pooled score also earns from knowing "
-        f"which slots are popular. A blank slot has under {_FEWEST} active users."
+        f"which slots are popular. A blank slot has too few users, or under {FEWEST_ANSWERS} "
+        "active ones."
     )
     with drawn(panels, "AUC by slot", caption) as axes:
-        week_map(axes, task, by_slot, ".3f")
-    groups = _by_activity(task, truth, predicted)
-    caption = f"By their number of active slots in the {_RECENT_WEEKS} weeks before the label week."
-    with drawn(panels, "AUC by how active users are", caption, 0.6 + 0.45 * len(groups)) as axes:
-        bars(axes, [f"{n}: {s:.0%} of users" for n, s, _ in groups], [a for *_, a in groups], ".3f")
-    headlines = [calibration]
-    if len(groups) > 1 and not np.isnan(by_slot).all():
-        name, share, auc = min(groups, key=lambda group: group[2])
-        slot = task.calendar.slot_start(int(np.nanargmin(by_slot)))
-        headlines.insert(
-            0,
-            f"It is weakest on the {share:.0%} of users who had {name} in the last "
-            f"{_RECENT_WEEKS} weeks (AUC {auc:.3f}), and in the slot from {slot:%A %H:%M} "
-            f"({np.nanmin(by_slot):.3f}).",
-        )
-    return Section(f"Where {run.name} is strong and weak", (), panels, headlines)
-
-
-def _auc(truth: Array, predicted: Array) -> float:
-    enough = _FEWEST <= np.count_nonzero(truth) <= truth.size - _FEWEST
-    return pooled_auc(truth, predicted) if enough else float("nan")
+        week_map(axes, task, np.array([scores.get(name, np.nan) for name in names]), ".3f")
+    if not (slot := weakest([slots], 1)):
+        return []
+    return [
+        f"It is weakest, by more than noise, in the slot from {slot.name}: AUC {slot.score:.3f}, "
+        f"against {np.mean(list(scores.values())):.3f} in an average slot."
+    ]
 
 
 def draw_roc(panels: list[Any], truth: Array, predicted: Array, words: Words) -> None:
@@ -63,49 +64,64 @@ def draw_roc(panels: list[Any], truth: Array, predicted: Array, words: Words) ->
     negatives, positives = (np.sort(predicted[truth == label]) for label in (0, 1))
     false, true = (1 - np.asarray(v.searchsorted(steps)) / len(v) for v in (negatives, positives))
     found = np.interp(0.1, false[::-1], true[::-1])
-    caption = f"Taking a tenth of the {rows} with {no} finds {found:.0%} of those with {yes}."
+    caption = f"Taking a tenth of the {rows} that {no} finds {found:.0%} of those that {yes}."
     with drawn(panels, "ROC curve", caption) as axes:
         axes.plot(false, true)
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
-        axes.set(xlabel=f"share taken, of {rows} with {no}", ylabel=f"share found, with {yes}")
+        axes.set(xlabel=f"share taken, of those that {no}", ylabel=f"share found, that {yes}")
 
 
 def draw_calibration(panels: list[Any], truth: Array, predicted: Array, words: Words) -> str:
-    """Add the calibration curve to the panels, and return a sentence on it."""
+    """Add the calibration curve to the panels, and return whether it holds, in a sentence.
+
+    The arrays are (users,) or (users, slots).
+    """
     rows, yes, _ = words
-    steps = np.unique(np.quantile(predicted, np.linspace(0, 1, 21)[1:], method="higher"))
-    place = np.searchsorted(steps, predicted)
-    cells = np.bincount(place)
-    said, seen = (np.bincount(place, values) / cells for values in (predicted, truth))
+    cells, said, seen, noise = _bands(truth.reshape(len(truth), -1), predicted)
     caption = (
-        f"The {rows} in twenty groups. On the dotted line, a chance of 20% comes true once in five."
+        f"The {rows} in bands by their prediction, with 95% intervals. On the dotted line, a "
+        "chance of 20% comes true once in five."
     )
     with drawn(panels, "Calibration", caption) as axes:
-        axes.plot(said, seen, marker="o", markersize=4)
+        reach = np.minimum(2 * noise, [seen, 1 - seen])
+        axes.errorbar(said, seen, reach, marker="o", markersize=4, elinewidth=0.8)
         axes.axline((0, 0), slope=1, color=GREY, linestyle=":")
-        axes.set(xlabel="predicted chance", ylabel=f"share with {yes}")
-    error = float(np.average(np.abs(said - seen), weights=cells))
-    verdict = "can be taken as chances" if error < truth.mean() / 5 else "rank, but are not chances"
-    return (
-        f"Its predictions {verdict}: they are {100 * error:.1f} points off on average, where "
-        f"{truth.mean():.1%} of the {rows} have {yes}."
-    )
+        axes.set(xlabel="predicted chance", ylabel=f"share that {yes}")
+    gap = np.abs(said - seen)
+    # Where the answer is rare, 1% for 4% is far off too.
+    large = gap > np.minimum(np.maximum(np.maximum(said, seen) / 3, truth.mean() / 5), _TOLERANCE)
+    sure = large & (gap > ndtri(1 - 0.025 / len(gap)) * noise)
+    at = np.lexsort((gap, large, sure))[-1]
+    form = ".0%" if min(said[at], seen[at]) >= 0.095 else ".1%"
+    worst = f"of the {cells[at]:,} {rows} given about {said[at]:{form}}, {seen[at]:{form}} {yes}"
+    if sure.any():
+        way = "high" if said[at] > seen[at] else "low"
+        return (
+            f"Do not take its predictions as chances. Some are {100 * gap[at]:.1f} points "
+            f"too {way}: {worst}."
+        )
+    if large.any() or noise.max() > _TOLERANCE:
+        return f"There are too few {rows} to tell whether its predictions are chances: {worst}."
+    return f"Its predictions can be taken as chances. Where they are furthest off, {worst}."
 
 
-def _by_activity(task: SlotTask, truth: Array, predicted: Array) -> list[tuple[str, float, float]]:
-    blocks = task.history(task.train).latest(_RECENT_WEEKS).blocks()
-    active = np.concatenate([(block.counts > 0).sum(axis=(1, 2)) for block in blocks])
-    ends: Any = (
-        np.quantile(active[active > 0], [0.25, 0.5, 0.75, 1], method="lower")
-        if active.any()
-        else []
-    )
-    groups, low = [], 0
-    for high in np.unique([0, *ends]).tolist():
-        own = (active >= low) & (active <= high)
-        name = f"{low} to {high} active slots" if low < high else f"{high or 'no'} active slot"
-        name += "s" if low == high > 1 else ""
-        if not np.isnan(auc := _auc(truth[own], predicted[own])):
-            groups.append((name, float(own.mean()), auc))
-        low = high + 1
-    return groups
+def _bands(truth: Array, predicted: Array) -> tuple[Array, Array, Array, Array]:
+    """Return each band's size, its mean prediction and answer, and the noise in their gap."""
+    users, chances, answers = len(truth), predicted.ravel(), truth.ravel()
+    place = np.searchsorted(_BANDS, chances)
+    sizes, fewest = np.bincount(place), np.clip(len(place) // 10, _FEWEST, _ENOUGH)
+    # From the top down, a band that is too small takes in the next.
+    joined, band, held = np.zeros(len(sizes), int), 0, 0
+    for at in reversed(range(len(sizes))):
+        if held >= fewest and sizes[: at + 1].sum() >= fewest:
+            band, held = band + 1, 0
+        joined[at], held = band, held + sizes[at]
+    place = joined[place]
+    cells = np.bincount(place)
+    said, seen = (np.bincount(place, values) / cells for values in (chances, answers))
+    # One user's cells err together, so their errors are summed before they are squared.
+    errors = answers - chances - (seen - said)[place]
+    owner = np.arange(users).repeat(truth.shape[1])
+    by_user = np.bincount(place * users + owner, errors, len(cells) * users).reshape(-1, users)
+    variance = np.maximum(np.square(by_user).sum(axis=1), cells * said * (1 - said))
+    return cells, said, seen, np.sqrt(variance) / cells

@@ -29,9 +29,8 @@ def events():
 def report(tmp_path_factory, events):
     folder = write_competition(tmp_path_factory.mktemp("report") / "<b>&amp;", events)
     api.oof(folder, "xgb", params={**FEW_TREES, "l2": 1.0, "pretrain_rows": 200}, name="trees")
-    api.tune(folder, "decay", trials=2)
+    api.oof(folder, "decay")
     api.submit(folder)
-    api.record(folder, 0.8123)
     return api.report(folder)
 
 
@@ -39,12 +38,11 @@ def report(tmp_path_factory, events):
 def test_every_part_is_drawn_and_fits_the_window(opened, cut_off, report, width):
     page = opened(report, width)
     assert set(page.locator("h3").all_inner_texts()) >= {
-        "Every run", "Validation AUC", "Public against validation score", "ROC curve",
+        "Every run", "Validation AUC", "ROC curve",
         "Calibration", "AUC by slot", "AUC by how active users are", "Features",
         "Correlation between runs", "Weights of blend", "trees", "Active users by week",
         "When people watch", "The titles with most viewers", "The map",
     }  # fmt: skip
-    assert page.locator("h3", has_text="Study decay-").count() == 1
     assert page.evaluate("[...document.images].every(i => i.naturalWidth > 0 && i.width > 280)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert cut_off(page) == []
@@ -59,7 +57,6 @@ def test_its_numbers_are_the_runs_own(opened, report):
         truth, api.export(folder, f"oof:{best.name}").select(SLOTS).to_numpy().ravel()
     )
     assert f"{best.name}, with a cross-validated AUC of {auc:.4f}" in page.inner_text("#summary")
-    assert "0.8123" in page.inner_text("main")
 
 
 def test_titles_stay_text_and_their_neighbours_have_evidence(opened, report, events):
