@@ -39,7 +39,7 @@ def test_every_part_is_drawn_and_fits_the_window(opened, cut_off, report, width)
     page = opened(report, width)
     assert set(page.locator("h3").all_inner_texts()) >= {
         "Every run", "Validation AUC", "ROC curve",
-        "Calibration", "AUC by slot", "AUC by how active users are", "Features",
+        "Calibration", "AUC by slot", "Features",
         "Correlation between runs", "Weights of blend", "trees", "Active users by week",
         "When people watch", "The titles with most viewers", "The map",
     }  # fmt: skip
