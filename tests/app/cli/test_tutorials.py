@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tomllib
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -56,16 +57,45 @@ def test_from_a_companys_log_to_a_schedule(tmp_path):
 
 
 @pytest.mark.slow
-def test_from_a_log_to_a_churn_list(tmp_path):
+def test_a_churn_list_is_made_refreshed_and_judged(tmp_path):
     user, time = pl.col("user_id"), pl.col("event_time")
-    log = random_events(weeks=8).filter(time < END - (user % 10 - 4).clip(0) * WEEK)
-    stopped = pl.from_epoch(time.cast(pl.Int64))
-    log.select(account=pl.format("a{}", user), stopped_at=stopped, show="title_id").write_csv(
-        tmp_path / "plays.csv"
+    # A third of the customers stop, one after the other, all through the log.
+    stops = pl.when(user % 3 == 0).then(END - user * WEEK // 9).otherwise(END + WEEK)
+    log = random_events(users=150, weeks=18).filter(time < stops)
+    log = log.select(
+        customer=pl.format("c{}", user),
+        ordered_at=pl.from_epoch(time),
+        amount=pl.col("played_duration") / 100,
+        status=pl.when(time % 10 == 0).then(pl.lit("cancelled")).otherwise(pl.lit("paid")),
     )
-    assert "days since they were last active" in follow("tutorial-churn.md", tmp_path)
-    chances = dict(pl.read_csv(tmp_path / "churn.csv").rows())
-    assert chances["a9"] > chances["a0"]
+    is_old = pl.col("ordered_at") < datetime(2022, 8, 20)
+    log.filter(is_old).write_csv(tmp_path / "orders.csv")
+    log.filter(~is_old).write_csv(tmp_path / "newer_orders.csv")
+    assert float(follow("tutorial-churn.md", tmp_path).split()[-1]) > 0.7
+    first, second = (pl.read_csv(tmp_path / f"{n}_list.csv") for n in ("first", "second"))
+    assert "more likely to leave" in first[0, "reason_1"]
+    assert "c90" in first["customer"]
+    assert "c90" not in second["customer"]
+
+
+@pytest.mark.slow
+def test_from_a_log_to_recommendations(tmp_path):
+    user, time = pl.col("user_id"), pl.col("event_time")
+    show = user % 3 * 100 + (time - END) // WEEK * 3 + 50 + pl.col("title_id") % 10
+    plays = random_events().select(account=user, stopped_at=pl.from_epoch(time), show=show)
+    plays.write_csv(tmp_path / "plays.csv")
+    shows = plays.group_by("show").agg(premiere=pl.col("stopped_at").min().dt.date())
+    shows = shows.with_columns(
+        name=pl.format("Show {}", "show"), genre=pl.format("g{}", pl.col("show") // 100)
+    )
+    shows.write_csv(tmp_path / "shows.csv")
+    shows.filter(pl.col("show") % 4 > 0).select("show").write_csv(tmp_path / "on_offer.csv")
+    assert "coverage" in follow("tutorial-titles.md", tmp_path)
+    listed = pl.read_csv(tmp_path / "recommendations.csv").rename({"title": "show"})
+    assert len(listed) == 60 * 5
+    assert (listed["show"] % 4 > 0).all()
+    assert listed.join(plays, ["account", "show"]).is_empty()
+    assert (listed["name"] == "Show " + listed["show"].cast(pl.String)).all()
 
 
 @pytest.mark.slow
