@@ -54,6 +54,8 @@ def test_every_saved_model_predicts_the_same(stored, name):
         # An interval's ends are whole numbers, which the last digit of a forecast can tip.
         ends = pl.selectors.by_name("low", "high", require_all=False).cast(pl.Float64)
         found, expected = (table.with_columns(ends) for table in (found, pl.read_parquet(file)))
+        # Users who are known but not in the file are now listed too.
+        found = found.filter(pl.nth(0).is_in(expected[:, 0].implode()))
         assert_frame_equal(found, expected, rel_tol=1e-3, abs_tol=1e-4)
 
 

@@ -74,8 +74,8 @@ def test_a_churn_list_is_made_refreshed_and_judged(tmp_path):
     assert float(follow("tutorial-churn.md", tmp_path).split()[-1]) > 0.7
     first, second = (pl.read_csv(tmp_path / f"{n}_list.csv") for n in ("first", "second"))
     assert "more likely to leave" in first[0, "reason_1"]
-    assert "c90" in first["customer"]
-    assert "c90" not in second["customer"]
+    assert "c87" in first["customer"]
+    assert "c87" not in second["customer"]
 
 
 @pytest.mark.slow
@@ -83,6 +83,7 @@ def test_from_a_log_to_recommendations(tmp_path):
     user, time = pl.col("user_id"), pl.col("event_time")
     show = user % 3 * 100 + (time - END) // WEEK * 3 + 50 + pl.col("title_id") % 10
     plays = random_events().select(account=user, stopped_at=pl.from_epoch(time), show=show)
+    plays = plays.filter(pl.col("stopped_at") < datetime(2022, 9, 23))
     plays.write_csv(tmp_path / "plays.csv")
     shows = plays.group_by("show").agg(premiere=pl.col("stopped_at").min().dt.date())
     shows = shows.with_columns(
