@@ -1,7 +1,6 @@
 """The naive rule for titles, which any model should beat."""
 
 import re
-from itertools import product
 
 import numpy as np
 
@@ -39,11 +38,12 @@ class RepeatOrPopular(Model):
             ranking_metric("map", 12),
         )
 
-        def score(rule: tuple[str | None, str]) -> float:
-            self._follow(*rule)
+        def score(own: str | None, popular: str) -> float:
+            self._follow(own, popular)
             return metric.score(truth, self.predict(data.features))
 
-        self._follow(*max(product([None, *own], popular), key=score))
+        unseen = max(popular, key=lambda name: score(None, name))
+        self._follow(max([None, *own], key=lambda name: score(name, unseen)), unseen)
 
     def predict(self, features: Features) -> Array:
         # With `exclude_seen` no candidate is the user's own, and there is no such column.

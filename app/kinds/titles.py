@@ -38,7 +38,7 @@ _TREES = {
     **{"min_child_weight": 10.0, "subsample": 0.8, "colsample": 0.5, "l2": 50.0},
 }
 # Random splits keep trees from learning one week's hits by heart.
-_EXTRA_TREES = {"extra_trees": True, "max_depth": 5, "learning_rate": 0.1}
+_EXTRA_TREES = {"extra_trees": True, "max_depth": 5, "learning_rate": 0.12, "rounds": 130}
 _NETWORK = {"steps": 400, "learning_rate": 0.006, "weight_decay": 0.1, "units": 32}
 
 
