@@ -18,7 +18,6 @@ from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_file, atomic_folder, read_record, write_record
 from primetime.submissions.destination import check_destination, check_replaceable, output_file
-from primetime.submissions.lists import remember_list
 from primetime.submissions.records import RECORD, recorded
 
 
@@ -94,7 +93,6 @@ def write_submission(
         table.write_csv(draft, float_precision=task.digits)
         _check(draft, table, task, run)
         record = _record(task, run, finished, draft, path, dict(lost or {}))
-        remember_list(task, run, table, draft)
         keep_foreign_file(task, path)
     return Submission(
         path.absolute(), run, len(table), task.unit, record.absolute(), lost=dict(lost or {})

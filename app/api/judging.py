@@ -68,6 +68,11 @@ def judge(
         written = recall_list(task := cast(LogTask, found), path)
         listed, start = written.predicted, written.cutoff
         truth, is_whole = outcome_of(task, listed, start, as_paths(files), Path(scratch))
+        if start < written.trained:
+            progress.say(
+                f"{written.run} learned from events up to {written.trained:%Y-%m-%d %H:%M}, after "
+                "the list's cutoff. So this score flatters it."
+            )
         scored, naive = task.answer.scored(listed, truth, task.metric), written.naive
         if not naive and is_whole:
             naive = _naive_list(task, truth, start, Path(scratch))

@@ -138,7 +138,8 @@ def _predicted(
             write_table(given_back, path, task.id_column, task.digits, path.name == SUBMISSION)
             # Only now are the newer events at hand, from which the naive rule must start too.
             naive = find_run(task, kind.baseline) if task.outcome_keys else None
-            remember_list(task, chosen, table, path, data, table_of(naive) if naive else None)
+            rule, shown = table_of(naive) if naive else None, given_back if details else None
+            remember_list(task, chosen, table, path, data, rule, shown)
         return given_back
 
 

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from primetime.api.folders import Location, as_path, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.modelling import describe_weights, run_name, say_what_is_left_out
@@ -187,13 +189,27 @@ def _written(task: Task, path: Path, run: str | None, details: Path | None) -> S
 
 def _with_details(task: Task, run: Run, path: Path, details: Path | None) -> Submission:
     if details is None:
-        return write_submission(task, run, all_runs(task), path)
+        return _submitted(task, run, path)
     # The list comes first, so that a failure leaves no new submission beside an old list.
     table = kind_of_task(task).details()(task, run, Asked.test_set(task), run.predictions(TEST))
-    written = write_submission(task, run, all_runs(task), path)
+    written = _submitted(task, run, path)
     write_table(table, details, task.id_column, task.digits)
-    remember_list(task, run, submission_table(task, run), details)
+    _remember(task, run, details, table)
     return replace(written, details=details.absolute())
+
+
+def _submitted(task: Task, run: Run, path: Path, lost: dict[str, str] | None = None) -> Submission:
+    written = write_submission(task, run, all_runs(task), path, lost)
+    _remember(task, run, written.record / SUBMISSION)
+    return written
+
+
+def _remember(task: Task, run: Run, file: Path, details: pl.DataFrame | None = None) -> None:
+    """Record a list beside the naive rule's, which a later fit would make with hindsight."""
+    if task.outcome_keys:
+        naive = find_run(task, kind_of_task(task).baseline)
+        rule = submission_table(task, naive) if naive else None
+        remember_list(task, run, submission_table(task, run), file, naive=rule, details=details)
 
 
 def score(file: Table, answers: Table, *, metric: str | None = None) -> float:
@@ -283,7 +299,7 @@ def submit_best(
     task: Task, path: Path, deadline: float | None = None, lost: dict[str, str] | None = None
 ) -> Submission:
     with locked(task.home / "blend", "the blend"):
-        return write_submission(task, best_run(task, deadline), all_runs(task), path, lost)
+        return _submitted(task, best_run(task, deadline), path, lost)
 
 
 def best_run(task: Task, deadline: float | None = None) -> Run:

@@ -37,19 +37,29 @@ _REGULAR_WEEKS, _BY_CHANCE = 2, 0.001
 class _Before(Log):
     """The competition's own log, for each user's code up to where the new files take over.
 
-    `again` has the `user` code and the `time` of other events that the new files hold too.
+    They do so only within their `spans` of time. `again` has the `user` code and the `time` of
+    other events that the new files hold too.
     """
 
     until: NDArray[np.int64]
+    spans: Sequence[tuple[float, float]]
     again: pl.DataFrame
 
     def parts(self) -> Iterator[Part]:
         for part in super().parts():
-            kept = part["time"] < self.until[part["user"]]
+            kept = ~_is_replaced(part, self.until, self.spans)
             if len(self.again):
                 own = pl.DataFrame({n: part[n] for n in self.again.columns}, self.again.schema)
                 kept &= ~own.to_struct().is_in(self.again.to_struct().implode()).to_numpy()
             yield {role: values[kept] for role, values in part.items()}
+
+
+def _is_replaced(
+    part: Part, until: NDArray[np.int64], spans: Sequence[tuple[float, float]]
+) -> NDArray[np.bool_]:
+    times = part["time"]
+    inside = np.any([(first <= times) & (times <= last) for first, last in spans], axis=0)
+    return np.asarray(inside & (times >= until[part["user"]]))
 
 
 def write_inference_data(
@@ -242,14 +252,21 @@ def _outages(task: LogTask, counted: EventCounts, period: Period, users: int) ->
 def with_earlier(task: LogTask, given: Sources, period: Period, everyone: bool) -> Sources:
     """Add what the competition's log has of each user before their first event in the files.
 
-    With `everyone`, add the other users too.
+    With `everyone`, add the other users too. A list and its outcome also get what the log has
+    of the times that no file covers.
     """
     edges, last = period.edges, given.timeline.last[-1]
-    if (short := (edges[-1] - last) / DAY) > 1:
+    own = task.read_sources(task.folder, task.spec, task.answer, task.cache, extras=True)
+    spans, end = [(-np.inf, np.inf)], last
+    if everyone and (task.takes_any_cutoff or period.ahead):
+        # A file that the log has since outgrown must not hide what its users did afterwards.
+        timelines = (replace(given, logs=[log]).timeline for log in given.logs)
+        spans = [(times.first[0], times.last[-1]) for times in timelines]
+        end = max(last, own.timeline.last[-1])
+    if (short := (edges[-1] - end) / DAY) > 1:
         progress.say(f"The events end {short:.1f} days before the cutoff. That counts as silence.")
     if late := given.timeline.between(edges[-1], last + 1):
         progress.say(f"The time to predict has begun: {count(late, 'event')} in it go unused.")
-    own = task.read_sources(task.folder, task.spec, task.answer, task.cache, extras=True)
     both = replace(given, logs=[*given.logs, *own.logs])
     until = np.full(len(both.users), edges[-1] if everyone else np.iinfo(np.int64).min)
     for log in given.logs:
@@ -260,7 +277,7 @@ def with_earlier(task: LogTask, given: Sources, period: Period, everyone: bool) 
     # A few late arrivals in the files do not replace all that the log has of a user since.
     replaced = np.zeros(len(until))
     for part in (part for log in own.logs for part in both.numbered(log)) if len(overlap) else ():
-        np.add.at(replaced, part["user"], part["time"] >= until[part["user"]])
+        np.add.at(replaced, part["user"], _is_replaced(part, until, spans))
     repeated = np.bincount(overlap["user"], minlength=len(until))
     has_late = (repeated > 0) & (repeated < replaced / 2)
     until[has_late], late_rows = edges[-1], overlap.filter(has_late[overlap["user"].to_numpy()])
@@ -268,7 +285,7 @@ def with_earlier(task: LogTask, given: Sources, period: Period, everyone: bool) 
     def before(log: Log) -> Log:
         codes = pl.DataFrame({"user": (users := both.user_numbers(log))}).with_row_index("code")
         again = late_rows.join(codes, "user").select("time", user="code")
-        return _Before(**vars(log), until=until[users], again=again)
+        return _Before(**vars(log), until=until[users], spans=spans, again=again)
 
     earlier = list(map(before, own.logs))
     if taken := sum(len(part["time"]) for log in earlier for part in log.parts()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -51,11 +51,13 @@ def outcome_of(
 def _check_covered(task: LogTask, times: Timeline, start: datetime, end: datetime) -> None:
     """Stop unless the events run through the whole horizon, which would otherwise seem silent."""
     zone = task.spec.timezone
-    if instant(end, zone) - times.last[-1] > _usual_pause(task, times):
+    # On the clock, since the last day of a log of dates may have 25 hours.
+    last = clock(times.last[-1], zone)
+    if (end - last) / timedelta(days=1) > _usual_pause(task, times) / DAY:
         raise PrimetimeError(
             f"The list's horizon is not over: it runs from {start:%Y-%m-%d %H:%M} to "
             f"{end:%Y-%m-%d %H:%M} {zone}, and the events end on "
-            f"{clock(times.last[-1], zone):%Y-%m-%d %H:%M}. Judge it once they reach its end."
+            f"{last:%Y-%m-%d %H:%M}. Judge it once they reach its end."
         )
     if gap := _gap(task, times, start, end):
         raise PrimetimeError(

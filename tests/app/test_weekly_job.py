@@ -1,6 +1,6 @@
 """Refresh a list at any cutoff, and judge it by what followed."""
 
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -56,6 +56,12 @@ def test_any_cutoff_shows_the_events_before_it_and_no_others(tmp_path, hours):
     assert len(data.column("time")) == len(before)
 
 
+def test_files_that_the_log_has_outgrown_hide_none_of_its_later_events(tmp_path):
+    old = LOG.filter(TIME < END - WEEK)
+    data = history_for(write_log(tmp_path, LOG, CHURN), old, CUTOFF, "out")
+    assert len(data.column("time")) == len(LOG)
+
+
 def test_the_list_is_of_the_sample_or_the_active_or_everyone(tmp_path):
     folder, week = write_log(tmp_path, LOG, CHURN), LATER.filter(TIME < END + 10 * DAY)
     cutoff, known = CUTOFF + timedelta(10), pl.concat([LOG, week])
@@ -87,6 +93,20 @@ def test_the_outcome_is_that_of_the_horizons_events(tmp_path, keys, answer):
     horizon = ALL.filter(TIME.is_between(END + DAY, END + 8 * DAY, "left"))
     expected = [horizon.filter(int(user) == USER).select(answer).item() for user in truth.ids]
     assert (truth.values[:, 0].tolist(), is_whole) == (expected, True)
+
+
+def test_a_horizon_may_end_on_the_day_that_the_clocks_go_back(tmp_path):
+    days = pl.date_range(date(2022, 9, 1), date(2022, 10, 30), eager=True).alias("event_time")
+    log = pl.DataFrame({"user_id": range(20)}).join(days.to_frame(), how="cross")
+    log = log.filter(TIME.dt.weekday() >= USER % 5)
+    log.filter(date(2022, 10, 24) > TIME).write_csv(tmp_path / "events.csv")
+    log.write_csv(later := tmp_path / "later.csv")
+    keys = 'kind = "regression"\nevents = "events.csv"\nhorizon = "1w"\ntimezone = "Europe/Paris"'
+    (tmp_path / "competition.toml").write_text(keys)
+    (out := tmp_path / "out").mkdir()
+    listed = Grid("list", pl.Series(["5"]), np.zeros((1, 1)))
+    truth, _ = outcome_of(load_task(tmp_path), listed, datetime(2022, 10, 24), [later], out)
+    assert truth.values.tolist() == [[7]]
 
 
 def test_ties_share_the_last_places_of_the_top_tenth():
@@ -123,6 +143,13 @@ def test_a_refreshed_list_is_judged_once_its_horizon_has_passed(tmp_path):
     assert (found.users, found.promised, found.start) == (100, run.score, cutoff)
     assert found.naive == pytest.approx(roc_auc_score(top["left"], top["naive"]), abs=1e-3)
     assert found.also["Actual total"] == top["left"].sum()
+
+    # The list for people, with a column of notes. Its run has learned from its horizon.
+    table = api.predict(folder, out=out, cutoff=CUTOFF - timedelta(7), run=run, details=True)
+    table.head(60).with_columns(called=pl.lit("yes")).write_csv(kept, separator=";")
+    done = primetime("score", kept, "--events", later)
+    assert "for 60 users" in done.stdout
+    assert "flatters" in done.stderr
 
     top.select(USER, churn=1 - pl.col("churn")).write_csv(kept)
     with pytest.raises(PrimetimeError, match="none of the lists"):
