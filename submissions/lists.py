@@ -28,11 +28,13 @@ _SHOWN, _TELLING = "shown.parquet", ("prediction", "chance", "title", "score")
 class WrittenList:
     """A list's predictions, where they start, and the validation score of the run behind them.
 
+    `ranked` has the chances in place of a yes or no, if the file showed those.
     `naive` is the naive rule's list for the same users, if it was made beside this one. The run
     learned from the events before `trained`.
     """
 
     predicted: Grid
+    ranked: Grid
     cutoff: datetime
     trained: datetime
     run: str
@@ -131,4 +133,7 @@ def _opened(task: LogTask, folder: Path) -> WrittenList:
     naive = task.answer.read(file, "predictions") if (file := folder / _NAIVE).exists() else None
     cutoff, trained = (datetime.fromisoformat(record[key]) for key in ("cutoff", "trained"))
     run, metric, promised = record["run"], record["metric"], record["score"]
-    return WrittenList(predicted, cutoff, trained, run, metric, promised, naive)
+    ranked, shown = predicted, pl.read_parquet(folder / _SHOWN, glob=False)
+    if shown.schema.get("prediction", pl.Null).is_float():
+        ranked = Grid("the list", shown[:, 0].cast(pl.String), shown[["prediction"]].to_numpy())
+    return WrittenList(predicted, ranked, cutoff, trained, run, metric, promised, naive)

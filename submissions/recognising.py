@@ -53,5 +53,9 @@ def _are_same(written: pl.Series, found: pl.Series) -> pl.Series:
         return own == theirs
     values = cells.numbers(found.str.strip_suffix("%"), None).to_numpy()
     values = np.where(found.str.ends_with("%").fill_null(False), values / 100, values)
-    decimals = next((n for n in range(2, 5) if np.allclose(values, values.round(n), 0, 1e-7)), 5)
+    # Amounts may be rounded to whole numbers. Chances that are could be anyone's.
+    fewest = 0 if np.abs(values).max(initial=0) > 1 else 2
+    decimals = next(
+        (n for n in range(fewest, 5) if np.allclose(values, values.round(n), 0, 1e-7)), 5
+    )
     return pl.Series(np.isclose(written.to_numpy(), values, rtol=1e-6, atol=0.6 / 10**decimals))

@@ -83,7 +83,7 @@ def judge(
             score=scored.score,
             promised=written.promised if written.metric == task.metric.name else None,
             naive=task.answer.scored(naive, truth, task.metric).score if naive else None,
-            also=task.answer.tally(listed, truth),
+            also=task.answer.tally(written.ranked, truth),
             run=written.run,
             users=len(truth.ids),
             start=start,

@@ -24,7 +24,6 @@ from primetime.models.training.effects import Asked
 from primetime.models.training.finding import (
     all_runs,
     count_other_runs,
-    find_run,
     named_run,
     with_folds_of,
 )
@@ -32,6 +31,7 @@ from primetime.models.training.runs import Run
 from primetime.reports.explain.answers import AnswerExplanation
 from primetime.reports.explain.slots import Explanation
 from primetime.reports.explain.videos import VideoExplanation
+from primetime.reports.naive import naive_run
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.user_code import plugins
@@ -137,7 +137,7 @@ def _predicted(
         if path:
             write_table(given_back, path, task.id_column, task.digits, path.name == SUBMISSION)
             # Only now are the newer events at hand, from which the naive rule must start too.
-            naive = find_run(task, kind.baseline) if task.outcome_keys else None
+            naive = naive_run(task) if task.outcome_keys else None
             rule, shown = table_of(naive) if naive else None, given_back if details else None
             remember_list(task, chosen, table, path, data, rule, shown)
         return given_back

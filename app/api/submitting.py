@@ -24,6 +24,7 @@ from primetime.models.training.runs import Run
 from primetime.models.training.saved import stale_reason
 from primetime.models.training.train import train
 from primetime.reports.leaderboard import score_line
+from primetime.reports.naive import naive_run
 from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
@@ -207,7 +208,7 @@ def _submitted(task: Task, run: Run, path: Path, lost: dict[str, str] | None = N
 def _remember(task: Task, run: Run, file: Path, details: pl.DataFrame | None = None) -> None:
     """Record a list beside the naive rule's, which a later fit would make with hindsight."""
     if task.outcome_keys:
-        naive = find_run(task, kind_of_task(task).baseline)
+        naive = naive_run(task)
         rule = submission_table(task, naive) if naive else None
         remember_list(task, run, submission_table(task, run), file, naive=rule, details=details)
 

@@ -264,7 +264,7 @@ def with_earlier(task: LogTask, given: Sources, period: Period, everyone: bool) 
         spans = [(times.first[0], times.last[-1]) for times in timelines]
         end = max(last, own.timeline.last[-1])
     if (short := (edges[-1] - end) / DAY) > 1:
-        progress.say(f"The events end {short:.1f} days before the cutoff. That counts as silence.")
+        progress.say(f"The events end {short:.1f} days before the cutoff.")
     if late := given.timeline.between(edges[-1], last + 1):
         progress.say(f"The time to predict has begun: {count(late, 'event')} in it go unused.")
     both = replace(given, logs=[*given.logs, *own.logs])

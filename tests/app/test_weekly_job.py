@@ -118,6 +118,14 @@ def test_ties_share_the_last_places_of_the_top_tenth():
 
 
 @pytest.mark.slow
+def test_a_list_with_reasons_is_tallied_by_its_chances_whatever_the_metric(tmp_path):
+    folder = write_log(tmp_path / "shop", LOG, f'{CHURN}metric = "f1"\n')
+    api.submit(folder, run="baseline", details=(file := tmp_path / "list.csv"))
+    total = api.judge(file, LATER).also["Predicted total"]
+    assert total == pytest.approx(pl.read_csv(file)["prediction"].sum(), abs=1e-3)
+
+
+@pytest.mark.slow
 def test_a_refreshed_list_is_judged_once_its_horizon_has_passed(tmp_path):
     folder, out = write_log(tmp_path / "shop", LOG, CHURN), tmp_path / "list.csv"
     run, _ = api.oof(folder, "linear"), api.oof(folder, "baseline")

@@ -17,6 +17,8 @@ TITLES = pl.DataFrame({"id": [1, 1, 2], "title": ["007", "=B2", "007"], "score":
         (CHANCES, "id,prediction\n007,0.5\n12,0.25\n", None),
         (CHANCES, "id,prediction\n8,0.91\n12,0.25\n", None),
         (CHANCES, "id,called\n12,no\n", None),
+        (CHANCES, "id,prediction\n007,1\n12,0\n", None),
+        (pl.DataFrame({"id": [1, 2], "spend": [29.7, 0.2]}), "id,spend\n1,30\n2,0\n", [True, True]),
         (TITLES, "id,rank,title\n1,2,'=B2\n2,1,7\n", [False, True, True]),
         (TITLES, "id,title,score\n2,7,0.3\n", None),
     ],
