@@ -118,7 +118,7 @@ def _model(test: str, model: str, preset: str | None, sets: tuple[str, ...] | No
     params = SHORTENED if model == "lstm" and preset else {}
     config = RunConfig.of(task, model, preset=preset, features=features, params=params)
     predicted = Runner(task, config, model).run(task.splits[-1:]).predictions[TEST]
-    return {"test": task.metric.score(task.targets(task.test), predicted.values)}
+    return {"test": task.metric.score(task.targets(task.test), task.consistent(predicted).values)}
 
 
 def _large(kind: str) -> Figures:

@@ -362,6 +362,10 @@ class Task(ABC):
         """Return `predictions` for a block of any data. `built` gives a feature set of it."""
         return Predictions(block.ids, values)
 
+    def consistent(self, predicted: Predictions) -> Predictions:
+        """Return the predictions, adjusted where the rows of one group contradict each other."""
+        return predicted
+
     def for_predictions(self, predicted: Predictions) -> Self:
         """Return the task whose `truth` and `table` follow the outputs of these predictions."""
         return self

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from primetime.competition.folds import TEST, Sample
+from primetime.competition.folds import TEST
 from primetime.competition.loading import reopened
 from primetime.competition.predictions import Predictions, aligned
 from primetime.competition.task import Data, Task
@@ -15,9 +15,14 @@ from primetime.ensembles.crossfit import features_digest, method_class
 from primetime.features.engine.calls import stacked
 from primetime.models.training import own_files
 from primetime.models.training.finding import named_run
-from primetime.models.training.runner import CHUNK_ROWS
 from primetime.models.training.runs import Run
-from primetime.models.training.saved import Saved, SavedFeatures, library_of, require_same
+from primetime.models.training.saved import (
+    Saved,
+    SavedFeatures,
+    first_test_rows,
+    library_of,
+    require_same,
+)
 from primetime.runtime import progress
 from primetime.runtime.errors import JobError
 from primetime.runtime.jobs.executor import Job
@@ -94,7 +99,7 @@ def _check_features(task: Task, run: Run) -> None:
     """Stop if an ensemble's features have changed so that it no longer predicts as it did."""
     sets = own_files.located(task, run, run.origin.details["features"], unchanged=True)
     if sets and features_digest(task, sets) != run.origin.inputs["the features"]:
-        sample = Sample(task.test.period, task.test.rows[:CHUNK_ROWS])
+        sample = first_test_rows(task)
         ids = task.ids(sample.rows)
         members = {n: named_run(task, n).predictions(TEST) for n in run.origin.members}
         found = _combined(task, run, members, task.history(sample), ids)
@@ -121,4 +126,5 @@ def _combined(
         ensembler.load(saved)
         total += ensembler.predict(members) / len(folds)
     values = task.converted(total.clip(*made.objective.bounds), made)
-    return union.with_values(values.astype(np.float32))
+    found = union.with_values(values.astype(np.float32))
+    return task.with_settings(run.task_settings).consistent(found)

@@ -117,9 +117,9 @@ class VideoKind(Kind):
             listed = inference_data.from_files(task, request.files)
         else:
             listed = inference_data.from_plan(task, inference_data.Plan(**request.planned))
-        inference_data.write_inference_data(task, listed, request.days, folder)
+        wanted = inference_data.write_inference_data(task, listed, request.days, folder)
         progress.say(f"Forecasting {task.target.counted}.")
-        return self.read_inference_data(task, folder)[1]
+        return wanted
 
     def read_inference_data(self, task: VideoTask, folder: Path) -> tuple[Videos, pl.Series]:
         return inference_data.read_inference_data(task, folder)
@@ -129,4 +129,4 @@ class VideoKind(Kind):
     ) -> pl.DataFrame:
         from primetime.submissions.forecasts import forecasts
 
-        return forecasts(task, run, data, ids, values)
+        return forecasts(task, run, data.with_keys(ids), ids, values)

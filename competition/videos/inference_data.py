@@ -29,6 +29,8 @@ from primetime.competition.videos.view import Videos
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError, unknown
 
+_DAYS_SHOWN, _DAYS_FORECAST = 3, 30
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -121,10 +123,12 @@ def from_plan(task: VideoTask, plan: Plan) -> pl.DataFrame:
 
 def write_inference_data(
     task: VideoTask, listed: pl.DataFrame, days: Sequence[int], out: Path
-) -> None:
+) -> pl.Series:
     """Write the videos to predict to `out`, with the competition's counts as their history.
 
-    For velocity, `days` replaces the ages in the files.
+    Return the ids of the rows that were asked for. For velocity, `days` replaces the ages in the
+    files. A video's forecasts are adjusted to each other, so all the usual ages are written too:
+    the forecast for one of them is then the same whichever of the others are asked for.
     """
     old = _listed(task.catalogue)
     counted = max(int(old["counted"].to_numpy().max()), int(listed["published"].to_numpy().max()))
@@ -137,16 +141,20 @@ def write_inference_data(
     )
     videos, counts = videos_and_counts(pl.concat([old, listed], how="diagonal"), counted)
     rows = with_days(asked_counts, asked, task.timezone)
+    wanted = pl.lit(True)
     if task.target.daily and (days or not rows["dated"].all()):
-        rows = _at_ages(task, asked, days or usual_days(task), rows.schema)
+        usual = _usual_days(task)
+        rows = _at_ages(task, asked, sorted({*days, *usual}), rows.schema)
+        wanted = pl.col("days").is_in(days or usual[:_DAYS_SHOWN])
     if task.target.beside_counts:
         rows = rows.drop_nulls("views")
         if without := len(asked) - rows["video"].n_unique():
             progress.say(f"Left out {progress.count(without, 'video')} without views.")
     if rows.is_empty():
         raise PrimetimeError("There is no video to predict.")
-    rows = rows.drop("video").join(videos.select("id", "video"), "id")
-    Catalogue(videos, counts, task.target.one_row_each(rows)).save(out)
+    rows = task.target.one_row_each(rows.drop("video").join(videos.select("id", "video"), "id"))
+    Catalogue(videos, counts, rows).save(out)
+    return rows.filter(wanted)["key"]
 
 
 def read_inference_data(task: VideoTask, folder: Path) -> tuple[Videos, pl.Series]:
@@ -156,10 +164,10 @@ def read_inference_data(task: VideoTask, folder: Path) -> tuple[Videos, pl.Serie
     return task.history(every, catalogue), catalogue.rows["key"]
 
 
-def usual_days(task: VideoTask) -> list[int]:
-    """Return the three ages at which the competition's videos were most often counted."""
+def _usual_days(task: VideoTask) -> list[int]:
+    """Return the ages at which the competition's videos were counted, the commonest first."""
     ages, rows = np.unique(task.catalogue.rows["days"], return_counts=True)
-    return sorted(ages[np.argsort(-rows, kind="stable")[:3]].tolist())
+    return [int(age) for age in ages[np.argsort(-rows, kind="stable")[:_DAYS_FORECAST]]]
 
 
 def _at_ages(

@@ -14,6 +14,7 @@ from primetime.competition.videos.target import Target
 from primetime.runtime.errors import PrimetimeError
 
 ID, DAYS, PREDICTION = "video_id", "days", "prediction"
+LARGEST_LOG = 30
 
 
 def holds_answers(path: Path, target: Target) -> bool:

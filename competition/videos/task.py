@@ -1,5 +1,6 @@
 """A video competition. A row's label is log(1 + count), and for velocity that over its days."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ from primetime.competition.videos import prepare, tables
 from primetime.competition.videos.answer import VideoCount
 from primetime.competition.videos.catalogue import Catalogue, category_files
 from primetime.competition.videos.collected import COLLECTED, collected
+from primetime.competition.videos.growth import never_falling
 from primetime.competition.videos.periods import SEARCH_FOLDS
 from primetime.competition.videos.target import Target
 from primetime.competition.videos.view import Videos
@@ -57,7 +59,10 @@ def video_files(folder: Path, spec: VideoSpec, column: str) -> list[Path]:
 
 @dataclass(frozen=True)
 class VideoTask(Task):
-    """Period `n` holds the videos published from `starts[n]` on. The last is the test's."""
+    """Period `n` holds the videos published from `starts[n]` on. The last is the test's.
+
+    Without `never_falls`, forecasts are as runs that were stored without that setting made them.
+    """
 
     target: ClassVar[Target]
     spec_class = VideoSpec
@@ -71,6 +76,7 @@ class VideoTask(Task):
     spec: VideoSpec
     catalogue: Catalogue
     _record: dict[str, Any]
+    never_falls: bool = True
 
     @classmethod
     def load(cls, kind: KindParts, folder: Path) -> Self:
@@ -292,7 +298,23 @@ class VideoTask(Task):
         logs = values[:, 0].astype(np.float64) * (
             keys[tables.DAYS].to_numpy() if self.target.daily else 1
         )
-        return keys.with_columns(pl.Series(tables.PREDICTION, np.expm1(logs.clip(0, 30)).round(2)))
+        counts = np.expm1(logs.clip(0, tables.LARGEST_LOG)).round(2)
+        return keys.with_columns(pl.Series(tables.PREDICTION, counts))
+
+    def consistent(self, predicted: Predictions) -> Predictions:
+        """Return the nearest forecasts by which no video loses views from one day to a later."""
+        if not (self.target.daily and self.never_falls):
+            return predicted
+        labels = never_falling(self.keys(predicted.ids), predicted.values[:, 0])
+        return predicted.with_values(labels[:, None])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"never_falls": self.never_falls}
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        stored = settings.get("never_falls", False)
+        return self if stored == self.never_falls else replace(self, never_falls=stored)
 
     def read_predictions(self, path: Path, ids: pl.Series, whose: str) -> Predictions:
         answer = VideoCount(self.target)

@@ -71,6 +71,11 @@ class Videos:
     def allows(self, shape: tuple[int, ...], axis: str) -> bool:
         return shape[:1] == self.users.shape and len(shape) <= 2
 
+    def with_keys(self, keys: pl.Series) -> "Videos":
+        """Return only the rows that have these keys, which name a video or one day of it."""
+        own = self._catalogue.rows["key"].gather(self.users)
+        return replace(self, users=self.users[own.is_in(keys.implode()).to_numpy()])
+
     def blocks(self) -> Iterator["Videos"]:
         for at in range(0, len(self.users), BLOCK_ROWS):
             yield replace(self, users=self.users[at : at + BLOCK_ROWS])

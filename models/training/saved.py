@@ -58,6 +58,12 @@ def stale_reason(task: Task, run: Run) -> str | None:
     return None if inputs == run.origin.inputs else changed(run.origin.inputs, inputs)
 
 
+def first_test_rows(task: Task) -> Sample:
+    """Return enough test rows to check a saved run on, in whole groups."""
+    groups = task.groups(task.test.rows)
+    return Sample(task.test.period, task.test.rows[np.isin(groups, groups[:CHUNK_ROWS])])
+
+
 def require_same(run: Run, ids: pl.Series, found: Predictions | None, changes: str) -> None:
     """Stop unless what was `found` for these test rows is what the run predicted for them."""
     if not found or largest_difference(*aligned([found, run.predictions(TEST)], ids)[1]) > ROUNDING:
@@ -177,7 +183,7 @@ class Saved:
                 each = [np.asarray(model.predict(features), np.float32) for model in models]
                 mean = np.asarray(np.mean(each, axis=0, dtype=np.float64), np.float32)
                 parts.append(self.task.block_predictions(block, self.converted(mean), built))
-        return replace(parts[0].followed_by(parts[1:]), ids=ids)
+        return self.task.consistent(replace(parts[0].followed_by(parts[1:]), ids=ids))
 
     def converted(self, values: Array) -> Array:
         """Return the models' predictions in the terms of today's metric."""
@@ -190,7 +196,7 @@ class Saved:
             SIDE_TABLES
         ) != self.run.origin.inputs.get(SIDE_TABLES)
         if not is_refreshed and (changes := stale_reason(self.task, self.run)):
-            sample = Sample(self.task.test.period, self.task.test.rows[:CHUNK_ROWS])
+            sample = first_test_rows(self.task)
             tested, ids = Saved(self.task, self.run), self.task.ids(sample.rows)
             try:
                 found = tested.predict(self.task.history(sample), ids)

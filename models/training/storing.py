@@ -133,6 +133,7 @@ def save_run(
 ) -> Run:
     """Score the predictions, and store them with copies of `folders`."""
     ids, folder = task.ids(task.train.rows), home_of(task) / checked_name(name)
+    predictions = {output: task.consistent(found) for output, found in predictions.items()}
     record = {
         "origin": asdict(origin),
         "fingerprint": task.fingerprint,
