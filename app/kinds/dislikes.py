@@ -22,7 +22,7 @@ _ARTICLE_LSTM = {
 class DislikesTask(VideoTask):
     """The task of estimating a video's hidden dislikes."""
 
-    target = Target("dislikes", "dislikes", RMSLE, beside_counts=True)
+    target = Target("dislikes", "dislikes", RMSLE, beside_counts=True, unwanted=True)
 
 
 class Dislikes(VideoKind):

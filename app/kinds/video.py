@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -93,15 +94,25 @@ class VideoKind(Kind):
         return [check_video_files(task), check_video_leaks(task, feature_sets)]
 
     def run_sections(self, task: VideoTask, run: "Run") -> list["Section"]:
-        from primetime.reports.sections import videos
+        from primetime.models.training.shap import attribute
+        from primetime.reports.sections import posting, videos
         from primetime.reports.sections.video_influences import influences
+        from primetime.reports.sections.video_lookup import explained_rows, look_up
+        from primetime.runtime.jobs.choice import meanwhile
 
-        return [part(task, run) for part in (videos.accuracy, influences, videos.search)]
+        sample = explained_rows(task)
+        attributed = meanwhile(partial(attribute, task, run, sample, None))
+        advice, accuracy = posting.when_and_what(task), videos.accuracy(task, run)
+        explained = attributed(), task.history(sample)
+        return [advice, look_up(task, run, *explained), influences(task, run, *explained), accuracy]
 
     def data_sections(self, task: VideoTask) -> list["Section"]:
+        from primetime.models.training.finding import all_runs
         from primetime.reports.sections import posting, videos
 
-        return [posting.when_and_what(task), videos.catalogue(task)]
+        # The advice needs no run, but where there is one it leads that run's sections.
+        advice = [] if all_runs(task) else [posting.when_and_what(task)]
+        return [*advice, videos.catalogue(task)]
 
     def explain(self, task: VideoTask, run: "Run", which: str) -> "VideoExplanation":
         from primetime.reports.explain.videos import explain_videos, rows_of

@@ -15,6 +15,7 @@ class Target:
     With `daily`, there is a row for each day on which a video was counted, and its label is divided
     by the video's age in days. With `settled`, the count is the final one, predicted before the
     video is posted. With `beside_counts`, it is filled in beside the video's other counts.
+    With `unwanted`, a creator would rather have fewer.
     """
 
     column: str
@@ -23,6 +24,7 @@ class Target:
     daily: bool = False
     settled: bool = False
     beside_counts: bool = False
+    unwanted: bool = False
 
     @property
     def objective(self) -> Objective:

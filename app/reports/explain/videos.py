@@ -8,13 +8,13 @@ import polars as pl
 from primetime.competition.folds import OOF, TEST, Sample
 from primetime.competition.videos.task import VideoTask
 from primetime.features.base import Array
-from primetime.features.videos.glossary import is_controlled, topic
 from primetime.models.training.runs import Run
-from primetime.models.training.shap import Attribution, attribute
+from primetime.models.training.shap import attribute
+from primetime.reports.explain.video_reasons import HEADINGS, reasons, strongest
 from primetime.runtime.errors import PrimetimeError
 from primetime.submissions.forecasts import forecasts
 
-_ROWS, _REASONS, _SMALLEST = 12, 6, 0.005
+_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class VideoExplanation:
     forecasts : polars.DataFrame
         The forecast counts.
     effects : polars.DataFrame
-        Each topic's mean effect on the log of the count, and whether the creator controls it.
+        Each `topic`, whether the creator has `controlled` it, its mean `effect` on the log of the
+        count, and `words` with the video's own value. A video is explained at its last count.
     lines : list of str
         The explanation in words.
 
@@ -95,36 +96,38 @@ def explain_videos(task: VideoTask, run: Run, rows: Array) -> VideoExplanation:
                 for title, count in table.select("title", "actual").rows()
             ),
         ]
-    if not (found := attribute(task, run, sample, [split.name])):
+    last = Sample(sample.period, sample.rows[data.rows["video"].is_last_distinct().to_numpy()])
+    if not (found := attribute(task, run, last, [split.name])):
         advice = (
             f"No run has trees to give SHAP values. `primetime oof {task.folder} lgbm` makes one."
         )
         return VideoExplanation(table, pl.DataFrame(), [*lines, "", advice])
-    effects = by_topic(found)
-    for controlled, heading in (
-        (True, "Under the creator's control"),
-        (False, "Given at the time"),
-    ):
-        top = effects.filter(pl.col("effect").abs() > _SMALLEST, controlled=controlled).head(
-            _REASONS
-        )
-        lines += ["", f"{heading}, against the usual video:"]
-        lines += [f"  {np.expm1(effect):+6.0%}  {words}" for words, _, effect in top.rows()] or [
-            "  nothing"
-        ]
+    effects = _averaged(reasons(found, task.history(last)), len(last.rows))
+    if len(last.rows) > 1:
+        lines += ["", f"The reasons are the mean over these {len(last.rows)} videos."]
+    elif len(table) > 1:
+        lines += ["", f"The reasons are those for day {table['days'][-1]}."]
+    for controlled, heading in HEADINGS.items():
+        top = strongest(effects, controlled).select("change", "words").rows()
+        lines += ["", f"{heading}:"]
+        lines += [f"  {change:+6.0%}  {words}" for change, words in top] or ["  nothing"]
     caveat = "These are associations, not causes: changing one need not change the count."
     return VideoExplanation(table, effects, [*lines, "", caveat, found.coverage(run)])
 
 
-def by_topic(found: Attribution) -> pl.DataFrame:
-    """Return each `topic`, whether it is `controlled`, and its mean `effect`, largest first."""
-    columns = {
-        "topic": list(map(topic, found.names)),
-        "controlled": list(map(is_controlled, found.names)),
-        "effect": found.effects.mean(axis=(1, 2)),
-    }
-    sums = pl.DataFrame(columns).group_by("topic", "controlled").sum()
-    return sums.sort(-pl.col("effect").abs(), "topic")
+def _averaged(each: pl.DataFrame, videos: int) -> pl.DataFrame:
+    """Return each topic's mean effect, largest first. A value is given only if all share it."""
+    shared = (pl.col("words").n_unique() == 1) & (pl.len() == videos)
+    some = pl.format("{} ({} of the {} videos)", pl.first("topic"), pl.len(), videos)
+    means = each.group_by("topic", "controlled").agg(
+        effect=pl.sum("effect") / videos,
+        words=pl.when(shared)
+        .then(pl.first("words"))
+        .when(pl.len() < videos)
+        .then(some)
+        .otherwise(pl.first("topic")),
+    )
+    return means.sort(-pl.col("effect").abs(), "topic")
 
 
 def forecast_line(row: dict[str, object]) -> str:

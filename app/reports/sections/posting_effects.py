@@ -1,4 +1,4 @@
-"""Estimate how a video's hour, weekday, length and title go with its count, and how surely.
+"""Estimate how a video's category, time, length and title go with its count, and how surely.
 
 One least-squares fit on the log count holds them all, so each effect is net of the others. Videos
 are compared within their channel, so a large channel's habits are not taken for good choices.
@@ -6,6 +6,7 @@ are compared within their channel, so a large channel's habits are not taken for
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,10 @@ from primetime.competition.videos.task import VideoTask
 from primetime.features.base import Array
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-HOUR, WEEKDAY = "Hour of posting", "Day of the week"
-_HOURS_A_GROUP, _SIZE_GROUPS = 3, 5
+CATEGORY, HOUR, WEEKDAY = "Category", "Hour of posting", "Day of the week"
+_HOURS_A_GROUP, _SIZE_GROUPS, _CATEGORIES = 3, 5, 15
+# The chance that noise alone makes any of the choices look clear.
+_FALSE_ALARMS = 0.05
 # An interval needs this many independent channels, or videos where the channels are too few.
 _FEWEST_UNITS = 10
 _FEWEST_CHANNELS = 50
@@ -36,6 +39,13 @@ class Effects:
     options: pl.DataFrame
     clear: bool
 
+    def standing_out(self, above: bool) -> list[dict[str, Any]]:
+        """Return the options that are clearly above the average, or below, the farthest first."""
+        if not self.clear:
+            return []
+        apart = self.options.filter(pl.col("low") > 0 if above else pl.col("high") < 0)
+        return apart.sort("effect", descending=above).to_dicts()
+
 
 @dataclass(frozen=True)
 class _Fit:
@@ -47,7 +57,7 @@ class _Fit:
     freedom: int
 
 
-def posting_effects(task: VideoTask) -> list[Effects]:
+def posting_effects(task: VideoTask, within: bool = True) -> list[Effects]:
     """Return the effects of each choice that the data has, from the videos before the test set."""
     sample = task.learnable(task.test.period)
     rows = task.history(sample).rows.with_columns(logs=np.log1p(task.counts(sample.rows)))
@@ -56,11 +66,16 @@ def posting_effects(task: VideoTask) -> list[Effects]:
         held += [pl.col("hours").log1p(), pl.col("hours").log1p() ** 2]
     if task.target.beside_counts:
         held.append(pl.col("views").log1p())
-    return estimate(rows, held, task.has)
+    return estimate(rows, held, task.has, within)
 
 
-def estimate(rows: pl.DataFrame, held: list[pl.Expr], has: frozenset[str]) -> list[Effects]:
-    """Return each choice's effects on the column `logs`, with the `held` numbers kept equal."""
+def estimate(
+    rows: pl.DataFrame, held: list[pl.Expr], has: frozenset[str], within: bool = True
+) -> list[Effects]:
+    """Return each choice's effects on the column `logs`, with the `held` numbers kept equal.
+
+    Without `within`, videos are compared with those of other channels too.
+    """
     choices = _choices(rows, has)
     flags = [
         places.to_numpy()[:, None] == np.arange(len(names)) for places, names in choices.values()
@@ -70,10 +85,11 @@ def estimate(rows: pl.DataFrame, held: list[pl.Expr], has: frozenset[str]) -> li
         ((pl.all() - pl.all().mean()) / pl.all().std()).fill_nan(0).fill_null(0)
     )
     channel, video = (_codes(rows[name]) for name in ("channel", "video"))
-    matrix = _within(channel, np.hstack([*flags, scaled.to_numpy()]))
+    peers = channel if within else np.zeros_like(channel)
+    matrix = _within(peers, np.hstack([*flags, scaled.to_numpy()]))
     compared = np.bincount(channel, rows["video"].is_first_distinct().to_numpy()) > 1
     unit = channel if compared.sum() >= _FEWEST_CHANNELS else video
-    fit = _fit(matrix, _within(channel, rows.select("logs").to_numpy())[:, 0], unit)
+    fit = _fit(matrix, _within(peers, rows.select("logs").to_numpy())[:, 0], unit)
 
     found, start = [], 0
     for (name, (_, names)), own in zip(choices.items(), flags, strict=True):
@@ -88,7 +104,8 @@ def estimate(rows: pl.DataFrame, held: list[pl.Expr], has: frozenset[str]) -> li
                 "units": [len(np.unique(unit[mask])) for mask in telling.T],
             }
         )
-        found.append(_contrasts(name, options.filter(pl.col("units") >= _FEWEST_UNITS), fit))
+        common = options.filter(pl.col("units") >= _FEWEST_UNITS)
+        found.append(_contrasts(name, common, fit, _FALSE_ALARMS / len(choices)))
     return found
 
 
@@ -100,6 +117,8 @@ def _choices(rows: pl.DataFrame, has: frozenset[str]) -> dict[str, _Options]:
         HOUR: (clock.hour() // _HOURS_A_GROUP, hours),
         WEEKDAY: (clock.weekday() - 1, list(WEEKDAYS)),
     }
+    if "category" in has:
+        choices = {CATEGORY: _commonest(rows), **choices}
     if "length" in has:
         choices["Length"] = _by_size(rows["length"] / 60, "minutes")
     if "title" in has:
@@ -110,6 +129,14 @@ def _choices(rows: pl.DataFrame, has: frozenset[str]) -> dict[str, _Options]:
             ["neither ? nor !", "?", "!", "? and !"],
         )
     return choices
+
+
+def _commonest(rows: pl.DataFrame) -> _Options:
+    """Make an option of each of the categories that have the most videos."""
+    videos = rows.unique("video")["category_name"].drop_nulls().value_counts()
+    names = videos.sort(-pl.col("count").cast(pl.Int64), "category_name")[:_CATEGORIES, 0]
+    places = rows["category_name"].replace_strict(names, range(len(names)), default=-1)
+    return places.cast(pl.Int64), names.to_list()
 
 
 def _by_size(values: pl.Series, unit: str) -> _Options:
@@ -151,7 +178,7 @@ def _fit(matrix: Array, logs: Array, unit: Array) -> _Fit:
     return _Fit(weights, correction * pulls.T @ pulls, known, max(units - 1, 1))
 
 
-def _contrasts(choice: str, options: pl.DataFrame, fit: _Fit) -> Effects:
+def _contrasts(choice: str, options: pl.DataFrame, fit: _Fit, level: float) -> Effects:
     """Compare each option with the average of all of them, weighted by their videos."""
     from scipy import stats
 
@@ -163,7 +190,7 @@ def _contrasts(choice: str, options: pl.DataFrame, fit: _Fit) -> Effects:
     margin = stats.t.ppf(0.975, fit.freedom) * np.sqrt(covariance.diagonal())
     # The effects average to 0, so the last one adds nothing to Wald's test of them all.
     wald = effects[:-1] @ np.linalg.pinv(covariance[:-1, :-1]) @ effects[:-1]
-    clear = wald / (len(options) - 1) > stats.f.ppf(0.95, len(options) - 1, fit.freedom)
+    clear = wald / (len(options) - 1) > stats.f.isf(level, len(options) - 1, fit.freedom)
     table = options.select(
         "option", "videos", effect=effects, low=effects - margin, high=effects + margin
     )

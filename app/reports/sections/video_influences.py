@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from primetime.competition.calendar import DAY
-from primetime.competition.folds import OOF, Sample
 from primetime.competition.videos.task import VideoTask
+from primetime.competition.videos.view import Videos
 from primetime.features.base import Array
-from primetime.features.videos.glossary import Measure, is_controlled, measure, topic
+from primetime.features.videos.glossary import Measure, measure, topic
 from primetime.models.training.runs import Run
-from primetime.models.training.shap import Attribution, attribute
+from primetime.models.training.shap import Attribution
+from primetime.reports.explain.video_reasons import reasons
 from primetime.reports.html.drawing import (
     COLOURS,
     GREY,
@@ -22,74 +24,79 @@ from primetime.reports.html.drawing import (
     short,
 )
 from primetime.reports.html.parts import Section
+from primetime.runtime.progress import count
 
-_SHAP_ROWS, _BARS, _SWARMS, _CURVES_EACH = 400, 10, 8, 3
+_DOTS, _BARS, _SWARMS, _CURVES_EACH, _NAMED = 400, 10, 8, 3, 2
+_SMALLEST = 0.001
 # A flag or a category's level has too few values to make a curve.
 _FEWEST_VALUES = 5
 
 
 @dataclass(frozen=True)
 class _Topic:
-    """The features that are about one thing, with their SHAP values summed for each row.
+    """The features that are about one thing, with their SHAP values summed for each video.
 
+    `size` is the mean size of the effect, in which a video that lacks the topic counts as 0.
     `values` are those of its strongest feature that has a `measure`, and NaN if none has.
     """
 
     words: str
     controlled: bool
+    size: float
     effects: Array
     measure: Measure | None
     values: Array
 
-    @property
-    def size(self) -> float:
-        return float(np.abs(self.effects).mean())
 
-
-def influences(task: VideoTask, run: Run) -> Section:
-    """Return the report's section on what raises and lowers the forecasts."""
-    split = task.splits[-2]
-    rows = np.sort(np.random.default_rng(0).permutation(split.predicts[OOF].rows)[:_SHAP_ROWS])
-    if not (found := attribute(task, run, Sample(split.train.period, rows), [split.name])):
+def influences(task: VideoTask, run: Run, found: Attribution | None, data: Videos) -> Section:
+    """Return the report's section on what raises and lowers the forecasts for these videos."""
+    if not found:
         advice = "No run has trees to give SHAP values. `primetime oof DIR lgbm` makes one."
-        return Section("What matters", [advice])
-    topics = _topics(found)
+        return Section("What else matters", [advice])
+    topics = _topics(found, reasons(found, data))
     top = topics[:_BARS]
     panels: list[Any] = []
     caption = (
-        f"The mean size of the effect on the log count, on {len(rows):,} rows of the last fold."
+        "How far each usually moves a forecast, up or down, over the latest "
+        f"{count(len(data.users), 'test video')}."
     )
     with drawn(panels, "By topic", caption, 0.4 + 0.4 * len(top)) as axes:
-        bars(axes, [each.words for each in top], [each.size for each in top], ".3f")
+        shown = [each for each in top if each.size >= _SMALLEST] or top[:1]
+        bars(axes, [each.words for each in shown], [np.expm1(e.size) for e in shown], ".1%")
     _swarms(panels, top[:_SWARMS])
     curved = [each for each in topics if each.size and _distinct(each.values) >= _FEWEST_VALUES]
     for controlled in (True, False):
         for each in [each for each in curved if each.controlled == controlled][:_CURVES_EACH]:
             _dependence(panels, each, task.target.counted)
-    own = [each.words for each in top if each.controlled]
-    headline = f"What moves them most is {top[0].words}." + (
-        f" Of what a creator decides, it is {own[0]}." if own else ""
-    )
-    return Section("What matters", [found.coverage(run)], panels, [headline])
-
-
-def _topics(found: Attribution) -> list[_Topic]:
-    """Return the features' topics, the strongest first."""
-    effects, values = found.effects[:, :, 0], found.values[:, :, 0]
-    places: dict[str, list[int]] = {}
-    for at in np.argsort(-effects.std(axis=1), kind="stable"):
-        places.setdefault(topic(found.names[at]), []).append(at)
-    topics = []
-    for words, own in places.items():
-        readable = (
-            (scale, values[at])
-            for at in own
-            if (scale := measure(found.names[at])) and _distinct(values[at]) > 1
+    headlines = [
+        f"{start}: {'; '.join(named)}."
+        for start, controlled in (
+            ("What else matters, and is out of a creator's hands", False),
+            ("Of what a creator decides, the forecasts use most", True),
         )
-        scale, shown = next(readable, (None, np.full(values.shape[1], np.nan)))
-        controlled = is_controlled(found.names[own[0]])
-        topics.append(_Topic(words, controlled, effects[own].sum(axis=0), scale, shown))
-    return sorted(topics, key=lambda each: -each.size)
+        if (named := [e.words for e in shown if e.controlled == controlled][:_NAMED])
+    ]
+    return Section("What else matters", [found.coverage(run)], panels, [" ".join(headlines)])
+
+
+def _topics(found: Attribution, each: pl.DataFrame) -> list[_Topic]:
+    """Return the topics of these `reasons`, the strongest first."""
+    values, topics = found.values[:, :, 0], []
+    strongest = np.argsort(-found.effects[:, :, 0].std(axis=1), kind="stable")
+    for (words, controlled), own in each.group_by("topic", "controlled", maintain_order=True):
+        dots = own.gather_every(len(own) // _DOTS + 1)
+        rows, effects = dots["row"].to_numpy(), dots["effect"].to_numpy()
+        readable = (
+            (scale, values[at, rows])
+            for at in strongest
+            if topic(found.names[at]) == words
+            and (scale := measure(found.names[at]))
+            and _distinct(values[at, rows]) > 1
+        )
+        scale, shown = next(readable, (None, np.full(len(rows), np.nan)))
+        size = float(own["effect"].abs().sum()) / values.shape[1]
+        topics.append(_Topic(words, controlled, size, effects, scale, shown))
+    return sorted(topics, key=lambda each: (-each.size, each.words))
 
 
 def _distinct(values: Array) -> int:
@@ -98,7 +105,7 @@ def _distinct(values: Array) -> int:
 
 def _swarms(panels: list[Any], topics: list[_Topic]) -> None:
     caption = (
-        "A dot is a row. Orange is a high value of what stands under the topic, and blue a low "
+        "A dot is a video. Orange is a high value of what stands under the topic, and blue a low "
         "one. Grey dots have no such value."
     )
     with drawn(panels, "SHAP summary", caption, 0.7 + 0.62 * len(topics)) as axes:
@@ -122,7 +129,7 @@ def _dependence(panels: list[Any], each: _Topic, counted: str) -> None:
     assert each.measure
     known = ~np.isnan(each.values)
     values, changes = each.values[known].astype(float), 100 * np.expm1(each.effects[known])
-    caption = "A dot is a row. This is an association, not a cause."
+    caption = "A dot is a video. This is an association, not a cause."
     with drawn(panels, f"Dependence on {each.words}", caption, 2.7) as axes:
         axes.axhline(0, color=GREY, linestyle=":")
         if each.measure.scale == "date":

@@ -1,20 +1,19 @@
-"""The report's sections on videos: the forecasts, the data and the search box."""
+"""The report's sections on videos: how good the forecasts are, and the data."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from primetime.competition.folds import OOF, TEST
+from primetime.competition.folds import OOF
 from primetime.competition.videos.tables import PREDICTION
 from primetime.competition.videos.task import UNDATED, VideoTask
 from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import GREY, bars, drawn, heat_map, plain_numbers, short
-from primetime.reports.html.parts import Details, Lookup, Section
+from primetime.reports.html.parts import Section
 from primetime.reports.sections.posting_effects import WEEKDAYS
-from primetime.submissions.forecasts import forecasts
 
-_POINTS, _CATEGORIES, _TITLE = 1200, 12, 100
+_POINTS, _CATEGORIES = 1200, 12
 _FEWEST = 20
 
 
@@ -43,11 +42,11 @@ def accuracy(task: VideoTask, run: Run) -> Section:
         bars(axes, [f"published from {start:%Y-%m-%d}" for start in starts], typical, ".2f")
     half, most = np.quantile(factors, [0.5, 0.8])
     headlines = [
-        f"Half of its forecasts are within a factor of {half:.2f} of the {task.target.counted}, "
+        f"Half of the forecasts are within a factor of {half:.2f} of the {task.target.counted}, "
         f"and four in five within {most:.2f}. They hold only {task.population}.",
         *([UNDATED] if UNDATED in task.describe() else []),
     ]
-    return Section(f"How good {run.name} is", (), panels, headlines)
+    return Section(f"How good {run.name} is", (), panels, headlines, modelling=True)
 
 
 def catalogue(task: VideoTask) -> Section:
@@ -78,57 +77,4 @@ def catalogue(task: VideoTask) -> Section:
     with drawn(panels, "Category by weekday", caption, 0.8 + 0.3 * len(top)) as axes:
         names = [short(name, 16) for name in top["category_name"]]
         heat_map(axes, counts / counts.sum(axis=1, keepdims=True), names, WEEKDAYS, ".0%")
-    return Section("The data", task.describe(), panels)
-
-
-def search(task: VideoTask, run: Run) -> Section:
-    """Return the report's section with the search box."""
-    ids, data = task.submission_ids, task.history(task.test)
-    table = forecasts(task, run, data, ids, run.predictions(TEST).at(ids))
-    tested = table.select(
-        "video_id",
-        pl.coalesce("title", "video_id").str.head(_TITLE).alias("title"),
-        "channel",
-        channel_id=data.rows["channel"],
-        days=pl.col("days") if task.target.daily else None,
-        forecast=pl.col(PREDICTION).round().cast(pl.Int64),
-        low="low",
-        high="high",
-        actual=pl.Series(task.counts(task.test.rows)).cast(pl.Int64),
-    )
-    best = task.catalogue.rows.group_by("video").agg(pl.max("target"))
-    channels = (
-        task.catalogue.videos.join(best, "video", maintain_order="left")
-        .drop_nulls("channel")
-        .group_by("channel")
-        .agg(
-            name=pl.coalesce("channel_name", "channel").last(),
-            videos=pl.len(),
-            usual=pl.median("target").cast(pl.Int64),
-        )
-        .sort("videos", "channel", descending=[True, False])
-    )
-    about = "{name}: {videos:,.0f} in the data, with a median of {usual:,.0f} "
-    lookup = Lookup(
-        "Test videos",
-        "test row",
-        tested,
-        {
-            "Video": "{title}\n{channel}\n{video_id}\nday {days}",
-            "Forecast": "{forecast:,.0f}",
-            "80% interval": "{low:,.0f} to {high:,.0f}",
-            "Actual": "{actual:,.0f}",
-        },
-        ids=["video_id", "channel_id"],
-        names=["title", "channel"],
-        details=[
-            Details(
-                "Its channel",
-                channels.rename({"channel": "channel_id"}),
-                {"Channel": f"{about}{task.target.counted}."},
-            )
-        ],
-        no_match="No match among the test videos.",
-    )
-    text = f"Forecasts of {run.name} for the test videos, with 80% intervals, {task.population}."
-    return Section("Look up a channel or a video", [text], [lookup])
+    return Section("The data", task.describe(), panels, modelling=True)

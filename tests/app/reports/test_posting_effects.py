@@ -6,6 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from primetime.kinds.dislikes import DislikesTask
+from primetime.kinds.views import ViewsTask
+from primetime.reports.sections.posting import advice
 from primetime.reports.sections.posting_effects import HOUR, WEEKDAY, estimate
 
 EVENING = "18:00 to 21:00"
@@ -63,3 +66,41 @@ def test_what_does_not_vary_within_channels_has_no_effects():
 def test_videos_without_a_length_are_in_none_of_its_groups():
     rows = videos(0, 1).with_columns(pl.when(pl.col("video") >= 600).then("length"))
     assert effects(rows, "Length").options["videos"].sum() == 1000
+
+
+def advised(rows, target=ViewsTask.target, within=True):
+    found = estimate(rows, [pl.col("video")], frozenset({"length", "category"}), within)
+    return advice(found, target, "UTC")
+
+
+def with_categories(rows, music=0.0):
+    name = (pl.col("video") % 3).replace_strict({0: "Music", 1: "News", 2: "Pets"})
+    return rows.with_columns(category_name=name, logs=pl.col("logs") + music * (name == "Music"))
+
+
+def test_the_advice_names_the_category_and_the_largest_effect():
+    rows = with_categories(videos(0, evening=0.3), music=0.3)
+    rows = rows.with_columns(pl.col("logs") - 0.8 * (pl.col("length") < 385))
+    categories, posting = advised(rows)
+    assert "more plays" in categories
+    assert "Music (+" in categories
+    assert "News" not in categories
+    assert f'the hour of posting matters most: choose "{EVENING}" (UTC)' in posting
+
+    categories, posting = advised(rows, DislikesTask.target)
+    assert "fewer dislikes" in categories
+    assert "Music" not in categories
+    assert 'the length matters most: choose "under 6 minutes"' in posting
+
+
+def test_noise_gets_no_advice():
+    lines = [advised(with_categories(videos(seed))) for seed in range(40)]
+    assert sum(not all(line.startswith("No ") for line in own) for own in lines) <= 5
+
+
+def test_a_category_that_no_channel_leaves_is_compared_across_channels():
+    name = pl.when(pl.col("channel").cast(pl.Int64) % 2 == 0).then(pl.lit("Music"))
+    rows = videos(0).with_columns(category_name=name.otherwise(pl.lit("News")))
+    rows = rows.with_columns(pl.col("logs") + 3 * (pl.col("category_name") == "Music"))
+    assert "Music" not in " ".join(advised(rows))
+    assert "Music (+" in advised(rows, within=False)[0]

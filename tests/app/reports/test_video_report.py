@@ -24,9 +24,9 @@ def report(tmp_path_factory):
     folder = api.simulate(tmp_path_factory.mktemp("videos"), users=400, kind="velocity")
     pl.read_csv(folder / "videos.csv").with_columns(
         pl.when(OWN).then(pl.lit(text)).otherwise(name).alias(name) for name, text in ODD.items()
-    ).with_columns(length=pl.col("video_id").rank("dense") * 37 % 1800 + 30).write_csv(
-        folder / "videos.csv"
-    )
+    ).with_columns(length=pl.col("video_id").rank("dense") * 37 % 1800 + 30).with_columns(
+        view_count=pl.col("view_count") * pl.col("length") // 100
+    ).write_csv(folder / "videos.csv")
     sets = "posting,age,tags,text"
     api.oof(folder, "lgbm", params={"rounds": 40, "learning_rate": 0.2}, features=sets)
     return api.report(folder)
@@ -67,7 +67,34 @@ def test_each_choice_of_a_creator_has_effects_with_intervals(opened, report):
     for choice in ("Hour of posting.", "Day of the week.", "Length.", "Length of the title."):
         effects = [t for t in written_in(page, choice) if re.fullmatch(r".+% \(.+% to .+%\)", t)]
         assert len(effects) >= 3
-    assert "Hour of posting: " in page.inner_text("#summary")
+
+
+def test_the_page_opens_with_a_creator_s_answer(opened, report):
+    page = opened(report)
+    summary = page.inner_text("#summary")
+    order = [summary.index(words) for words in ("ategor", "choose", "What else", "Half of")]
+    assert order == sorted(order)
+    assert 'the length matters most: choose "' in summary
+    assert "minutes or more" in summary
+    sections = page.locator("section h2").all_inner_texts()
+    assert sections.index("When and what to post") < sections.index("What else matters")
+    assert not re.search(r"-0%", page.inner_text("body") + " ".join(written_in(page, "")))
+
+
+def test_a_video_s_reasons_hold_its_own_values_and_are_those_of_explain(opened, report):
+    page, folder = opened(report), report.parent
+    videos = pl.read_csv(folder / "videos.csv")
+    tested = videos.join(api.export(folder, "answers"), "video_id", "semi")
+    video, length = tested.sort("length").select("video_id", "length").row(-1)
+    page.fill(".lookup input", f"https://youtu.be/{video}")
+    cells = page.locator(".details td").all_inner_texts()
+    shown = dict(zip(cells[::2], cells[1::2], strict=True))
+    assert shown[f"its length: {length // 60}:{length % 60:02}"].startswith("+")
+    printed = re.findall(r"([+-]\d+%)  (.+)", str(api.explain(folder, video)))
+    assert shown == {words: change for change, words in printed}
+
+    page.fill(".lookup input", videos.sort("publishedAt")["video_id"][0])
+    assert "published before the test set" in page.inner_text(".tally")
 
 
 def test_channels_and_videos_are_looked_up_as_text(opened, report):
@@ -78,9 +105,10 @@ def test_channels_and_videos_are_looked_up_as_text(opened, report):
     assert line in page.inner_text(".details")
     page.fill(".lookup input", "market night")
     assert page.locator(".found td").first.inner_text().startswith(ODD["title"])
-    video, _, forecast = pl.read_csv(api.submit(folder).path).row(-1)
+    video, day, forecast = pl.read_csv(api.submit(folder).path).row(-1)
     page.fill(".lookup input", video)
     assert page.locator(".found tr").last.locator("td").nth(1).inner_text() == f"{forecast:,.0f}"
+    assert f"Day {day}: {forecast:,.0f}" in page.inner_text(".details")
     assert page.evaluate("window.ran") is None
     page.fill(".lookup input", "market nowhere")
     assert page.inner_text(".tally").startswith("No match")
