@@ -10,14 +10,20 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import LogLocator
 
 from primetime.features.base import Array
+from primetime.reports.html.numbers import number
 from primetime.reports.html.parts import Chart
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 GREY = "#8a929c"
+# A phone of 360 px draws a chart 350 px wide, where text of this size is 11 px high.
+_INCHES, _POINTS = 4.4, 10
+# These are narrower than the font that matplotlib makes room for, so long names fit.
+_FONT = b"text{font-family:Arial,Helvetica,Roboto,sans-serif!important}</style>"
 _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in COLOURS]})",
     "axes.spines.top": False,
@@ -26,11 +32,10 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "date.converter": "concise",
-    "font.size": 10,
+    "font.size": _POINTS,
     "font.family": "sans-serif",
     "grid.color": "#e6e9ed",
     "legend.frameon": False,
-    "legend.fontsize": 9,
     "svg.fonttype": "none",
     "svg.hashsalt": "primetime",
     "text.parse_math": False,
@@ -43,10 +48,13 @@ def drawn(into: list[Any], title: str, caption: str, height: float = 3.1) -> Ite
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, and it has the letters that matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(4.8, height), layout="constrained")
+        figure = Figure(figsize=(_INCHES, height), layout="constrained")
         yield figure.subplots()
+        for text in figure.findobj(Text):
+            text.set_fontsize(max(float(text.get_fontsize()), _POINTS))
         figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
-    address = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    svg = picture.getvalue().replace(b"</style>", _FONT, 1)
+    address = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
     into.append(Chart(title, address, caption))
 
 
@@ -79,7 +87,6 @@ def name_rows(axes: Any, names: Sequence[str], above: float) -> None:
             at - above,
             short(name, 62),
             va="bottom",
-            fontsize=9.5,
             in_layout=False,
             transform=axes.get_yaxis_transform(),
         )
@@ -89,9 +96,8 @@ def bars(axes: Any, names: Sequence[str], values: Sequence[float], form: str) ->
     """Draw horizontal bars, each with its name above it, so that long names need no margin."""
     axes.bar_label(
         axes.barh(range(len(names)), values, 0.36, align="edge"),
-        [format(value, form) for value in values],
+        [number(value, form) for value in values],
         padding=3,
-        fontsize=9,
     )
     name_rows(axes, names, 0.06)
     axes.set_ylim(len(names) - 0.5, -0.6)
@@ -112,7 +118,7 @@ def heat_map(
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     if step > 1:
-        axes.figure.colorbar(image, format=lambda value, _: format(value, form))
+        axes.figure.colorbar(image, format=lambda value, _: number(value, form))
         return
     for (row, column), value in np.ndenumerate(values):
         if np.isnan(value):
@@ -121,9 +127,8 @@ def heat_map(
         axes.text(
             column + 0.5,
             row + 0.5,
-            format(value, form),
+            number(value, form),
             ha="center",
             va="center",
             color=colour,
-            fontsize=9,
         )
