@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from primetime.audit.result import Audit, PowerLaw
+from primetime.audit.result import Audit, PowerLaw, Wording, verdict
 from primetime.audit.snapshots import Snapshots
 from primetime.competition.calendar import DAY
 from primetime.competition.log.history import changes
@@ -21,6 +21,10 @@ FEWEST_VIEWS, ABSURD, TRIM, MARGIN, SAFE_SAMPLE = 50_000, 3, 0.05, 1.5, 120
 FIRST_DAY, SECOND_DAY, FIRST_SUNDAY = 0.1, 0.05, 0.2
 FLAGGED_SHARE = 0.05
 _LAST_DAY, _FEWEST_A_DAY, _SUNDAY = 365, 10, 3
+_WORDING = Wording(
+    "range of the estimates",
+    f"The score is that share, and a flag needs over {FLAGGED_SHARE}.",
+)
 _NO_FIRST_DAY, _TOO_SMALL = "a missing first day", f"under {FEWEST_VIEWS:,} views"
 
 
@@ -86,7 +90,9 @@ def audit_article(snapshots: Snapshots, refit: bool) -> Audit:
         score=(share := pl.col("non_organic") / views).round(4),
         flagged=(share > FLAGGED_SHARE).fill_null(False),
     )
-    return Audit(verdicts, days, per_like, daily, notes)
+    limit_words = f"{FLAGGED_SHARE:.0%} of its views are above the write-up's curves"
+    words = verdict(f"over {limit_words}", pl.lit(f"at most {limit_words}"))
+    return Audit(verdicts.with_columns(words), days, per_like, daily, notes, _WORDING)
 
 
 def trimmed(values: pl.Expr, share: float = TRIM) -> pl.Expr:

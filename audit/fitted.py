@@ -10,7 +10,7 @@ from primetime.audit.curves import Residuals, amounts, blind_steps, both_kinds, 
 from primetime.audit.departures import Departures
 from primetime.audit.lags import without_lags
 from primetime.audit.reference import FOLDS, Reference, folds_of
-from primetime.audit.result import Audit, PowerLaw
+from primetime.audit.result import Audit, PowerLaw, Wording, verdict
 from primetime.audit.shifts import without_shifts
 from primetime.audit.snapshots import (
     FEWEST_SPANS,
@@ -30,6 +30,11 @@ _MOST_BURSTS = 5
 # A day is judged from both sides, so two of its sigmas are this many of a single step's.
 _BAND = 2 / np.sqrt(2)
 _EIGHTY_PERCENT = 1.2816
+_WORDING = Wording(
+    "80% interval",
+    f"The score is the evidence for a burst. A flag needs over {FLAGGED:.1f}, and also a day above "
+    "the video's band.",
+)
 _SCORES = {"video": pl.UInt32, "score": pl.Float64, "doubt": pl.Float64}
 
 
@@ -78,7 +83,8 @@ def audit_fitted(snapshots: Snapshots, reference: Reference) -> Audit:
     every = every.join(bands, "span", "left", maintain_order="left").drop("span")
     notes = [f"The curves are from {reference.videos:,} videos, each left out of its own."]
     notes += corrections
-    return Audit(_verdicts(snapshots, every, pl.concat(scores)), every, *_power_laws(usable), notes)
+    verdicts = _verdicts(snapshots, every, pl.concat(scores))
+    return Audit(verdicts, every, *_power_laws(usable), notes, _WORDING)
 
 
 def _bands(usable: pl.DataFrame) -> pl.DataFrame:
@@ -168,6 +174,11 @@ def _verdicts(snapshots: Snapshots, every: pl.DataFrame, scores: pl.DataFrame) -
         .then(pl.lit(f"too little history: under {FEWEST_SPANS + 1} daily counts that rise"))
         .otherwise(pl.lit(f"too few views: under {FEWEST_VIEWS} a day"))
     )
+    why_not = (
+        pl.when(pl.col("score") > FLAGGED)
+        .then(pl.lit("the score is high, but no day is above the band, so no excess is counted"))
+        .otherwise(pl.lit("the evidence for a burst is too weak"))
+    )
     return table.select(
         *snapshots.videos.columns,
         non_organic=excess,
@@ -176,7 +187,7 @@ def _verdicts(snapshots: Snapshots, every: pl.DataFrame, scores: pl.DataFrame) -
         score=pl.col("score").round(4),
         flagged=flagged.fill_null(False),
         reason=reason,
-    )
+    ).with_columns(verdict("a burst explains its views best, and rises above the band", why_not))
 
 
 def _power_laws(usable: pl.DataFrame) -> tuple[dict[str, PowerLaw], PowerLaw | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -11,9 +12,11 @@ CAUTION = (
     "An excess is an estimate, and no proof of wrongdoing: it may be advertising or a viral moment "
     "as well as bots."
 )
+NOT_CLEARED = "Not flagged does not mean cleared: a small, even or very early excess goes unseen."
 COLUMNS = ("video_id", "views", "non_organic", "low", "high", "score", "flagged")
 # 1970 began on a Thursday, so Fridays are the days 1, 8, 15 and so on.
 _FRIDAY = 1
+_NAMED, _TITLE = 3, 60
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,26 @@ class PowerLaw:
 
 
 @dataclass(frozen=True)
+class Wording:
+    """What a method calls the range from `low` to `high`, and its sentence on the score."""
+
+    interval: str
+    score: str
+
+
+def verdict(why_flagged: str, why_not: pl.Expr) -> pl.Expr:
+    """Return each video's `verdict` in words: what it is and, if it was assessed, why."""
+    return (
+        pl.when(pl.col("reason").is_not_null())
+        .then(pl.lit("not assessed"))
+        .when("flagged")
+        .then(pl.lit(f"flagged: {why_flagged}"))
+        .otherwise("not flagged: " + why_not)
+        .alias("verdict")
+    )
+
+
+@dataclass(frozen=True)
 class Audit:
     """The result of an audit: a verdict on each video, and the days that it rests on.
 
@@ -36,10 +59,10 @@ class Audit:
     videos : polars.DataFrame
         The table of videos, the most suspect first.
     verdicts : polars.DataFrame
-        `video`, `title`, the `COLUMNS`, and a `reason` where there is no verdict. `low` and `high`
-        are the ends of an interval for `non_organic`. `high` is null where it is unknown: for a
-        video that the default method does not flag, and where the bound would be all the views that
-        were judged.
+        `video`, `title`, the `COLUMNS`, a `reason` where a video is not assessed, and the `verdict`
+        in words. `low` and `high` are the ends of an interval for `non_organic`, which is 80% in
+        the default method. `high` is null where it is unknown: for a video that the default method
+        does not flag, and where the bound would be all the views that were judged.
     spans : polars.DataFrame
         A row for each stretch between two counts of a `video`. All amounts are for the whole
         stretch, not for a day. The last five columns are null where it was not judged.
@@ -57,6 +80,8 @@ class Audit:
         The organic curve of daily views.
     notes : list of str
         What was read and left out.
+    wording : Wording
+        What the method's interval and score mean.
 
     Examples
     --------
@@ -71,6 +96,7 @@ class Audit:
     per_like: Mapping[str, PowerLaw]
     daily: PowerLaw | None
     notes: list[str]
+    wording: Wording
 
     @property
     def videos(self) -> pl.DataFrame:
@@ -88,14 +114,36 @@ class Audit:
         return self._by(pl.col("day") - (pl.col("day") - _FRIDAY) % 7, "friday")
 
     def summary(self) -> list[str]:
+        """Return the audit's answer in sentences: how many are flagged, which, and who is left."""
         judged = self.verdicts.filter(pl.col("reason").is_null())
         flagged, reasons = judged.filter("flagged"), self.verdicts["reason"].drop_nulls()
-        lines = [
-            f"Of {len(judged):,} videos assessed, {len(flagged):,} are flagged, with about "
-            f"{flagged['non_organic'].sum():,.0f} views above their organic curves."
-        ]
+        answer = (
+            f"Flagged: {len(flagged):,} of the {len(judged):,} videos that were assessed, with "
+            f"about {flagged['non_organic'].sum():,.0f} views above their organic curves."
+        )
+        if flagged.is_empty():
+            answer = f"No video is flagged, of the {len(judged):,} that were assessed."
+        clearest = flagged.sort("score", "video", descending=[True, False]).head(_NAMED)
         left_out = reasons.value_counts().sort("reason").rows()
-        return [*lines, *(f"Not assessed: {n:,}, for {reason}." for reason, n in left_out), CAUTION]
+        return [
+            answer if len(judged) else "No video could be assessed.",
+            *map(self._excess, clearest.with_columns(_whole(clearest)).to_dicts()),
+            *(f"Not assessed, and so not cleared: {n:,}, for {reason}." for reason, n in left_out),
+            *([NOT_CLEARED, CAUTION] if len(judged) else []),
+        ]
+
+    def _excess(self, video: dict[str, Any]) -> str:
+        title = video["title"] or ""
+        title = title if len(title) <= _TITLE else f"{title[: _TITLE - 1]}\u2026"
+        name = f"{title} ({video['video_id']})" if title else video["video_id"]
+        # A stranger's title must not steer the terminal, nor pass for a command on the page.
+        name = "".join(c if c.isprintable() else " " for c in name).replace("`", "'")
+        upper = "or more" if video["high"] is None else f"to {video['high']:,}"
+        return (
+            f"Among the highest scores: {name}, with an excess of about {video['non_organic']:,} "
+            f"of its {video['views']:,} views "
+            f"({self.wording.interval}: {video['low']:,} {upper})."
+        )
 
     def _by(self, period: pl.Expr, name: str) -> pl.DataFrame:
         start, end, day = pl.col("start"), pl.col("end"), pl.col("day")

@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from primetime.competition.task import Task
-from primetime.reports.html.packing import packed
+from primetime.reports.html.packing import packed, packed_absent
 from primetime.reports.html.parts import Section
 from primetime.runtime.errors import PrimetimeError
 from primetime.submissions.destination import output_file
@@ -42,13 +42,18 @@ def _is_a_report(path: Path) -> bool:
     return path.exists() and _MARK in path.read_text("utf-8", "replace")
 
 
-def render(name: str, summary: Sequence[str], sections: Sequence[Section]) -> str:
-    """Return the HTML page that holds these sections."""
+def render(
+    name: str,
+    summary: Sequence[str],
+    sections: Sequence[Section],
+    modelling: str = "How the predictions were made",
+) -> str:
+    """Return the HTML page that holds these sections. `modelling` heads those that are about it."""
     templates = Environment(
         loader=FileSystemLoader(_PAGE), autoescape=True, undefined=StrictUndefined
     )
-    templates.filters["packed"] = packed
+    templates.filters.update(packed=packed, packed_absent=packed_absent)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates.get_template("report.html").render(
-        name=name, summary=summary, sections=sections
+        name=name, summary=summary, sections=sections, modelling=modelling
     )

@@ -23,7 +23,7 @@ def packed(lookup: Lookup) -> dict[str, Any]:
         "noMatch": lookup.no_match,
         "absent": packed_absent(lookup.absent, lookup.absent_bytes),
         "details": [
-            {"title": details.title, "empty": details.empty, "key": key}
+            {"title": details.title, "empty": details.empty, "chart": details.chart, "key": key}
             | _grouped(details.rows, details.columns, lookup.entries[key])
             for details, key in zip(lookup.details, keys, strict=True)
         ],

@@ -36,12 +36,14 @@ class Details:
     The first column of `rows` is also a column of the look-up's entries, and an entry gets the rows
     that have its value, in their order. `columns` is as in `Lookup`; a single one makes a list.
     An entry without rows gets the sentence `empty`, or no heading at all if there is none.
+    `chart` names a function of the page's scripts that draws the rows' numbers instead.
     """
 
     title: str
     rows: pl.DataFrame
     columns: Mapping[str, str]
     empty: str = ""
+    chart: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,9 @@ class Section:
     """A section of the report.
 
     `headlines` are its sentences for the top of the report. `titles` feeds the title map, and
-    `bands` the audit's videos. A section that is about the `modelling`, and not the reader's
-    answer, goes below the others under a heading of its own, and so do its headlines.
+    `unmapped` lists the other titles, as a look-up's `absent` does. A section that is about the
+    `modelling`, and not the reader's answer, goes below the others under a heading of its own, and
+    its headlines come last.
     """
 
     title: str
@@ -86,5 +89,5 @@ class Section:
     panels: Sequence[Chart | Table | Lookup] = ()
     headlines: Sequence[str] = ()
     titles: list[dict[str, Any]] = field(default_factory=list)
-    bands: Sequence[dict[str, Any]] = ()
+    unmapped: pl.DataFrame | None = None
     modelling: bool = False

@@ -1,13 +1,19 @@
-// Draw a video's views a day against its organic band, and write the day under the pointer into
-// `reading`. Each span is the time between two counts. It is drawn as wide as it lasted, so the
-// area of an orange block is the views that were counted as excess.
-function drawBand(svg, reading, rows) {
-  const [LEFT, RIGHT, TOP, BOTTOM, DAY, MOST_DATES] = [48, 392, 10, 215, 86400, 5];
-  const spans = rows.map(([start, end, views, low, high, excess]) => (
-    { start, end, views, low, high, excess, days: (end - start) / DAY }
+// Draw a video's views a day against its organic band, and write out the day under the pointer.
+// Each span is the time between two counts. It is drawn as wide as it lasted, so the area of an
+// orange block is the views that were counted as excess. Its start and length come in minutes.
+function drawBand(parent, rows) {
+  const [LEFT, RIGHT, TOP, BOTTOM, DAY, MOST_DATES] = [52, 392, 10, 215, 1440, 5];
+  const spans = rows.map(([start, length, views, low, high, excess]) => (
+    { start, end: start + length, views, low, high, excess, days: length / DAY }
   ));
+  parent.insertAdjacentHTML("beforeend", `<svg class="band" viewBox="0 0 400 240" tabindex="0" role="img"
+    aria-label="Daily views against the organic band"></svg>`);
+  const svg = parent.lastElementChild;
+  const reading = add(parent, "p", { class: "reading", "aria-live": "polite" });
+  add(parent, "figcaption", {}, "Blue is the views a day, grey is the organic band, and orange is the views counted as "
+    + "excess, from the expected level up. Point at a day, tap it or use the arrow keys to read its values.");
   const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
-  const dated = (options) => (seconds) => new Date(1000 * seconds).toLocaleString("en-GB", { timeZone: "UTC", ...options });
+  const dated = (options) => (minutes) => new Date(60000 * minutes).toLocaleString("en-GB", { timeZone: "UTC", ...options });
   const date = dated({ day: "numeric", month: "short" });
   const moment = dated({ dateStyle: "medium", timeStyle: "short" });
   const [first, last] = [spans[0].start, spans.at(-1).end];
@@ -23,7 +29,6 @@ function drawBand(svg, reading, rows) {
     add(svg, "rect", { ...across(span), y: upper, height: lower - upper, class: kind });
   }
 
-  svg.replaceChildren();
   const cursor = add(svg, "rect", { y: TOP, height: BOTTOM - TOP, class: "cursor" });
   for (const rate of [0, top / 2, top]) {
     add(svg, "line", { x1: LEFT, x2: RIGHT, y1: y(rate), y2: y(rate), class: "grid" });
@@ -32,7 +37,7 @@ function drawBand(svg, reading, rows) {
   const step = DAY * Math.ceil((last - first) / DAY / MOST_DATES);
   for (let time = DAY * Math.ceil(first / DAY); time <= last; time += step) {
     add(svg, "line", { x1: x(time), x2: x(time), y1: BOTTOM, y2: BOTTOM + 5, class: "grid" });
-    add(svg, "text", { x: Math.min(x(time), RIGHT - 14), y: BOTTOM + 19, "text-anchor": "middle", class: "date" }, date(time));
+    add(svg, "text", { x: Math.min(x(time), RIGHT - 18), y: BOTTOM + 19, "text-anchor": "middle", class: "date" }, date(time));
   }
   for (const span of spans) {
     block(span, "organic", span.low, span.high);

@@ -32,7 +32,11 @@ function unpacked(table) {
       for (const line of rest) add(cell, "small", {}, line);
     });
   }
-  const keys = leading.map((name) => (row) => (name ? value(name, row) : null));
+  const keys = table.templates.map((template) => {
+    const names = template.flat().map(([, name]) => name).filter(Boolean);
+    const alike = names.filter((name) => !table.fields[name].texts === !table.fields[names[0]].texts);
+    return (row) => alike.reduce((key, name) => key ?? value(name, row), null);
+  });
   return { ...table, value, lines, kinds, fill, keys };
 }
 
@@ -50,6 +54,8 @@ function detailer(entries, rows, details) {
     if (own.length || details.empty) add(parent, "h4", {}, details.title);
     if (!own.length) {
       if (details.empty) add(parent, "p", {}, details.empty);
+    } else if (details.chart) {
+      window[details.chart](parent, own.map((row) => details.keys.map((key) => key(row))));
     } else if (details.headings.length === 1) {
       const list = add(parent, "ul");
       for (const row of own) {
@@ -93,7 +99,9 @@ function lookUp(root) {
     picked = found.includes(state.row) ? state.row : found[0];
     const count = `${counted(found.length, entries.noun)}${state.query.trim() ? " found" : ""}.`;
     setQuery(input, state.query);
-    writeLines(tally, [...(found.length ? [count] : []), ...explain(state.query, found.length > 0)]);
+    tally.replaceChildren();
+    if (found.length) add(tally, "p", {}, count);
+    for (const line of explain(state.query, found.length > 0)) add(tally, "p", {}, line);
     panel.replaceChildren();
     panel.hidden = picked === undefined || !detailers.length;
     if (!panel.hidden) {

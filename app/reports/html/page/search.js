@@ -6,13 +6,14 @@ const folded = (text) => text.replace(/[‘’ʼ´`]/g, "'").normalize("NFKD").t
   .replace(/[\u0300-\u036f]/g, "").normalize("NFC").replace(/[ßæœøłđðıς]/g, (letter) => PLAIN[letter])
   .replace(/[“”„«»「」]/g, '"').replace(/[‐-―]/g, "-").replace(/\s+/g, " ").trim();
 
-// Return the id or the @handle in an address of YouTube's or Bilibili's. Other text stays as it is.
+// Return the id or the @handle in an address of YouTube's or Bilibili's, which their apps share with
+// words around it. Other text stays as it is.
 function addressed(text) {
-  if (!/^(https?:\/\/)?([\w-]+\.)*(youtube(-nocookie)?\.com|youtu\.be|bilibili\.com|b23\.tv)\//i.test(text)) return text;
-  const [, named] = text.match(/[?&](?:v|bvid)=([\w-]+)/)
-    ?? text.match(/\/(?:shorts|embed|live|v|video|channel)\/([\w-]+)/)
-    ?? text.match(/\/(?:c|user)\/([^/?#]+)/)
-    ?? text.match(/\.\w+\/([^/?#]+)/) ?? [text, text];
+  const [address] = text.match(/\b([\w-]+\.)*(youtube(-nocookie)?\.com|youtu\.be|bilibili\.com|b23\.tv)\/[^\s"'”>)]+/i) ?? [];
+  if (!address) return text;
+  const [, named] = address.match(/[?&](?:v|bvid)=([\w-]+)/)
+    ?? address.match(/^[^/]+\/(?:s\/)?(?:shorts|embed|live|v|video|channel|c|user|space)\/([^/?#&]+)/)
+    ?? address.match(/\/([^/?#&]+)/) ?? [text, text];
   try {
     return decodeURIComponent(named);
   } catch {
@@ -41,13 +42,15 @@ function searcher(items, idsOf, namesOf) {
     const asIds = [whole, whole.replace(/^(@|av(?=\d+$))/, "")];
     const typed = /^["“].*["”]$/.test(query.trim()) ? `"${whole.replaceAll('"', "")}"` : whole;
     const words = [...typed.matchAll(/"([^"]+)"|[^\s"]+/g)].map(([word, phrase]) => phrase ?? word);
-    const handle = whole.startsWith("@") && squeezed(whole);
+    const isAddress = addressed(query) !== query;
+    // A handle, or a channel's own address, is usually its name without the spaces.
+    const handle = (whole.startsWith("@") || isAddress) && squeezed(whole);
     const rank = ({ ids, lowered, names }) => {
       if (ids.includes(bare)) return 4;
       if (asIds.some((id) => lowered.includes(id))) return 3;
       if (names.some((name) => name === whole || (handle && squeezed(name) === handle))) return 2;
       const holds = (word) => lowered.includes(word) || names.some((name) => name.includes(word));
-      return words.length && words.every(holds) ? 1 : 0;
+      return !isAddress && words.length && words.every(holds) ? 1 : 0;
     };
     const ranked = index.map((entry) => [rank(entry), entry.item]).filter(([rank]) => rank);
     // Ids may differ in case alone, and then the one that was typed is meant.
@@ -58,20 +61,17 @@ function searcher(items, idsOf, namesOf) {
 
 // Return a function that gives the sentences on what a query names that is not on the page.
 function absentees({ groups, unlisted, unnamed }, noun, noMatch) {
-  const MOST = 5;
   const others = groups.flatMap(({ reason, ids, names }) => ids.map((id, at) => ({ id, name: names[at] ?? "", reason })));
   const find = searcher(others, ({ id }) => [id], ({ name }) => [name]);
   return (query, anyFound) => {
     const found = query.trim() ? find(query) : [];
-    const lines = found.slice(0, MOST).map(({ id, name, reason }) => `${name && name !== id ? `${name} (${id})` : id}: ${reason}`);
-    if (found.length > MOST) lines.push(`${number(found.length - MOST)} more match, and are not listed either.`);
+    const most = anyFound ? 1 : 5;
+    const lines = found.slice(0, most).map(({ id, name, reason }) => `${name && name !== id ? `${name} (${id})` : id}: ${reason}`);
+    if (found.length > most) lines.push(`Also matching, but not listed: ${number(found.length - most)} more.`);
     if (found.length || anyFound) return lines;
-    if (unlisted) return [`No match on this page, which had no room for ${counted(unlisted, noun)}.`];
+    if (/b23\.tv\//.test(query)) return ["No match. A short link hides the video's id: open it, and paste the full address."];
+    if (addressed(query.trim()).startsWith("@")) return ["No match. A handle is found only where the data has it, or a name like it: try the name."];
+    if (unlisted) return [`No match on this page, but it may be among the ${counted(unlisted, noun)} that it had no room for.`];
     return [unnamed ? `No match on this page, where ${counted(unnamed, noun)} can be found by id only.` : noMatch];
   };
-}
-
-function writeLines(parent, lines) {
-  parent.replaceChildren();
-  for (const line of lines) add(parent, "p", {}, line);
 }

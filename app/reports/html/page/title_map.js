@@ -6,7 +6,8 @@
   const REACH = 2.5;
   const MOST_MATCHES = 10;
   const places = [...titles.keys()];
-  const find = searcher(places, (at) => [titles[at].name], (at) => [titles[at].name]);
+  const find = searcher(places, (at) => [titles[at].id ?? titles[at].name], (at) => [titles[at].name]);
+  const explain = absentees(JSON.parse(byId("unmapped-data").textContent), "title", "No match.");
   const dots = titles.map(({ name, viewers, place: [cx, cy] }) => {
     const dot = add(map, "circle", { cx, cy, r: 0.7 + 1.6 * Math.sqrt(viewers / titles[0].viewers) });
     add(dot, "title", {}, name);
@@ -28,9 +29,10 @@
     const others = (query.trim() ? find(query) : spot).filter((at) => at !== picked);
     const shown = query.trim() ? others.slice(0, MOST_MATCHES) : others;
     const words = query.trim() ? "Also matching:" : "Also at this spot:";
-    byId("others").textContent = picked === null ? "No match." : others.length ? words : "";
+    byId("others").textContent = others.length ? words : "";
     for (const at of shown) addButton(byId("others"), titles[at].name, () => pick({ picked: at }));
     if (shown.length < others.length) byId("others").append(`and ${number(others.length - shown.length)} more`);
+    for (const line of explain(query, picked !== null)) add(byId("others"), "p", {}, line);
   }
 
   function showNeighbours(picked) {
@@ -42,6 +44,7 @@
       for (const text of [cosine.toFixed(3), number(shared), lift.toFixed(1)]) add(row, "td", {}, text);
       mark(other, "near");
     }
+    [byId("alone").hidden, byId("neighbours").parentElement.hidden] = [near.length > 0, !near.length];
     mark(picked, "picked");
     fit(byId("neighbours").parentElement);
   }
