@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.loading import reopened
+from primetime.competition.log.side_tables import title_names
 from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Array
 from primetime.features.deepwalk import DeepWalk
-from primetime.features.graph import link_prediction
 from primetime.features.graph.coviewing import watched_titles
 from primetime.reports.html.parts import Section
 from primetime.runtime.files import read_record, write_record
@@ -20,6 +20,11 @@ from primetime.runtime.user_code import plugins
 
 _HEADING, _TITLES, _NEIGHBOURS, _LONGEST_NAME = "Titles that go together", 1200, 6, 200
 _EMBEDDED = 1500
+# A viewer or two in common are chance, however large the lift that they make.
+_FEWEST_SHARED = 3
+_OTHERS = {"id": pl.String, "small": pl.Boolean}
+_TOO_SMALL = f"It is not on the map, which holds only the {_TITLES:,} most watched titles."
+_UNLINKED = "It is not on the map, as it shares too few viewers with other titles to have a place."
 
 
 def title_map(task: LogTask) -> Section:
@@ -34,53 +39,77 @@ def title_map(task: LogTask) -> Section:
     code = task.cache.digest_code(__file__, plugins.source_file(DeepWalk))
     inputs = {"the data": task.fingerprint, "the cleaning": task.data_key, "the code": code}
     drawn = read_record(task.cache.entry("title map", inputs, draw, explain=False) / "map.json")
-    return Section(_HEADING, drawn["text"], titles=drawn["titles"])
+    titles, others = drawn["titles"], pl.DataFrame(drawn["others"], _OTHERS)
+    # Names are looked up outside the cache, so that a change to their table shows at once.
+    names = _names(task, pl.Series([title["id"] for title in titles], dtype=pl.String))
+    named = [title | {"name": name} for title, name in zip(titles, names, strict=True)]
+    unmapped = others.select(
+        "id",
+        name=pl.when(pl.col("id") != (name := _names(task, others["id"]))).then(name),
+        reason=pl.when("small").then(pl.lit(_TOO_SMALL)).otherwise(pl.lit(_UNLINKED)),
+    )
+    return Section(_HEADING, drawn["text"], titles=named, unmapped=unmapped)
+
+
+def _names(task: LogTask, ids: pl.Series) -> pl.Series:
+    return title_names(task.store.tables, ids).str.head(_LONGEST_NAME)
 
 
 def _draw_here(address: Job) -> dict[str, Any]:
     task: Any = reopened(*address)
-    watched = watched_titles(task.history(task.known(task.train.period)))
+    watched = watched_titles(task.history(task.known(task.test.period)))
     # Vectors for every title would take far longer, and only the most watched are shown.
     audiences = watched.group_by("item").len().sort("len", "item", descending=[True, False])
     shown = watched.join(audiences.head(_EMBEDDED), "item", "semi", maintain_order="left")
     state = DeepWalk(task.spec.seed).fit_pairs(shown)
     metadata, table = state["evidence"].row(0, named=True), state["vectors"]
     if len(table) < 4:
-        return {"text": ["Too few titles share viewers to draw a map."], "titles": []}
+        return {
+            "text": ["Too few titles share viewers to draw a map."],
+            "titles": [],
+            "others": {"id": [], "small": []},
+        }
     table = table.sort("users", "item", descending=[True, False]).head(_TITLES)
     vectors, items = table.drop("item", "users").to_numpy(), table["item"]
-    near = link_prediction.nearest(items, vectors, np.arange(len(items)), _NEIGHBOURS)
-    other = (
-        near["neighbour"]
-        .replace_strict(items, range(len(items)))
-        .to_numpy()
-        .reshape(len(items), -1)
-    )
-    cosine = near["cosine"].to_numpy().reshape(other.shape)
     shared, users = _shared_viewers(task, items)
-    viewers, places = shared.diagonal(), _places(vectors)
-    titles: list[dict[str, Any]] = [
-        {
-            "name": items[at][:_LONGEST_NAME],
-            "viewers": int(viewers[at]),
-            "place": places[at].round(1).tolist(),
-            "near": [
-                [
-                    int(n),
-                    round(float(c), 3),
-                    int(shared[at, n]),
-                    round(float(shared[at, n] * users / (viewers[at] * viewers[n])), 1),
-                ]
-                for n, c in zip(other[at], cosine[at], strict=True)
-            ],
-        }
-        for at in range(len(items))
+    near, places = neighbours(vectors, shared, users), _places(vectors)
+    titles = [
+        {"id": item, "viewers": int(viewers), "place": place.round(1).tolist(), "near": own}
+        for item, viewers, place, own in zip(items, shared.diagonal(), places, near, strict=True)
     ]
+    others = (
+        audiences.with_columns(small=pl.int_range(pl.len()) >= _TITLES)
+        .join(table, "item", "anti", maintain_order="left")
+        .select(id="item", small="small")
+    )
     text = (
         f"The {len(items):,} most watched of {len(audiences):,} titles. Those with the same "
         "viewers lie close together; the distance between far groups means nothing."
     )
-    return {"text": [text, _verdict(metadata)], "titles": titles}
+    return {
+        "text": [text, _verdict(metadata)],
+        "titles": titles,
+        "others": others.to_dict(as_series=False),
+    }
+
+
+def neighbours(vectors: Array, shared: Array, users: int) -> list[list[list[float]]]:
+    """Return each title's nearest among those that share enough viewers with it.
+
+    A neighbour is its index, the cosine, the shared viewers and the lift. `shared` is (titles,
+    titles), with each title's own viewers on the diagonal.
+    """
+    cosine, viewers = vectors @ vectors.T, shared.diagonal()
+    lift = shared * users / np.outer(viewers, viewers)
+    allowed = (shared >= _FEWEST_SHARED) & ~np.eye(len(shared), dtype=bool)
+    nearest = np.argsort(np.where(allowed, -cosine, np.inf), kind="stable")[:, :_NEIGHBOURS]
+    return [
+        [
+            [int(n), round(float(cosine[at, n]), 3), int(shared[at, n]), round(lift[at, n], 1)]
+            for n in own[allowed[at, own]]
+        ]
+        for at, own in enumerate(nearest)
+    ]
 
 
 def _verdict(metadata: dict[str, Any]) -> str:
@@ -96,7 +125,7 @@ def _verdict(metadata: dict[str, Any]) -> str:
 
 def _shared_viewers(task: LogTask, items: pl.Series) -> tuple[Array, int]:
     """Return (titles, titles) counts of the users who watched both, and the number of all users."""
-    data, shared = task.history(task.known(task.train.period)), np.zeros((len(items),) * 2)
+    data, shared = task.history(task.known(task.test.period)), np.zeros((len(items),) * 2)
     places = data.places("item", items)
     for block in data.blocks():
         watched = np.zeros((len(block.users), len(items) + 1), np.float32)
