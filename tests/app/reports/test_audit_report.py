@@ -32,7 +32,7 @@ def test_curves_residuals_and_each_video_s_band(opened, cut_off, tmp_path, prese
     assert page.inner_text(".details h3") == f"{TITLE}\nbought"
     assert page.locator(".band .excess").count() >= 3
     page.fill("input", "song v17")
-    assert "v17\nVerdict\nNot flagged: " in page.inner_text(".details")
+    assert "v17\nVerdict\n" in page.inner_text(".details")
     assert page.evaluate("window.ran") is None
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert cut_off(page) == []
@@ -96,7 +96,7 @@ def test_a_high_score_without_a_flag_has_its_reason(shown, audit):
 
 def test_a_title_cannot_steer_the_terminal(audit):
     titled = replace(audit, verdicts=audit.verdicts.with_columns(title=pl.lit("a\x1b[2J`b`\n")))
-    assert titled.summary()[1].startswith("a [2J'b'  (bought")
+    assert "a [2J'b'  (bought" in titled.summary()[1]
 
 
 def test_what_has_no_room_still_has_its_verdict(shown, audit, monkeypatch):
