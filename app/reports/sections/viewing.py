@@ -3,21 +3,33 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from primetime.competition.log.history import History
+from primetime.competition.log.side_tables import title_names
 from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Array
-from primetime.features.engine.store import FeatureSet
-from primetime.reports.html.drawing import drawn, heat_map
+from primetime.reports.html.drawing import drawn, heat_map, short
+from primetime.reports.html.numbers import gap
 from primetime.reports.html.parts import Section, Table
+from primetime.runtime.progress import count
 
-_TITLES = 10
+_TITLES, _LONGEST_NAME = 10, 80
 
 
 def viewing(task: LogTask) -> Section:
     """Return the report's section on when people watch, and what."""
     weekly, cells = np.zeros(task.weeks), np.zeros((task.weeks, task.calendar.slots))
-    for block in task.history(task.known(0)).blocks():
+    # Each user once and up to the cutoff, also where the rows are others or are of an earlier time.
+    log, users = History(task.store, task.calendar, task.weeks, 0, task.store.rows.users), 0
+    titles = log.labels("item") if "item" in task.has else pl.Series()
+    viewers, events = np.zeros((2, len(titles)), np.int64)
+    for block in log.blocks():
         active = block.counts > 0
+        users += int(active.any(axis=(1, 2)).sum())
+        if len(titles):
+            viewers += np.bincount(block.titles.item, minlength=len(titles))
+            events += np.bincount(block.column("item"), minlength=len(titles))
         weekly += active.any(axis=2).sum(axis=0)
         cells += active.sum(axis=0)
     panels: list[Any] = []
@@ -31,11 +43,15 @@ def viewing(task: LogTask) -> Section:
         axes.set_ylim(bottom=0)
         axes.grid(axis="y")
     shares = cells.sum(axis=0) / max(weekly.sum(), 1)
-    caption = f"The share of a week's active users who watch in each slot ({task.spec.timezone})."
+    caption = (
+        f"The share who watch in each slot ({task.spec.timezone}), of those who are active in its "
+        f"week. In an average week those are {weekly.mean():,.0f} of the log's {users:,} users."
+    )
     with drawn(panels, "When people watch", caption) as axes:
         week_map(axes, task, shares, ".0%")
-    if "item" in task.has:
-        panels.append(_titles(task))
+    if viewers.any():
+        counts = pl.DataFrame({"item": titles, "viewers": viewers, "events": events})
+        panels.append(_titles(task, counts.filter(pl.col("viewers") > 0), users))
     return Section("The data", task.describe(), panels)
 
 
@@ -47,15 +63,23 @@ def week_map(axes: Any, task: LogTask, values: Array, form: str) -> None:
     heat_map(axes, values.reshape(7, -1), days, parts, form)
 
 
-def _titles(task: LogTask) -> Table:
-    titles = FeatureSet(task, "titles").state(task.feature_period)["popularity"]
-    top = titles.sort("users", "item", descending=[True, False]).head(_TITLES)
-    share = int(top["views"].sum()) / max(int(titles["views"].sum()), 1)
+def _titles(task: LogTask, counts: pl.DataFrame, users: int) -> Table:
+    top = counts.sort("viewers", "item", descending=[True, False]).head(_TITLES)
     rows = [
-        [item, f"{users:,}", f"{reach:.1%}", f"{views:,}"]
-        for item, users, reach, views in top.select("item", "users", "reach", "views").rows()
+        [
+            short(name, _LONGEST_NAME) + ("" if name == item else f" ({item})"),
+            f"{viewers:,}",
+            gap(viewers / users, ".1%"),
+            f"{events:,}",
+        ]
+        for name, (item, viewers, events) in zip(
+            title_names(task.store.tables, top["item"]), top.rows(), strict=True
+        )
     ]
-    caption = f"These {len(top)} of {len(titles):,} titles have {share:.0%} of all events."
-    return Table(
-        "The titles with most viewers", ["Title", "Viewers", "Reach", "Events"], rows, caption
+    share = gap(int(top["events"].sum()) / int(counts["events"].sum()), ".0%")
+    caption = (
+        f"In the {count(task.weeks, 'week')} up to the cutoff, in which {users:,} users had an "
+        f"event. These {len(top)} of {len(counts):,} titles have {share} of all titles' events."
     )
+    header = ["Title", "Viewers", "Share of those users", "Events"]
+    return Table("The titles with most viewers", header, rows, caption)
