@@ -86,13 +86,19 @@ def finished(study: optuna.Study) -> list[FrozenTrial]:
     return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE, TrialState.PRUNED])
 
 
-def histories(task: Task) -> dict[str, list[tuple[float, bool]]]:
-    """Return each study's trials on this data and these folds, as a score and whether pruned."""
+def histories(task: Task) -> dict[str, list[FrozenTrial]]:
+    """Return the trials of each study on this data and these folds that has a whole score.
+
+    A pruned trial's value is that of its first folds, and compares with no other.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    storage, found = storage_address(study_file(task)), {}
+    storage, found = optuna.storages.RDBStorage(storage_address(study_file(task))), {}
     for name in optuna.get_all_study_names(storage):
         study = optuna.load_study(study_name=name, storage=storage)
         if study.user_attrs.get("inputs", {}).get("the labels or folds") == task.fingerprint:
-            scored = (trial for trial in finished(study) if trial.value is not None)
-            found[name] = [(t.value or 0, t.state == TrialState.PRUNED) for t in scored]
-    return {name: trials for name, trials in found.items() if trials}
+            found[name] = finished(study)
+    return {
+        name: trials
+        for name, trials in found.items()
+        if any(trial.state == TrialState.COMPLETE for trial in trials)
+    }

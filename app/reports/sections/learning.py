@@ -11,10 +11,11 @@ from primetime.features.glossary import family
 from primetime.models.fitting import curves
 from primetime.models.training.runs import Run
 from primetime.models.training.shap import attribute
-from primetime.reports.html.drawing import COLOURS, GREY, bars, drawn
+from primetime.reports.html.drawing import COLOURS, bars, drawn
 from primetime.reports.html.parts import Section
 
-_SHAP_CELLS, _FEATURES, _RUNS, _STUDIES = 2000, 12, 6, 6
+_SHAP_CELLS, _FEATURES, _RUNS = 2000, 12, 6
+_STUDIES, _DRAWN_STUDIES = 6, 2
 
 
 def importance(task: Task, run: Run) -> Section:
@@ -23,8 +24,8 @@ def importance(task: Task, run: Run) -> Section:
     held = next(iter(split.predicts.values()))
     users = np.random.default_rng(0).permutation(held.rows)[: _SHAP_CELLS // task.labels.shape[1]]
     if not (found := attribute(task, run, Sample(held.period, np.sort(users)), [split.name])):
-        text = "No run has trees to give SHAP values. `primetime oof DIR xgb` makes one."
-        return Section("What matters", [text])
+        text = ["No run has trees to give SHAP values. `primetime oof DIR xgb` makes one."]
+        return Section("What matters", text, modelling=True)
 
     def sizes(groups: Sequence[str]) -> list[tuple[str, float]]:
         sums = {g: found.effects[np.array(groups) == g].sum(axis=0) for g in dict.fromkeys(groups)}
@@ -35,13 +36,15 @@ def importance(task: Task, run: Run) -> Section:
     features = sizes(list(map(family, found.names)))
     sets = sizes([name.partition(".")[0] for name in found.names])
     unit = task.objective.margins_are
-    caption = f"The mean size of the SHAP value, in {unit}, on {len(users):,} held-out users."
+    caption = (
+        f"The mean size of the SHAP value, in {unit}, on {len(users):,} held-out {task.unit}s."
+    )
     for title, top in (("Features", features), ("Feature sets", sets)):
         with drawn(panels, title, caption, 0.4 + 0.4 * len(top)) as axes:
             bars(axes, [name for name, _ in top], [size for _, size in top], ".3f")
-    headline = f"What moves the trees most: {'; '.join(name for name, _ in features[:3])}."
-    headlines = [headline] if features[0][1] else []
-    return Section("What matters", [found.coverage(run)], panels, headlines)
+    most = "; ".join(name for name, size in features[:3] if size)
+    text = [f"What moves the trees most: {most}."] if most else []
+    return Section("What matters", [*text, found.coverage(run)], panels, modelling=True)
 
 
 def learning_curves(task: Task, runs: Sequence[Run]) -> Section:
@@ -66,31 +69,24 @@ def learning_curves(task: Task, runs: Sequence[Run]) -> Section:
                 axes.set_xlabel(f"steps on {stage}")
                 axes.locator_params(nbins=4)
     text = [] if panels else ["No run has one. The trees and the compact networks record theirs."]
-    return Section("Learning curves", text, panels)
+    return Section("Learning curves", text, panels, modelling=True)
 
 
 def tuning(task: Task) -> Section:
-    """Return the report's section on the parameter searches."""
+    """Return the report's section on the parameter searches, the latest first."""
     if not (task.home / "studies" / "studies.db").exists():
-        return Section("Tuning", ["There is no study yet. `primetime tune DIR xgb` starts one."])
+        text = ["There is no study yet. `primetime tune DIR xgb` starts one."]
+        return Section("Tuning", text, modelling=True)
     from primetime.models.training.studies import histories
+    from primetime.reports.sections.searches import draw_study
 
-    panels: list[Any] = []
-    for name, trials in list(histories(task).items())[-_STUDIES:]:
-        scores, pruned = (np.array(column) for column in zip(*trials, strict=True))
-        number, sign = np.arange(1, len(scores) + 1), task.metric.sign
-        best = sign * np.fmax.accumulate(np.where(pruned, np.nan, sign * scores))
-        caption = (
-            f"On {task.searched}. The best of {len(scores)} trials has "
-            f"{best[-1]:.4f}, and the first, with the defaults, {scores[0]:.4f}."
-        )
-        with drawn(panels, f"Study {name}", caption) as axes:
-            axes.plot(number[~pruned], scores[~pruned], "o", markersize=4, label="finished")
-            axes.step(number, best, where="post", label="best so far")
-            if pruned.any():
-                axes.plot(number[pruned], scores[pruned], "x", color=GREY, label="pruned")
-            axes.set(xlabel="trial", ylabel=task.metric.name)
-            axes.locator_params("x", integer=True)
-            axes.legend()
-    text = [] if panels else ["No trial has finished on this data. `primetime tune` goes on."]
-    return Section("Tuning", text, panels)
+    text, panels = [], list[Any]()
+    for name, trials in list(histories(task).items())[::-1][:_STUDIES]:
+        text.append(draw_study(panels, name, trials, task.metric, len(text) < _DRAWN_STUDIES))
+    note = (
+        f"Trials are scored on {task.searched}, so their scores are not the leaderboard's. The "
+        "best of many is also partly lucky."
+        if text
+        else "No trial has finished on this data, folds and metric. `primetime tune` goes on."
+    )
+    return Section("Tuning", [*text, note], panels, modelling=True)
