@@ -1,9 +1,12 @@
 """The recorded submissions, and the public scores that they got."""
 
 from dataclasses import dataclass
+from math import inf, isfinite
 from pathlib import Path
 
 from primetime.competition.task import Task
+from primetime.models.training.finding import homes_of
+from primetime.runtime import progress
 from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest_file
 from primetime.runtime.errors import PrimetimeError
@@ -30,6 +33,8 @@ class Recorded:
         The run's validation score.
     public_score : float or None
         The score on the public leaderboard, if it was recorded.
+    comparable : bool
+        Whether `score` is of today's data, folds and metric.
 
     Examples
     --------
@@ -47,11 +52,12 @@ class Recorded:
     digest: str
     score: float
     public_score: float | None
+    comparable: bool = True
 
 
 def recorded(task: Task) -> list[Recorded]:
     """Return all recorded submissions, on any data and folds, oldest first."""
-    found = []
+    found, today = [], {home.name for home, then in homes_of(task).items() if not then}
     for file in (task.home / "submissions").glob(f"[!.]*/{RECORD}"):
         metadata = read_record(file)
         own = (
@@ -60,15 +66,13 @@ def recorded(task: Task) -> list[Recorded]:
             metadata["digest"],
             next(iter(metadata["scores"].values())),
         )
-        found.append(Recorded(file.parent, *own, metadata.get("public_score")))
+        comparable = metadata["fingerprint"] in today
+        found.append(Recorded(file.parent, *own, metadata.get("public_score"), comparable))
     return sorted(found, key=lambda entry: (entry.created, entry.run))
 
 
 def record_public_score(task: Task, file: Path, score: float) -> Recorded:
     """Store a submission's public score. The file is matched by content, so it may be renamed."""
-    low, high = task.metric.score_bounds
-    if not low <= score <= high:
-        raise PrimetimeError(f"The score is {score:g}. Expected {low:g} to {high:g}.")
     if not file.is_file():
         raise PrimetimeError(f"{file} does not exist. `primetime submit` writes a submission.")
     content = digest_file(file)
@@ -78,7 +82,16 @@ def record_public_score(task: Task, file: Path, score: float) -> Recorded:
             f"{file} is not a file that `primetime submit` wrote, or it was changed since. "
             f"{task.home / 'submissions'} has a copy of each: name the right one with --file."
         )
-    with locked(folder := matches[-1].folder):
+    latest = sorted(matches, key=lambda entry: entry.comparable)[-1]
+    low, high = task.metric.score_bounds if latest.comparable else (-inf, inf)
+    if not (isfinite(score) and low <= score <= high):
+        raise PrimetimeError(f"The score is {score:g}. Expected {low:g} to {high:g}.")
+    if not latest.comparable:
+        progress.say(
+            f"{file.name} was made with other data, other folds or another metric. Its validation "
+            "score is of that time, and the report does not compare it with today's."
+        )
+    with locked(folder := latest.folder):
         write_record(
             folder / RECORD, read_record(folder / RECORD) | {"public_score": score}, durable=True
         )

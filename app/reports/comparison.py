@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.task import Task
-from primetime.ensembles.choice import paired_interval
+from primetime.ensembles.choice import TIE, paired_interval
 from primetime.models.training.finding import compared
 from primetime.models.training.runs import Run
 from primetime.models.training.storing import needed_by
 from primetime.models.training.summary import settings_of, shown
-from primetime.reports.leaderboard import score_line
+from primetime.reports.html.numbers import number
+from primetime.reports.leaderboard import score_line, signed
 from primetime.runtime import display
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.user_code import plugins
@@ -137,10 +138,12 @@ def verdict(task: Task, first: Run, second: Run) -> str:
     """Return a sentence on whether the second run is better than the first."""
     gain, low, high = gain_of(task, first, second)
     outcome = "better" if low > 0 else "worse" if high < 0 else "no clear difference"
+    if abs(gain) <= TIE:
+        outcome = "no clear difference"
     return (
         f"{second.name} against {first.name}: {outcome}. {second.metric} {second.score:.4f} "
-        f"against {first.score:.4f}, a gain of {gain:+.4f} "
-        f"(95% interval {low:+.4f} to {high:+.4f})."
+        f"against {first.score:.4f}, a gain of {signed(gain)} "
+        f"(95% interval {signed(low)} to {signed(high)})."
     )
 
 
@@ -187,7 +190,7 @@ def _differences(first: Run, second: Run) -> dict[str, tuple[str, str]]:
 
 
 def _cell(score: float | None, sign: str = "") -> str:
-    return "" if score is None else f"{score:{sign}.4f}"
+    return "" if score is None else number(score, f"{sign}.4f")
 
 
 def _text(headline: str, words: display.Cells, numbers: display.Cells) -> str:

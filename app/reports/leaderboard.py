@@ -9,6 +9,7 @@ from primetime.competition.folds import BACKTEST, OOF
 from primetime.competition.scoring.metrics import Metric
 from primetime.ensembles.choice import best, paired_interval, ranked
 from primetime.models.training.runs import Run
+from primetime.reports.html.numbers import number
 from primetime.runtime import display
 from primetime.runtime.progress import duration
 
@@ -115,7 +116,7 @@ def cells(rows: Sequence[Entry]) -> list[list[str]]:
     ]
     table = [["  run", *scores, *rows[0].also, "vs best", "95% interval", "time"]]
     for row in rows:
-        apart = [f"{row.difference:+.4f}", f"{row.low:+.4f} to {row.high:+.4f}"]
+        apart = [signed(row.difference), f"{signed(row.low)} to {signed(row.high)}"]
         table.append(
             [
                 f"{'*' if row.chosen else ' '} {row.name}",
@@ -143,4 +144,9 @@ def beside(scores: Mapping[str, float]) -> str:
 
 def figure(value: float) -> str:
     """Format a score for printing."""
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}"
+    return number(value, ",.0f" if abs(value) >= 100 else ".3f")
+
+
+def signed(difference: float) -> str:
+    """Format a difference between scores, with a sign unless it rounds to zero."""
+    return number(difference, "+.4f")

@@ -89,7 +89,7 @@ def draw_groups(panels: list[Any], task: LogTask, truth: Array, predicted: Array
         if len(groups) < 2:
             continue
         caption = (
-            f"By their events before the time that is scored. "
+            f"The {len(truth):,} {task.unit}s that are scored, by their events until then. "
             f"{'Higher' if metric.sign > 0 else 'Lower'} is better. "
             "Each score is good to within its \u00b1, 19 times in 20."
         )
@@ -101,8 +101,8 @@ def draw_groups(panels: list[Any], task: LogTask, truth: Array, predicted: Array
     if not (group := weakest(groupings, metric.sign)):
         return []
     return [
-        f"It is weakest, by more than noise, on the {group.rows:,} of {len(truth):,} {task.unit}s "
-        f"{group.name}: {metric.name} {figure(group.score)}."
+        f"It is weakest, by more than noise, on the {group.rows:,} of {len(truth):,} scored "
+        f"{task.unit}s {group.name}: {metric.name} {figure(group.score)}."
     ]
 
 

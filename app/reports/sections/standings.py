@@ -7,11 +7,14 @@ import numpy as np
 
 from primetime.competition.predictions import aligned
 from primetime.competition.task import Task
+from primetime.ensembles.choice import TIE
 from primetime.models.training.runs import Run
 from primetime.reports import leaderboard
 from primetime.reports.html.drawing import COLOURS, GREY, bars, drawn, heat_map, short
+from primetime.reports.html.numbers import gap, number
 from primetime.reports.html.parts import Section, Table
 from primetime.reports.leaderboard import SCORE_NAMES, Entry
+from primetime.reports.sections.public_scores import draw_public_scores
 from primetime.submissions.records import recorded
 
 _DRAWN, _COMPARED, _ROWS = 12, 7, 20_000
@@ -37,14 +40,14 @@ def standings(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
         axes.set_ylim(len(shown) - 0.5, -0.5)
         axes.locator_params("x", nbins=5)
         axes.grid(axis="x")
-    text = _public_scores(task, panels)
+    text = draw_public_scores(panels, recorded(task), task.metric)
     low, high = ranges[chosen.name]
     headline = (
         f"The run to submit is {chosen.name}, with a {SCORE_NAMES[task.validations[0]]} {metric} "
-        f"of {chosen.score:.4f} (95% interval {low:.3f} to {high:.3f})"
+        f"of {chosen.score:.4f} (95% interval {number(low, '.3f')} to {number(high, '.3f')})"
         + (f"; {leaderboard.beside(chosen.also)}." if chosen.also else ".")
     )
-    return Section("The leaderboard", text, panels, [headline + _rivals(rows)])
+    return Section("The leaderboard", text, panels, [headline + _rivals(rows)], modelling=True)
 
 
 def _rivals(rows: Sequence[Entry]) -> str:
@@ -52,31 +55,8 @@ def _rivals(rows: Sequence[Entry]) -> str:
     if len(rows) == 1:
         return " It is the only run."
     if not level:
-        return (
-            f" {rows[0].name} is surely ahead of {rows[1].name}, by {abs(rows[1].difference):.4f}."
-        )
+        return f" {rows[0].name} is surely ahead of {rows[1].name}, by {gap(rows[1].difference)}."
     return f" This data cannot tell {rows[0].name} from {', '.join(level[:4])}."
-
-
-def _public_scores(task: Task, panels: list[Any]) -> list[str]:
-    known = [entry for entry in recorded(task) if entry.public_score is not None]
-    if not known:
-        return ["No public score is recorded yet. `primetime record DIR SCORE` keeps one."]
-    caption = "A point a submission. If they rise together, the validation score is a good guide."
-    with drawn(panels, "Public against validation score", caption) as axes:
-        for entry in known:
-            place = (entry.score, entry.public_score)
-            axes.plot(*place, "o", color=COLOURS[0])
-            axes.annotate(short(entry.run), place, (0, 6), textcoords="offset points", ha="center")
-        axes.axline((known[0].score,) * 2, slope=1, color=GREY, linestyle=":")
-        axes.set(xlabel=f"validation {task.metric.name}", ylabel="public score")
-        axes.locator_params(nbins=5)
-        both = [score for entry in known for score in (entry.score, entry.public_score or 0)]
-        room = max(np.ptp(both) / 5, 0.002)
-        axes.set(xlim=(span := (min(both) - room, max(both) + room)), ylim=span)
-    rows = [[e.run, e.created[:10], f"{e.score:.4f}", f"{e.public_score:.4f}"] for e in known]
-    panels.append(Table("Submissions", ["Run", "Made", "Validation", "Public"], rows))
-    return []
 
 
 def blending(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
@@ -84,7 +64,8 @@ def blending(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
     best_first = sorted(runs, key=lambda run: -task.metric.sign * run.score)
     singles = [run for run in best_first if not run.origin.members][:_COMPARED]
     if len(singles) < 2:
-        return Section("The blend", ["A blend needs two runs. `primetime oof DIR lgbm` adds one."])
+        text = "A blend needs two runs. `primetime oof DIR lgbm` adds one."
+        return Section("The blend", [text], modelling=True)
     ids, names = task.ids(task.train.rows[:_ROWS]), [run.name for run in singles]
     _, values = aligned([run.predictions(task.validations[0]) for run in singles], ids)
     with np.errstate(invalid="ignore"):
@@ -93,15 +74,17 @@ def blending(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
     caption = "Of the validation predictions. The less two good runs agree, the more a blend gains."
     with drawn(panels, "Correlation between runs", caption, 3.4) as axes:
         heat_map(axes, correlation, names, names, ".3f")
-        axes.tick_params("x", labelrotation=30)
+        axes.set_xticklabels([*map(short, names)], rotation=30, ha="right", rotation_mode="anchor")
     blends = [chosen] if chosen.origin.members else [r for r in best_first if r.origin.members]
     for blend in blends[:1]:
         weights = sorted(blend.origin.details["weights"].items(), key=lambda pair: -pair[1])[
             :_DRAWN
         ]
         gain = task.metric.sign * (blend.score - singles[0].score)
-        verdict = "better" if gain > 0 else "worse"
-        caption = f"It scores {abs(gain):.4f} {verdict} than {singles[0].name} alone."
+        verdict = f"{gap(gain)} {'better' if gain > 0 else 'worse'} than"
+        caption = (
+            f"It scores {verdict if abs(gain) > TIE else 'the same as'} {singles[0].name} alone."
+        )
         with drawn(panels, f"Weights of {blend.name}", caption, 0.4 + 0.42 * len(weights)) as axes:
             bars(axes, [name for name, _ in weights], [weight for _, weight in weights], ".2f")
-    return Section("The blend", (), panels)
+    return Section("The blend", (), panels, modelling=True)

@@ -32,8 +32,9 @@ def weaknesses(task: SlotTask, run: Run) -> Section:
     weak = _draw_slots(panels, task, predicted) + draw_groups(panels, task, truth, predicted)
     text = ["A cell is one user in one slot."]
     if not weak:
-        text.append("No slot and no group of users is weaker than the others by more than noise.")
-    return Section(f"Where {run.name} is strong and weak", text + weak, panels, [calibration])
+        text.append("This data shows no slot or group of users to be weaker by more than noise.")
+    title = f"Where {run.name} is strong and weak"
+    return Section(title, [*text, *weak, calibration], panels, modelling=True)
 
 
 def _draw_slots(panels: list[Any], task: SlotTask, predicted: Array) -> list[str]:
