@@ -41,7 +41,7 @@ def scored(
     for name, (truth, predicted) in parts.items():
         if (rows := len(truth)) < _FEWEST_ROWS:
             continue
-        rarer = min(np.count_nonzero(truth != end) for end in (truth.min(), truth.max()))
+        rarer = min(int(np.count_nonzero(truth != end)) for end in (truth.min(), truth.max()))
         if rarer < FEWEST_ANSWERS:
             continue
         # A large group gets smaller bootstrap draws, whose spread is then scaled to its size.
