@@ -52,7 +52,20 @@ class RepeatOrPopular(Model):
         others = np.where((own > 0) & self.seen_last, 0, popular / 10)
         return np.where((own > 0) & self.repeats, 0.1 + 0.8 * own / (own + 3), others)
 
+    def in_words(self) -> str:
+        own, popular = (_half_life(str(name)) for name in (self.own, self.popular))
+        hits = f"the most watched titles of late (a view counts half after {popular})"
+        if not self.repeats:
+            return f"it lists {hits} that the user has not seen"
+        return f"it lists the user's own titles (a day counts half after {own}), and then {hits}"
+
     def _follow(self, own: str | None, popular: str) -> None:
         """Take up a rule. Without `own`, the user's own titles come last."""
         self.repeats, self.seen_last = np.array(own is not None), np.array(True)
         self.own, self.popular = np.array(own or RepeatOrPopular.own), np.array(popular)
+
+
+def _half_life(feature: str) -> str:
+    """Return the half-life in a name such as own_30d, in words."""
+    span = feature.rpartition("_")[2]
+    return f"{span[:-1]} {'hours' if span.endswith('h') else 'days'}"

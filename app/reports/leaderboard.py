@@ -114,14 +114,16 @@ def cells(rows: Sequence[Entry]) -> list[list[str]]:
         f"{SCORE_NAMES[output].removeprefix('forward ')} {rows[0].metric}"
         for output in rows[0].scores
     ]
-    table = [["  run", *scores, *rows[0].also, "vs best", "95% interval", "time"]]
+    # A run that an earlier version stored may lack some of these figures.
+    also = list(dict.fromkeys(name for row in rows for name in row.also))
+    table = [["  run", *scores, *also, "vs best", "95% interval", "time"]]
     for row in rows:
         apart = [signed(row.difference), f"{signed(row.low)} to {signed(row.high)}"]
         table.append(
             [
                 f"{'*' if row.chosen else ' '} {row.name}",
                 *(f"{score:.4f}" for score in row.scores.values()),
-                *map(figure, row.also.values()),
+                *(figure(row.also[name]) if name in row.also else "" for name in also),
                 *(["", ""] if row is rows[0] else apart),
                 "" if row.kind == "added" else duration(row.seconds),
             ]

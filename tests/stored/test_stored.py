@@ -4,7 +4,7 @@ import json
 import sqlite3
 import tarfile
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from primetime import api
+from primetime.reports.leaderboard import cells
 
 FOLDERS = (
     *("slots", "own_log", "views", "velocity", "dislikes"),
@@ -91,3 +92,9 @@ def test_an_audit_reference_gives_the_same_verdicts(stored):
         for table in (found, expected)
     )
     assert_frame_equal(found.select(expected.columns), expected, rel_tol=1e-3)
+
+
+def test_a_stored_run_stands_beside_one_with_more_figures(stored):
+    old, *others = api.leaderboard(stored / "titles")
+    header, *rows = cells([replace(old, also=old.also | {"coverage": 0.5}), *others])
+    assert [row[header.index("coverage")] for row in rows] == ["0.500"] + [""] * len(others)

@@ -97,6 +97,8 @@ def explain_titles(task: TitlesTask, run: Run, user: int) -> AnswerExplanation:
     """Explain the titles that a run lists for one user."""
     asked, predicted = _predicted(task, run, user)
     scored = cast(TitleScores, predicted)
+    if asked.sample.period == task.test.period:
+        scored = task.still_available(scored)
     best = listed_titles(task, *asked.history(task), scored, has_personal_scores(task, run))
     places = best["title"].replace_strict(
         *scored.cells().select(pl.col("title").cast(str), "place")
