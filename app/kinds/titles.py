@@ -1,7 +1,6 @@
 """The kind `titles`: which titles will each user watch next?"""
 
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,10 +48,6 @@ def _set_up(model: Any, defaults: dict[str, Any], *more_sets: str) -> Any:
 
 class RankedCandidates(TitlesTask):
     """The titles task, with its candidates from the feature set of that name."""
-
-    @cached_property
-    def train(self) -> Sample:
-        return self.like_the_sample(super().train)
 
     def candidates(self, sample: Sample) -> Array:
         if not len(sample.rows):

@@ -69,7 +69,8 @@ class TitlesTask(HorizonTask):
 
     @cached_property
     def train(self) -> Sample:
-        return self.learnable(self.label_week) if self.label_week else super().train
+        week = self.label_week
+        return self.like_the_sample(self.learnable(week)) if week else super().train
 
     @property
     def true_answers(self) -> Array:
