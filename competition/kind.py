@@ -25,6 +25,8 @@ class KindParts(ABC):
     # Model classes by name: the default ones, and those of `--preset article`.
     models: ClassVar[Mapping[str, Any]]
     article_models: ClassVar[Mapping[str, Any]] = {}
+    # The model that is the naive rule, which every other should beat.
+    baseline: ClassVar[str]
     # The feature sets that the method `stack_features` uses by default.
     stacked_features: ClassVar[tuple[str, ...]] = ()
     ensemble_methods: ClassVar[tuple[str, ...]] = ("weighted", "greedy", "stack")

@@ -139,6 +139,9 @@ def _record(
     """Record the submission and return its folder. The same file from one run is recorded once."""
     content = digest_file(draft)
     folder = task.home / "submissions" / f"{run.name}-{digest([content, run.digests])[:8]}"
+    # Under another metric the same file has other scores, and those of then are kept.
+    if any(entry.folder == folder and not entry.comparable for entry in recorded(task)):
+        folder = folder.with_name(f"{folder.name}-{task.fingerprint[:8]}")
     made_it = [other for other in finished if other.name in (run.name, *run.origin.members)]
     with locked(folder):
         if not folder.exists():

@@ -13,7 +13,6 @@ from primetime.competition.spec import SPEC_FILE
 from primetime.competition.tasks.later_events import outcome_of
 from primetime.competition.tasks.log_task import LogTask
 from primetime.ensembles.predict import apply
-from primetime.kinds.base import kind_of_task
 from primetime.models.training.config import RunConfig
 from primetime.models.training.train import train
 from primetime.runtime import progress
@@ -107,7 +106,7 @@ def _naive_list(task: LogTask, truth: Grid, cutoff: datetime, history: Path) -> 
     """Return what the naive rule would have listed for the same users, from this history."""
     if cutoff < task.calendar.cutoff:
         progress.say("The naive rule was fitted on a log that reaches into the list's horizon.")
-    run = train(task, RunConfig.of(task, kind_of_task(task).baseline))
+    run = train(task, RunConfig.of(task, task.kind.baseline))
     predicted, held_out = apply(task, run, history), run.predictions(task.validations[0])
     table = task.for_predictions(predicted).submission(truth.ids, predicted.at(truth.ids), held_out)
     table.write_parquet(file := history / "naive.parquet")

@@ -73,9 +73,8 @@ class Kind(KindParts):
     """
 
     task_class: ClassVar[type[Task]]
-    # The models of `run`, in order of likely gain for the time, and one that is quick and naive.
+    # The models of `run`, in order of likely gain for the time.
     plan: ClassVar[tuple[Step, ...]]
-    baseline: ClassVar[str]
     # A model that learns whatever leaks within seconds: its name, parameters and feature sets.
     quick_model: ClassVar[tuple[str, Mapping[str, Any], tuple[str, ...]]]
     # The fields of a `Request` that `predict` takes.

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from statistics import mode
 
 from primetime.competition.task import Task
-from primetime.kinds.base import kind_of_task
 from primetime.models.training.finding import all_runs
 from primetime.models.training.runs import Run
 from primetime.models.training.saved import Saved
@@ -56,7 +55,7 @@ class Lead:
 
 def naive_run(task: Task) -> Run | None:
     """Return the latest run of the kind's naive rule with its defaults, if one has been fitted."""
-    name = kind_of_task(task).baseline
+    name = task.kind.baseline
     usual: dict[str, object] = {"model": name, "preset": "default", "features": None, "params": {}}
     runs = [run for run in all_runs(task) if usual.items() <= run.origin.settings.items()]
     return max(runs, key=lambda run: (run.created, run.name), default=None)
