@@ -1,9 +1,9 @@
-"""Store named arrays in one memory-mapped file. Only the cache holds such files."""
+"""Store named arrays in one file, mapped or compressed. Only the cache holds such files."""
 
 import json
 import math
 import mmap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +11,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ALIGNMENT = 64
+# Compression that saves less than a third is not worth the time that each reading takes.
+_WORTH_COMPRESSING = 2 / 3
 
 
-def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """Write a line of JSON with each array's type and shape, and then the arrays' bytes."""
-    header = json.dumps({name: [values.dtype.str, values.shape] for name, values in arrays.items()})
+def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], compress: bool = False) -> None:
+    """Write a line of JSON with each array's type, shape and size, and then the arrays' bytes.
+
+    `compress` loses nothing, and suits arrays that are read whole.
+    """
+    contents = [np.ascontiguousarray(values).reshape(-1).view("u1") for values in arrays.values()]
+    if compress:
+        contents = list(map(_compressed, contents))
+    header = {
+        name: [values.dtype.str, values.shape, len(content)]
+        for (name, values), content in zip(arrays.items(), contents, strict=True)
+    }
     with path.open("wb") as file:
-        file.write(header.encode() + b"\n")
-        for values in arrays.values():
+        file.write(json.dumps(header).encode() + b"\n")
+        for content in contents:
             file.write(bytes(-file.tell() % _ALIGNMENT))
-            file.write(np.ascontiguousarray(values).reshape(-1).data)
+            file.write(content.data)
 
 
-def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    """Return read-only views of the arrays. Their pages count as memory until all are dropped."""
+def load_arrays(path: Path, names: Collection[str] = ()) -> dict[str, NDArray[Any]]:
+    """Return the arrays with these names, or all, read-only.
+
+    Those that are not compressed are views, whose pages count as memory until all are dropped.
+    """
     with path.open("rb") as file:
         header, at = json.loads(file.readline()), file.tell()
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     arrays = {}
-    for name, (kind, shape) in header.items():
+    for name, (kind, shape, size) in header.items():
         at += -at % _ALIGNMENT
-        arrays[name] = np.frombuffer(content, kind, math.prod(shape), at).reshape(shape)
-        at += arrays[name].nbytes
+        if not names or name in names:
+            content = np.frombuffer(mapped, "u1", size, at)
+            whole = math.prod(shape) * np.dtype(kind).itemsize
+            content = _decompressed(content, whole) if size < whole else content
+            arrays[name] = content.view(kind).reshape(shape)
+        at += size
     return arrays
+
+
+def _compressed(content: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Return the bytes compressed, or as they are if that saves too little."""
+    import pyarrow as pa
+
+    small = np.frombuffer(pa.Codec("zstd", 1).compress(content, asbytes=True), "u1")
+    return small if len(small) < _WORTH_COMPRESSING * len(content) else content
+
+
+def _decompressed(content: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
+    import pyarrow as pa
+
+    return np.frombuffer(pa.Codec("zstd").decompress(content, size, asbytes=True), "u1")
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:

@@ -99,11 +99,11 @@ class FeatureSet:
         with plugins.running_user_code(self.reference):
             return fitted(self.builder, data.everyone(), self.name)
 
-    def block(self, block: Data, fitted: int) -> Features:
+    def block(self, block: Data, fitted: int, names: Sequence[str] = ()) -> Features:
         """Return the features of one block of users, from the state of week `fitted`."""
         entry = self.block_entry(block, fitted)
         fitted = block.period if self.builder.refits else fitted
-        return self.cached(entry, block.users, lambda: self.transform(block, fitted))
+        return self.cached(entry, block.users, lambda: self.transform(block, fitted), names)
 
     def of(self, sample: Sample, fitted: int, names: Sequence[str] = ()) -> Features:
         """Return a sample's features from the state of week `fitted`, holding only its own rows."""
@@ -111,7 +111,7 @@ class FeatureSet:
         def parts() -> Iterator[Features]:
             for block in self.task.history(self.task.everyone(sample.period)).blocks():
                 if len(rows := np.flatnonzero(np.isin(block.users, sample.rows, kind="table"))):
-                    built = self.block(block, fitted).columns
+                    built = self.block(block, fitted, names).columns
                     yield self.builder.named(
                         block.users[rows], {n: built[n][rows] for n in names or built}
                     )
@@ -141,10 +141,14 @@ class FeatureSet:
         with self.task.cache.running(self.reference):
             return transformed(self.builder, state, block, self.name)
 
-    def cached(self, entry: Entry, users: Array, make: Callable[[], Features]) -> Features:
-        """Return the features in a cache entry, which `make` fills if it is missing."""
-        folder = self._built(entry, lambda out: save_arrays(out / _FILE, make().columns))
-        return self.builder.named(users, load_arrays(folder / _FILE))
+    def cached(
+        self, entry: Entry, users: Array, make: Callable[[], Features], names: Sequence[str] = ()
+    ) -> Features:
+        """Return the named columns, or all, of an entry that `make` fills if it is missing."""
+        folder = self._built(
+            entry, lambda out: save_arrays(out / _FILE, make().columns, compress=True)
+        )
+        return self.builder.named(users, load_arrays(folder / _FILE, names))
 
     @cached_property
     def _states(self) -> dict[int, State]:

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from primetime.runtime.arrays import load_arrays, save_arrays
+
+ARRAYS = {
+    "counts": np.eye(300, dtype=np.int32).reshape(300, 10, 30),
+    "odd values": np.tile(np.array([np.nan, -0.0, 0.0, 1e-45], np.float32), (500, 1)).T,
+    "noise": np.random.default_rng(0).random(999, np.float32),
+    "flags": np.arange(1001) % 7 == 0,
+    "no rows": np.zeros((0, 28), np.float32),
+}
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_arrays_come_back_bit_for_bit(tmp_path, compress):
+    save_arrays(file := tmp_path / "arrays", ARRAYS, compress)
+    found = load_arrays(file)
+    assert list(found) == list(ARRAYS)
+    for name, values in ARRAYS.items():
+        assert (found[name].dtype, found[name].shape) == (values.dtype, values.shape)
+        assert found[name].tobytes() == values.tobytes()
+        assert found[name].flags.aligned
+        assert not found[name].flags.writeable
+    assert (file.stat().st_size < 10_000) == compress
+
+
+def test_only_the_arrays_named_are_read(tmp_path):
+    save_arrays(tmp_path / "arrays", ARRAYS, compress=True)
+    [(name, values)] = load_arrays(tmp_path / "arrays", ["flags"]).items()
+    assert (name, values.tolist()) == ("flags", ARRAYS["flags"].tolist())
