@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -17,6 +18,8 @@ _COMPUTING = ("competition", "features", "models", "ensembles")
 # The kinds are in app/ in a checkout, and in kinds/ once installed.
 _FOLDERS = ("runtime", *_COMPUTING, "kinds", "app")
 _WRITES = re.compile(r"write_|sink_|to_[a-z]+$|save")
+# Python 3.11 raises a SystemError if two threads parse at once, as those of a report may.
+_PARSING = threading.Lock()
 
 
 class Source(NamedTuple):
@@ -123,7 +126,8 @@ def _remembered(content: bytes, memo: Path) -> Source:
 @cache
 def _parsed(content: bytes) -> Source:
     try:
-        tree = ast.parse(content)
+        with _PARSING:
+            tree = ast.parse(content)
     except (SyntaxError, ValueError):  # Importing it gives the user the line.
         return Source(digest_bytes(content), [], [])
     imports = []
