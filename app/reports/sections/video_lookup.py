@@ -13,7 +13,7 @@ from primetime.reports.html.parts import Details, Lookup, Section
 from primetime.submissions.forecasts import forecasts
 
 # SHAP values take most of the report's time, and titles most of its size.
-_EXPLAINED, _TITLE, _LISTED_BYTES = 1000, 100, 1_500_000
+_EXPLAINED, _TITLE, _LISTED_BYTES = 800, 100, 1_500_000
 # About what a row's numbers and ids take.
 _ROW_BYTES = 50
 
