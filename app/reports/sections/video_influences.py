@@ -130,6 +130,8 @@ def _dependence(panels: list[Any], each: _Topic, counted: str) -> None:
     known = ~np.isnan(each.values)
     values, changes = each.values[known].astype(float), 100 * np.expm1(each.effects[known])
     caption = "A dot is a video. This is an association, not a cause."
+    if each.words == topic("age.days"):
+        caption += " Other videos are counted at each age, so it is no one video's growth."
     with drawn(panels, f"Dependence on {each.words}", caption, 2.7) as axes:
         axes.axhline(0, color=GREY, linestyle=":")
         if each.measure.scale == "date":

@@ -47,7 +47,7 @@ def look_up(task: VideoTask, run: Run, found: Attribution | None, explained: Vid
         ids=[ID, "channel_id"],
         names=["title", "channel"],
         details=details,
-        no_match="No match: the data has no such video or channel.",
+        no_match="No match among the data's titles, channel names and ids.",
         absent=_absent(task, entries),
     )
     text = (
