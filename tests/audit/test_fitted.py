@@ -281,7 +281,7 @@ def test_the_command_writes_its_files_and_advises_its_own_flags(tmp_path, refere
     said = primetime(*command, "--weekly", tmp_path / "weeks.csv").stdout
     assert "advertising or a viral moment" in said
     header, row = (tmp_path / "out.csv").read_text().splitlines()
-    assert header == "video_id,views,non_organic,low,high,score,flagged,reason"
+    assert header == "video_id,views,non_organic,low,high,score,flagged,reason,verdict"
     assert row.startswith("'=cmd|x,")
     assert {path.name for path in tmp_path.iterdir()} == {
         "in.csv",
