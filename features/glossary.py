@@ -125,7 +125,7 @@ _PATTERNS = {
     r"candidates\.(?:trend|slow_trend|rise)": "how fast it is rising",
     r"candidates\.reach": "its viewers in all, against the top title's",
     r"candidates\.age": "days since it was first watched",
-    r"candidates\.(?:repeat|comeback)_rate": "how often people come back to it",
+    r"candidates\.(?:repeat|comeback)_rate": "its number of viewers, and how many return, if any",
     r"candidates\.coviewing(?:_lift)?": "how much it is watched together with their titles",
     r"candidates\.nearness": "how near it is to their taste, by DeepWalk",
     r"(?:deepwalk|node2vec|tastes)\.taste_(\d+)": "taste in titles, direction {}",

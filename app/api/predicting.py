@@ -32,6 +32,7 @@ from primetime.reports.explain.answers import AnswerExplanation
 from primetime.reports.explain.slots import Explanation
 from primetime.reports.explain.videos import VideoExplanation
 from primetime.reports.naive import naive_run
+from primetime.reports.submitted import submitted_run, whose_predictions
 from primetime.runtime import progress
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.user_code import plugins
@@ -228,7 +229,8 @@ def explain(
     which : str or int
         The id of a user or a video, or a channel.
     run : str, optional
-        The name of the run to use. By default, the one that `submit` takes.
+        The name of the run to use. By default, the one in submission.csv, or without one the run
+        that `submit` takes.
 
     Returns
     -------
@@ -245,9 +247,12 @@ def explain(
     True
     """
     with opened(folder) as task:
+        submitted = submitted_run(task)
+        chosen = submitted if submitted and run is None else chosen_run(task, run)
         found: Explanation | AnswerExplanation | VideoExplanation = kind_of_task(task).explain(
-            task, chosen_run(task, run), str(which)
+            task, chosen, str(which)
         )
+        progress.say(whose_predictions(task, chosen, submitted))
         return found
 
 

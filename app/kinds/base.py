@@ -109,8 +109,12 @@ class Kind(KindParts):
         """Return the doubts about its scores that `run` ends with."""
         return []
 
+    def list_sections(self, task: Any, run: "Run") -> list["Section"]:
+        """Return the report's first sections, made beside the others. They draw no chart."""
+        return []
+
     def run_sections(self, task: Any, run: "Run") -> list["Section"]:
-        """Return the report's sections on the run that `submit` would take."""
+        """Return the report's other sections on the run that it describes."""
         from primetime.reports.sections.learning import importance
 
         return [importance(task, run)]

@@ -30,6 +30,11 @@ class Classes(Binary):
         super().simulate(folder, size, layout, seed)
         as_classes(folder)
 
+    def list_sections(self, task: OneAnswerTask, run: "Run") -> list["Section"]:
+        from primetime.reports.sections.top_list import surest
+
+        return [surest(task, run)]
+
     def panels(self, task: OneAnswerTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import each_class
 

@@ -155,6 +155,11 @@ class Binary(_OneAnswer):
         "stack_features",
     )
 
+    def list_sections(self, task: OneAnswerTask, run: "Run") -> list["Section"]:
+        from primetime.reports.sections.top_list import likeliest
+
+        return [likeliest(task, run)]
+
     def panels(self, task: OneAnswerTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import chances
 
@@ -171,6 +176,11 @@ class Regression(_OneAnswer):
         "baseline": OneFeature.variant(columns=("past_target.last", "activity.days_0_to_28")),
     }
     ensemble_methods = ("weighted", "greedy", "stack", "stack_features")
+
+    def list_sections(self, task: OneAnswerTask, run: "Run") -> list["Section"]:
+        from primetime.reports.sections.top_list import highest
+
+        return [highest(task, run)]
 
     def panels(self, task: OneAnswerTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import amounts

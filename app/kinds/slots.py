@@ -81,9 +81,10 @@ class Slots(LogKind):
         return [files, check_labels(task), *others]
 
     def run_sections(self, task: SlotTask, run: "Run") -> list["Section"]:
+        from primetime.reports.sections.next_week import next_week
         from primetime.reports.sections.weaknesses import weaknesses
 
-        return [weaknesses(task, run), *super().run_sections(task, run)]
+        return [next_week(task, run), weaknesses(task, run), *super().run_sections(task, run)]
 
     def explain(self, task: SlotTask, run: "Run", which: str) -> "Explanation":
         from primetime.reports.explain.slots import explain_user

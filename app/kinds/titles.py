@@ -86,6 +86,11 @@ class Titles(HorizonKind):
     quick_model = ("lgbm", {"rounds": 20, "learning_rate": 0.3}, (_CANDIDATES,))
     ensemble_methods = ("weighted", "rank", "greedy", "stack")
 
+    def list_sections(self, task: TitlesTask, run: "Run") -> list["Section"]:
+        from primetime.reports.sections.title_lists import title_lists
+
+        return [title_lists(task, run)]
+
     def panels(self, task: TitlesTask, run: "Run") -> "Section":
         from primetime.reports.sections.answers import lists
 

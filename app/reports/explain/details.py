@@ -42,7 +42,8 @@ def class_details(
 ) -> pl.DataFrame:
     """Return each row's class and its `chance` with `most` reasons, the surest first."""
     values = predicted.at(asked.history(task)[1])
-    chosen = _decided(task, run, values).argmax(axis=1)
+    held = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+    chosen = decided(task, held, values).argmax(axis=1)
     names = pl.Series(task.answer.names).gather(chosen)
     answers = pl.DataFrame({"prediction": names, "chance": values[np.arange(len(values)), chosen]})
     found = reasons(task, run, asked, chosen, np.ones(len(values), bool), most)
@@ -72,11 +73,10 @@ def _ways(task: HorizonTask) -> tuple[str, str]:
     return f"raises the {what}", f"lowers the {what}"
 
 
-def _decided(task: Any, run: Run, values: Array) -> Array:
-    """Return values that are highest for the class that a submission names."""
+def decided(task: Any, held: Array, values: Array) -> Array:
+    """Return values that are highest for the class to submit, by the run's `held`-out chances."""
     if not isinstance(task.metric, Decided):
         return values
-    held = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
     return task.metric.rule(task.labels, held, values)
 
 
@@ -93,9 +93,9 @@ def _table(
         empty = pl.Series(f"reason_{place + 1}", [None] * len(ids), pl.String)
         columns.append(empty.scatter(own["row"], own[:, 1]) if len(own) else empty)
     table = pl.DataFrame(columns)
-    if explained_members(task, run):
+    if most and explained_members(task, run):
         table = table.with_columns(pl.col("reason_1").fill_null("nothing sets them apart"))
-    else:
+    elif most:
         progress.say(f"{run.name} was made elsewhere and has no saved model, so no reasons either.")
     keys = task.keys(ids).to_series()
     name = f"{keys.name}_id" if keys.name in table.columns else keys.name

@@ -57,7 +57,7 @@ def reasons(
     shares, log = explained_members(task, run), task.home / "logs" / "explain.log"
     schema = pl.Schema({"row": int, "place": int, "words": str, "effect": float})
     found = [pl.DataFrame(schema=schema)]
-    if not shares:
+    if not shares or not most:
         return found[0]
     with (
         tempfile.TemporaryDirectory(dir=task.cache.root) as scratch,

@@ -1,6 +1,5 @@
 """The report's section on where a run of one answer, or one list, a user is strong and weak."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,42 +15,28 @@ from primetime.models.training.finding import compared
 from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import GREY, bars, drawn
 from primetime.reports.html.parts import Section
+from primetime.reports.sections.groups import draw_groups
+from primetime.reports.sections.top_list import outcomes
 from primetime.reports.sections.weaknesses import draw_calibration, draw_roc
 
-_SILENCES = {
-    "in the last week": 1,
-    "1 to 4 weeks before": 4,
-    "4 to 8 weeks before": 8,
-    "earlier": np.inf,
-}
-_FEWEST_USERS, _CLASSES = 30, 12
+_CLASSES = 12
 
 
 def strengths(task: HorizonTask, run: Run, own: Section) -> Section:
-    """Return the kind's own panels, followed by the score by when users were last active."""
+    """Return the kind's own panels, followed by the score in groups of users."""
     _, truth, predicted = compared(task, run.predictions(task.validations[0]))
     panels = list(own.panels)
-    group = np.searchsorted(
-        list(_SILENCES.values()), np.nan_to_num(task.silence(task.train), nan=99)
+    text = [*own.text, *draw_groups(panels, task, truth, predicted)]
+    return Section(
+        f"Where {run.name} is strong and weak", text, panels, own.headlines, modelling=True
     )
-    scores = {
-        f"{name}: {chosen.mean():.0%} of users": task.metric.score(truth[chosen], predicted[chosen])
-        for at, name in enumerate(_SILENCES)
-        if (chosen := group == at).sum() >= _FEWEST_USERS and np.ptp(truth[chosen])
-    }
-    if len(scores) > 1:
-        caption = "Users are grouped by their last event before the horizon that is scored."
-        title = f"{task.metric.name} by when users were last active"
-        with drawn(panels, title, caption, 0.6 + 0.45 * len(scores)) as axes:
-            bars(axes, list(scores), list(scores.values()), ".3f")
-    return replace(own, title=f"Where {run.name} is strong and weak", panels=panels)
 
 
 def chances(task: OneAnswerTask, run: Run) -> Section:
     """Return the ROC curve and the calibration of predicted chances."""
     panels: list[Any] = []
     both = task.labels.ravel(), _predicted(task, run).ravel()
-    words = "users", "a yes", "a no"
+    words = f"{task.unit}s", *outcomes(task)[1:]
     draw_roc(panels, *both, words)
     return Section("", (), panels, [draw_calibration(panels, *both, words)])
 
@@ -61,13 +46,14 @@ def each_class(task: Any, run: Run) -> Section:
     truth, predicted, panels = task.labels, _predicted(task, run), list[Any]()
     shares = truth.mean(axis=0)
     common = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), _CLASSES)]
-    names = [f"{task.answer.names[at][:30]}: {shares[at]:.0%} of users" for at in common]
+    names = [f"{task.answer.names[at][:30]}: {shares[at]:.0%} of {task.unit}s" for at in common]
     scores = [pooled_auc(truth[:, at], predicted[:, at]) for at in common]
     caption = "Each class against all the others. A guess scores 0.5."
     with drawn(panels, "AUC by class", caption, 0.6 + 0.45 * len(names)) as axes:
         bars(axes, names, scores, ".3f")
     headline = (
-        f"Its likeliest class is right for {accuracy(truth, likeliest(predicted)):.1%} of users. "
+        f"Its likeliest class is right for {accuracy(truth, likeliest(predicted)):.1%} of "
+        f"{task.unit}s. "
         f'Always saying "{task.answer.names[common[0]]}" is right for {shares.max():.1%}.'
     )
     return Section("", (), panels, [headline])
@@ -81,14 +67,14 @@ def amounts(task: OneAnswerTask, run: Run) -> Section:
     groups = np.array_split(predicted.argsort(), min(20, len(truth) // 5 + 1))
     said = [predicted[group].mean() for group in groups]
     low, high = np.transpose([np.quantile(truth[group], [0.1, 0.9]) for group in groups])
-    caption = "Users in groups by their prediction. The band holds eight in ten of their answers."
+    caption = "In groups by the prediction. The band holds eight in ten of a group's answers."
     with drawn(panels, "Predicted against true", caption) as axes:
         axes.plot(said, [truth[group].mean() for group in groups], marker="o", markersize=4)
         axes.fill_between(said, low, high, alpha=0.15)
         axes.axline((said[0], said[0]), slope=1, color=GREY, linestyle=":")
         axes.set(xlabel="predicted", ylabel="true, on average")
     headline = (
-        f"It is off by {np.abs(predicted - truth).mean():,.2f} for an average user, whose "
+        f"It is off by {np.abs(predicted - truth).mean():,.2f} for an average {task.unit}, whose "
         f"{task.answer_column} is {truth.mean():,.2f}."
     )
     return Section("", (), panels, [headline])
@@ -99,17 +85,21 @@ def lists(task: TitlesTask, run: Run) -> Section:
     _, truth, predicted = compared(task, run.predictions(task.validations[0]))
     panels: list[Any] = []
     hits = np.take_along_axis(truth, best_first(predicted, task.spec.listed), axis=1)
-    caption = "The share of users who watched the title at each place of their list."
+    hits = hits[truth.any(axis=1)]
+    caption = (
+        f"Of the {len(hits):,} users who watched anything, the share who watched the title at each "
+        "place of their list. Users who watched nothing count in no score."
+    )
     with drawn(panels, "Hits by place", caption) as axes:
         axes.bar(np.arange(1, hits.shape[1] + 1), hits.mean(axis=0))
         axes.set(xlabel="place in the list", ylabel="share watched")
         axes.locator_params("x", integer=True)
-    headline = (
+    text = (
         f"The {RECALL} is {run.also[RECALL]:.1%}: so much of what a user watched was among their "
         f"{predicted.shape[1]} candidates. Ranking those perfectly would score "
         f"{task.metric.score(truth, truth[:, :-1] * 1.0):.3f}."
     )
-    return Section("", (), panels, [headline])
+    return Section("", [text], panels)
 
 
 def _predicted(task: HorizonTask, run: Run) -> Array:

@@ -44,6 +44,7 @@ def test_a_kind_is_a_full_citizen(tmp_path, events, kind, chance, method):
     assert [check.findings for check in api.check(folder)] == [[]] * 4
     page = api.report(folder).read_text(encoding="utf-8")
     assert "is strong and weak" in page
+    assert ("had an average active_days of" in page) == (kind == "regression")
     assert ("recall is" in page) == (kind == "titles")
 
 

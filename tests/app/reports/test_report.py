@@ -1,5 +1,8 @@
 """The report, in a real browser."""
 
+import re
+from datetime import timedelta
+
 import polars as pl
 import pytest
 from playwright.sync_api import expect
@@ -8,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from primetime import api
 from primetime.reports.html.document import render
 from primetime.reports.html.parts import Section
-from support import END, FEW_TREES, SLOTS, random_events, write_competition, write_log
+from support import CUTOFF, END, FEW_TREES, SLOTS, random_events, write_competition, write_log
 
 ODD = [
     "</script><script>window.ran=1</script>",
@@ -56,7 +59,21 @@ def test_its_numbers_are_the_runs_own(opened, report):
     auc = roc_auc_score(
         truth, api.export(folder, f"oof:{best.name}").select(SLOTS).to_numpy().ravel()
     )
-    assert f"{best.name}, with a cross-validated AUC of {auc:.4f}" in page.inner_text("#summary")
+    assert f"cross-validation, {best.name} scores AUC {auc:.4f}" in page.inner_text("#summary")
+
+
+def test_it_opens_with_when_people_will_watch_and_finds_a_user(opened, report):
+    page, submitted = opened(report), pl.read_csv(report.with_name("submission.csv"))
+    starts = [CUTOFF + timedelta(slot // 4, hours=(0, 8, 16, 20)[slot % 4]) for slot in range(28)]
+    busiest = starts[submitted.select(SLOTS).to_numpy().sum(axis=0).argmax()]
+    first, gain, *_ = page.locator("#summary li").all_inner_texts()
+    assert re.search(rf"most people will watch in the slot from \w+ {busiest:%H:%M}", first)
+    assert "primetime oof DIR baseline adds it" in gain
+    user, *chances = submitted.row(3)
+    page.fill(".lookup input", str(user))
+    best = sorted(zip(chances, starts, strict=True), key=lambda pair: -pair[0])[:3]
+    cells = page.locator(".found td").all_inner_texts()
+    assert cells == [str(user), *(f"{chance:.1%}\n{start:%a %H:%M}" for chance, start in best)]
 
 
 def test_titles_stay_text_and_their_neighbours_have_evidence(opened, report, events):

@@ -43,7 +43,8 @@ def test_every_part_is_drawn_and_fits_a_phone(opened, cut_off, report):
     page = opened(report, 360)
     drawn = page.locator("h3").all_inner_texts()
     assert {"Predicted against actual", "SHAP summary", "Category by weekday"} <= set(drawn)
-    assert "age only" in page.inner_text("#summary")
+    assert "naive rule" in page.inner_text("#summary")
+    assert "age only" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert cut_off(page) == []
 

@@ -367,6 +367,8 @@ def test_every_command_takes_listed_rows(tmp_path, is_test):
     api.features(folder)
     api.tune(folder, "lgbm", trials=2)
     assert api.oof(folder, "baseline").score > 0.9
-    assert api.submit(folder).score > 0.9
+    assert (run := api.submit(folder).run).score > 0.9
     assert "offer" in str(api.explain(folder, ROWS.filter(is_test)[0, "row"]))
-    assert "Where blend is strong" in api.report(folder).read_text()
+    page = api.report(folder).read_text()
+    assert f"Where {run.name} is strong" in page
+    assert "The rows likeliest to have" in page
