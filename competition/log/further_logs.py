@@ -20,7 +20,7 @@ from primetime.competition.reading.extras import ExtraKind
 from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import Grid
 from primetime.competition.reading.logs import Log, Part
-from primetime.competition.reading.overlap import read_logs
+from primetime.competition.reading.small_files import read_together
 from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime.cache import Cache
 from primetime.runtime.errors import PrimetimeError
@@ -83,7 +83,7 @@ class FurtherLog:
         kinds: Mapping[str, ExtraKind] | None = None,
     ) -> None:
         """Store these users' events up to the end of `weeks`, with the further columns' `kinds`."""
-        logs = read_logs(self.paths, self.spec, self.cache, extras=True)
+        logs = read_together(self.paths, self.spec, self.cache, extras=True)
         sources = OfKnownUsers.of(self.spec, self.answer, logs, ids)
         first = weeks.start
         if not self.spec.history_weeks:

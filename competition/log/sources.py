@@ -21,7 +21,7 @@ from primetime.competition.reading.finding import find_files
 from primetime.competition.reading.grids import Grid, check_slots
 from primetime.competition.reading.logs import Log, Part
 from primetime.competition.reading.opening import each_with_rows
-from primetime.competition.reading.overlap import read_logs
+from primetime.competition.reading.small_files import read_together
 from primetime.competition.reading.values.coding import recoding
 from primetime.competition.spec import SPEC_FILE, Spec
 from primetime.runtime import progress
@@ -79,8 +79,8 @@ class Sources:
         sample = [answer.read(path, "ignored", spec) for path in files["sample"]]
         paths = files["events"] + files["target_events"] + files["history"]
         with progress.step(f"Reading {progress.count(len(paths), 'file')}", len(paths), True):
-            logs = read_logs(files["events"], spec, cache, extras)
-            target_logs = read_logs(files["target_events"], spec, cache)
+            logs = read_together(files["events"], spec, cache, extras)
+            target_logs = read_together(files["target_events"], spec, cache)
             history = progress.counted(files["history"])
             light = each_with_rows(lambda path: read_light(path, spec, "counts"), history)
         return cls(spec, answer, logs, target_logs, light, labels, sample)

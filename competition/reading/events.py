@@ -236,10 +236,10 @@ class EventReader:
         self._midnights = [
             zone
             for zone in self._midnights
-            if all(_at_midnight(t, zone).all() for t in (time[:9], time))
+            if all(at_midnight(t, zone).all() for t in (time[:9], time))
         ]
         if self.read_times.dates:
-            midnights = _at_midnight(time, self.read_times.timezone)
+            midnights = at_midnight(time, self.read_times.timezone)
             self._dates.add(batch, midnights, self.read_times.dates)
         if time.min() < times.EARLIEST:
             self._early.add(batch, np.abs(time) < times.EARLIEST)
@@ -317,7 +317,8 @@ class EventReader:
         return self.day_first
 
 
-def _at_midnight(moments: NDArray[np.int64], timezone: str) -> NDArray[np.bool_]:
+def at_midnight(moments: NDArray[np.int64], timezone: str) -> NDArray[np.bool_]:
+    """Tell for each moment whether a day begins with it."""
     # Where the clock skips midnight, the day begins at the first moment that has another date.
     day, before = ((moment + offsets(moment, timezone)) // DAY for moment in (moments, moments - 1))
     begins: NDArray[np.bool_] = day != before

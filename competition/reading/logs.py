@@ -1,11 +1,12 @@
 """Read one file of events into checked, typed parts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ from primetime.competition.reading.events import Part as Part
 from primetime.competition.reading.extras import ExtraKind, write_extras
 from primetime.competition.reading.formats.parts import part_name
 from primetime.competition.reading.formats.streaming import StreamedTable, can_stream
-from primetime.competition.reading.opening import open_table, peek
+from primetime.competition.reading.opening import open_table, peek, table_name
 from primetime.competition.reading.tables import EmptyError, IrregularError, Table
 from primetime.competition.reading.values.columns import further_columns
 from primetime.competition.spec import READING_KEYS, SPEC_FILE, Spec
@@ -100,17 +101,27 @@ class Log:
 
 def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
     """Return a file's events, and with `extras` all its further columns, in the same rows."""
+    inputs, convert = log_inputs([path], spec, cache), partial(_convert, path, spec)
+    folder = cache.entry(f"logs/{path.name}", inputs, convert, explain=False)
+    return stored_log(folder, [path], spec, cache, extras)
+
+
+def log_inputs(paths: Sequence[Path], spec: Spec, cache: Cache) -> dict[str, Any]:
+    """Return all that decides which events these files give, for a cache key."""
     settings = spec.model_dump(mode="json", include=_SETTINGS)
-    inputs = {
-        "the file": [cache.digest_file(path), part_name(path)],
+    return {
+        "the file": [[cache.digest_file(path), part_name(path)] for path in paths],
         SPEC_FILE: [settings, sorted(spec.columns.model_fields_set)],
         "the time zones": tzdata.IANA_VERSION,
         "the code": cache.digest_code(__file__),
     }
-    folder = cache.entry(f"logs/{path.name}", inputs, partial(_convert, path, spec), explain=False)
+
+
+def stored_log(folder: Path, paths: Sequence[Path], spec: Spec, cache: Cache, extras: bool) -> Log:
+    """Return the events that `write_log` put in a cache entry, from the files at `paths`."""
     record = read_record(folder / "log.json")
     log = Log(
-        part_name(path),
+        table_name(paths) if paths[1:] else part_name(paths[0]),
         folder,
         dict(record["names"]),
         tuple(record["extras"]),
@@ -129,12 +140,12 @@ def read_log(path: Path, spec: Spec, cache: Cache, extras: bool = False) -> Log:
     def write(out: Path) -> None:
         kept = np.unpackbits(load_arrays(folder / "kept")["rows"], count=record["rows"])
         own = spec.model_copy(update={"day_first": record["day_first"]})
-        with open_table(path, _expected(spec), out, spec) as table:
+        with open_table(paths, expected_columns(spec), out, spec) as table:
             further = further_columns(table, [table.find(name) for name in log.names.values()])
             kinds = write_extras(table, further, kept.view(bool), own, out)
         write_record(out / "extras.json", {"kinds": list(kinds.items())})
 
-    more = cache.entry(f"columns/{path.name}", inputs, write, explain=False)
+    more = cache.entry(f"columns/{paths[0].name}", {"the log": folder.name}, write, explain=False)
     kinds = dict(read_record(more / "extras.json")["kinds"])
     return replace(
         log,
@@ -152,7 +163,8 @@ def _ignored(names: Iterable[str], spec: Spec) -> frozenset[str]:
     return frozenset(n for n in names if not spec.is_used(n) and column_key(n) not in needed)
 
 
-def _expected(spec: Spec) -> list[str]:
+def expected_columns(spec: Spec) -> list[str]:
+    """Return the names of the columns that a log must have."""
     named = spec.columns.model_fields_set | {"user", "time"}
     return [name for role, name in spec.columns if role in named]
 
@@ -161,20 +173,23 @@ def _convert(path: Path, spec: Spec, out: Path) -> None:
     if can_stream(path, spec):
         # The usual way says exactly what is wrong with a file.
         with suppress(IrregularError, PrimetimeError, UnicodeError):
-            head = peek(path, _expected(spec), spec)
+            head = peek(path, expected_columns(spec), spec)
             table = StreamedTable(
                 head.name, head.header, path, head, separator=head.separator, lists=head.lists
             )
-            _write(table, spec, out)
+            write_log(EventReader(table, spec), out)
             return
         for file in out.iterdir():
             file.unlink()
-    with open_table(path, _expected(spec), out, spec, rare_columns=bool(spec.where)) as whole:
-        _write(whole, spec, out)
+    with open_table(
+        path, expected_columns(spec), out, spec, rare_columns=bool(spec.where)
+    ) as whole:
+        write_log(EventReader(whole, spec), out)
 
 
-def _write(table: Table, spec: Spec, out: Path) -> None:
-    reader, spans = EventReader(table, spec), []
+def write_log(reader: EventReader, out: Path) -> None:
+    """Fill `out` with the events that a reader gives."""
+    table, spec, spans = reader.table, reader.spec, []
     for number, part in enumerate(reader.parts()):
         save_arrays(out / f"part-{number:06}", part)
         spans += [part["time"].min(), part["time"].max()]

@@ -73,9 +73,14 @@ def each_with_rows(read: Callable[[Path], T], paths: Iterable[Path]) -> list[T]:
             empty.append((path, error))
     if empty and not found:
         raise empty[0][1]
-    if empty:
-        progress.say(f"Skipped {progress.count(len(empty), 'empty file')}: {empty[0][0].name}.")
+    say_skipped([path for path, _ in empty])
     return found
+
+
+def say_skipped(empty: Sequence[Path]) -> None:
+    """Tell the user of the files without rows, if there are any."""
+    if empty:
+        progress.say(f"Skipped {progress.count(len(empty), 'empty file')}: {empty[0].name}.")
 
 
 def _open_file(path: Path, request: Request, head: bool) -> Table:

@@ -66,6 +66,10 @@ class _Parts(Table):
 
     files: tuple[Table, ...]
 
+    @property
+    def may_group_with_points(self) -> bool:
+        return all(file.may_group_with_points for file in self.files)
+
     def scan(self, columns: Mapping[str, int], kinds: Kinds) -> pl.LazyFrame:
         scans = (
             file.scan(
@@ -84,7 +88,7 @@ class _Parts(Table):
 
     def check_ending(self, whole: Mapping[int, str] | None = None) -> None:
         for file in self.files:
-            file.check_ending()
+            file.check_ending(whole if file.header == self.header else None)
 
 
 def with_partitions(table: Table, path: Path) -> Table:

@@ -17,6 +17,8 @@ from primetime.competition.spec import SPEC_FILE
 WHOLE = r"\d:\d\d|^\s*\d{10}(\d{3})*([.,]|\s*$)"
 # An epoch from before this, in March 1973, is more likely some other number.
 EARLIEST = 100_000_000 * SECOND
+# An epoch from after this, in 2032, looks like the date and hour 1970010100.
+LIKE_DIGITS = 1_970_000_000 * SECOND
 AROUND_1970 = (
     f"As epoch seconds, most of these times would be around 1970. "
     f'Set time_format = "..." in {SPEC_FILE}: '
@@ -100,7 +102,7 @@ class TimeReader:
         if not values.count():
             return values.cast(pl.Int64)
         plain = values.to_numpy()
-        if plain.min() > 1e8 and plain.max() < 1.97e9:
+        if plain.min() > EARLIEST / SECOND and plain.max() < LIKE_DIGITS / SECOND:
             return pl.Series(np.rint(plain * 1e6).astype(np.int64))
         values = numbers(values, None)
         moments = self._from_epoch(values)
