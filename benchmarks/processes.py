@@ -9,13 +9,17 @@ from typing import Any
 
 import psutil
 
+from primetime.competition.task import HOME
+from primetime.runtime.disk import size_of
+
 PRIMETIME = Path(sys.executable).with_name("primetime")
 
 
 def timed(*command: object, log: Path | None = None) -> dict[str, Any]:
     """Return the wall seconds, and the peak resident memory of the process and its children.
 
-    What it prints goes to `log`, if there is one.
+    "disk_gigabytes" is what Primetime then keeps in the folders that the command names. What it
+    prints goes to `log`, if there is one.
     """
     began, peak = time.monotonic(), 0
     with (
@@ -33,4 +37,6 @@ def timed(*command: object, log: Path | None = None) -> dict[str, Any]:
             time.sleep(0.03)
     if process.returncode:
         sys.exit(f"{command} failed." + (f" See {log}." if log else ""))
-    return {"seconds": time.monotonic() - began, "gigabytes": peak / 1e9}
+    seconds = time.monotonic() - began
+    kept = sum(size_of(part / HOME) for part in command if isinstance(part, Path))
+    return {"seconds": seconds, "gigabytes": peak / 1e9, "disk_gigabytes": kept / 1e9}

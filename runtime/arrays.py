@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ALIGNMENT = 64
-# Compression that saves less than a third is not worth the time that each reading takes.
-_WORTH_COMPRESSING = 2 / 3
+# Compression that saves little is not worth the time that each reading takes.
+_WORTH_COMPRESSING = 0.85
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], compress: bool = False) -> None:

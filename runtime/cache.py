@@ -8,19 +8,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from primetime.runtime import progress
+from primetime.runtime import disk, progress
 from primetime.runtime.code import digest_code, is_ours, own_modules
 from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.files import atomic_folder
+from primetime.runtime.presence import locked as locked
 from primetime.runtime.user_code.plugins import is_file, running_user_code
 from primetime.runtime.user_code.side_files import digest_side_files, noting_files
 
-_MANIFEST = "manifest.json"
 # A larger file is read again only if its size or dates are not as it was written.
 _ALWAYS_READ = 1 << 20
-_PATIENCE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,12 @@ class Cache:
             yield
 
     def has(self, name: str, inputs: Mapping[str, Any]) -> bool:
-        return self._is_whole(self.root / name / digest(_parts(inputs)))
+        disk.mark_used(folder := self.root / name / digest(_parts(inputs)))
+        return self._is_whole(folder)
+
+    def size(self, name: str, inputs: Mapping[str, Any]) -> int:
+        """Return an entry's bytes, or 0 if it is missing."""
+        return disk.size_of(self.root / name / digest(_parts(inputs)))
 
     def reason(self, name: str, inputs: Mapping[str, Any]) -> str | None:
         """Return why a missing entry must be built again, or None if it was never built."""
@@ -84,12 +86,14 @@ class Cache:
             if not self._is_whole(folder):
                 if (explain or folder.exists()) and (reason := self.reason(name, inputs)):
                     progress.say(f"Rebuilding {name}: {reason}.")
+                disk.require("The next step", 0, self.root)
                 with atomic_folder(folder) as draft:
                     build(draft)
                     files = {n: [_stamp(f), digest_file(f)] for n, f in _files(draft).items()}
-                    (draft / _MANIFEST).write_text(
+                    (draft / disk.MANIFEST).write_text(
                         json.dumps([digest([parts, files]), parts, files]), "ascii"
                     )
+            disk.mark_used(folder)
         return folder
 
     def _is_whole(self, folder: Path) -> bool:
@@ -106,23 +110,6 @@ class Cache:
         return _stamp(file) == stamp or self.digest_file(file) == content
 
 
-@contextmanager
-def locked(path: Path, waiting_for: str = "") -> Iterator[None]:
-    """Keep other processes from writing `path`. The system lifts the lock of one that dies."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
-    try:
-        lock.acquire(timeout=_PATIENCE_SECONDS)
-    except Timeout:
-        if waiting_for:
-            progress.say(f"Waiting for another command, which is at work on {waiting_for}.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def changed(before: Mapping[str, str], now: Mapping[str, str]) -> str:
     """Return the names of the inputs that differ, as text."""
     parts = [part for part in now if before.get(part, now[part]) != now[part]]
@@ -134,7 +121,7 @@ def _parts(inputs: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    files = (file for file in folder.rglob("*") if file.is_file() and file.name != _MANIFEST)
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name != disk.MANIFEST)
     return {file.relative_to(folder).as_posix(): file for file in files}
 
 
@@ -146,7 +133,7 @@ def _stamp(file: Path) -> list[int]:
 def _manifest(folder: Path) -> tuple[dict[str, str] | None, dict[str, Any]]:
     """Return the entry's inputs and files, or nothing if their list is missing or damaged."""
     try:
-        check, parts, files = json.loads((folder / _MANIFEST).read_bytes())
+        check, parts, files = json.loads((folder / disk.MANIFEST).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
         return None, {}
     return (parts, files) if check == digest([parts, files]) else (None, {})

@@ -15,13 +15,20 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 _MOST_LANES = 8
 
 
+def size_from(variable: str) -> float | None:
+    """Return the bytes that an environment variable gives, or None if it is not set."""
+    if not (given := os.environ.get(variable, "").strip()):
+        return None
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([mgt])i?b?)?", given.lower())):
+        raise PrimetimeError(f'{variable} is "{given}". Expected a size such as 8GB.')
+    return float(found[1]) * {"m": 1e6, "t": 1e12}.get(found[2], GB)
+
+
 def memory() -> float:
     """Return the bytes that a command may use: the machine's memory, or a lower limit."""
     limits = [float(psutil.virtual_memory().total)]
-    if given := os.environ.get(MEMORY_VARIABLE, "").strip():
-        if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) *(g|m|)i?b?", given.lower())):
-            raise PrimetimeError(f'{MEMORY_VARIABLE} is "{given}". Expected a size such as 8GB.')
-        return float(found[1]) * (1e6 if found[2] == "m" else GB)
+    if (given := size_from(MEMORY_VARIABLE)) is not None:
+        return given
     texts = (
         path.read_text("utf-8").strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()
     )

@@ -23,19 +23,18 @@ from primetime.competition.detection.listed import listed_rows
 from primetime.competition.detection.plain_log import plain_log
 from primetime.competition.log.store import OPTIONAL
 from primetime.competition.spec import READING_KEYS, SPEC_FILE, Common, read_keys, read_spec
-from primetime.competition.task import HOME, Task
+from primetime.competition.task import HOME, Task, cache_of
 from primetime.kinds import KINDS, kind_named, kind_of
 from primetime.kinds.base import Kind
-from primetime.runtime import progress
-from primetime.runtime.cache import locked
+from primetime.runtime import disk, progress
 from primetime.runtime.errors import PrimetimeError, disk_faults
 from primetime.runtime.files import atomic_file, read_record, write_record
-from primetime.runtime.presence import is_held, present
+from primetime.runtime.presence import AT_WORK, is_held, locked, present
 from primetime.runtime.user_code import plugins
 
 Location = str | PathLike[str]
 
-_AT_WORK, _SIMULATION = "at-work", "simulation.json"
+_SIMULATION = "simulation.json"
 # The summary of each folder's data that this process last printed.
 _described: dict[Path, list[str]] = {}
 
@@ -188,16 +187,17 @@ def opened(
 
     Unless the command `fits` or applies models, data that is too small to learn from will do.
     `names` checks the command's own names first, since a misspelling should not wait for the data.
+    A command that succeeds leaves the cache within its limit.
     """
-    path = as_path(folder)
+    path, limit = as_path(folder), disk.cache_limit()
     with disk_faults(), ExitStack() as held:
         if not (path / SPEC_FILE).exists():
             check_folder(path)
-        held.enter_context(present(path / HOME / _AT_WORK))
+        held.enter_context(present(path / HOME / AT_WORK))
         if scheduler:
             from primetime.runtime.jobs.cluster import connected
 
-            held.enter_context(connected(scheduler.strip(), path / HOME / _AT_WORK))
+            held.enter_context(connected(scheduler.strip(), path / HOME / AT_WORK))
         check_picked(path)
         if (begun := picked_files(path)) or not (path / SPEC_FILE).exists():
             _recognise(path, begun)
@@ -213,6 +213,8 @@ def opened(
             for line in lines:
                 progress.say(line)
         yield task
+        held.close()
+        disk.trim(cache_of(path).root, limit)
 
 
 def clean(folder: Location) -> int:
@@ -241,12 +243,11 @@ def clean(folder: Location) -> int:
         if (home.parent / SPEC_FILE).exists():
             return 0
         raise PrimetimeError(f"{home.parent} is not a competition's folder: it has no {SPEC_FILE}.")
-    with disk_faults(), locked(home / _AT_WORK):
-        if any(map(is_held, (home / _AT_WORK).glob("*.lock"))):
+    with disk_faults(), locked(home / AT_WORK):
+        if any(map(is_held, (home / AT_WORK).glob("*.lock"))):
             raise PrimetimeError(f"Another command is at work in {home.parent}. Let it end first.")
-        doomed = [path for name in ("cache", "logs", _AT_WORK) for path in (home / name).glob("*")]
-        files = (file for path in doomed for file in [path, *path.rglob("*")] if file.is_file())
-        freed = sum(file.stat().st_size for file in files)
+        doomed = [path for name in ("cache", "logs", AT_WORK) for path in (home / name).glob("*")]
+        freed = sum(map(disk.size_of, doomed))
         for path in doomed:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     return freed

@@ -50,7 +50,7 @@ from primetime.competition.spec import SPEC_FILE, Spec, read_spec
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, SIDE_TABLES, Task, cache_of
 from primetime.competition.tasks import likeness
 from primetime.competition.tasks.own_folds import read_folds
-from primetime.runtime import machine
+from primetime.runtime import disk, machine
 from primetime.runtime.cache import Cache
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
@@ -59,6 +59,8 @@ from primetime.runtime.progress import count
 
 # Pretraining draws on at least the first number of weeks, and more while rows are short.
 _EARLIER_WEEKS = (12, 30)
+# What an event takes on the disk with few optional columns, and what each further column adds.
+_BYTES_STORED, _BYTES_A_COLUMN = 16, 4
 _NOT_FOR_READING = (
     *("folds", "folds_file", "seed", "device", "kind", "metric", "higher_is_better"),
     *("known_ahead", "tables", "logs"),
@@ -306,6 +308,8 @@ class LogTask(Task):
                 sources = self.numbered(sources)
                 kinds = kinds_of(sources.logs) if extras else None
                 sizes, last_before = self._arrays["events"], self._arrays["last_before"]
+                each = _BYTES_A_COLUMN * len(kinds or ()) if extras else _BYTES_STORED
+                disk.require("Sorting the events", each * int(sizes.sum()), self.cache.root)
                 write_store(sources, edges, sizes, last_before, self.outages, out, kinds, extras)
 
             code = self.cache.digest_code(store.__file__)

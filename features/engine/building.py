@@ -1,6 +1,6 @@
 """Build what the cache lacks, as jobs for an executor. Sets share each block that they read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,7 @@ from primetime.competition.loading import reopened
 from primetime.competition.task import Task
 from primetime.features.base import Builder
 from primetime.features.engine.store import Entry, FeatureSet, sample_features
-from primetime.runtime import progress
+from primetime.runtime import disk, progress
 from primetime.runtime.jobs.executor import Executor, Job
 
 # Below this many events, starting more processes takes longer than the work.
@@ -53,7 +53,7 @@ def build(
         if lacking([found], lambda found: found.state_entry(week))  # noqa: B023
     ]
     blocks = [
-        (references, period, fitted, number)
+        (references, period, fitted, number, len(block.users))
         for period, fitted in periods
         for number, block in enumerate(task.history(task.everyone(period)).blocks())
         if (references := lacking(sets, lambda found: found.block_entry(block, fitted)))  # noqa: B023
@@ -66,7 +66,7 @@ def build(
         new = {f.reference: e.name for f, e in entries if e.name not in planned and f.lacks(e)}
         planned.update(new.values())
         if new:
-            drawn.append((list(new), sample.period, sample.rows.tolist(), fitted))
+            drawn.append((list(new), sample.period, sample.rows.tolist(), fitted, len(sample.rows)))
     if not (states or blocks or drawn):
         return
     task.require_memory()
@@ -78,14 +78,28 @@ def build(
     # The slowest states come first, so that no core is left waiting for one at the end.
     states.sort(key=lambda job: _slowness(FeatureSet(task, job[0]).builder), reverse=True)
     first: list[Job] = [("state", *job) for job in states]
-    then: list[Job] = [("block", *job) for job in blocks]
+    then: list[Job] = [("block", *job) for job in _with_rows_after(blocks)]
     # Pretraining's samples fit their own states, so they need not wait for the others.
-    (then if pooled else first).extend(("sample", *job) for job in drawn)
+    (then if pooled else first).extend(("sample", *job) for job in _with_rows_after(drawn))
     light = task.events > _WORTH_SHARING
     label = f"Features: {progress.count(len(names), 'set')}"
     with progress.step(label, len(states) + len(blocks) + len(drawn)):
         for jobs in (first, then):
             executor.map(_part_here, [(task.address, *job) for job in jobs], light)
+
+
+def _with_rows_after(jobs: Sequence[Job]) -> Iterator[Job]:
+    """Replace each job's last item, its number of rows, with that of all the jobs after it."""
+    left = sum(job[-1] for job in jobs)
+    for *job, rows in jobs:
+        left -= rows
+        yield [*job, left]
+
+
+def _require_disk(task: Task, built: Iterable[Entry], rows: int, rows_after: int) -> None:
+    """Stop unless the rows to come fit on the disk, at the size that these `rows` have taken."""
+    size = sum(task.cache.size(entry.name, entry.inputs) for entry in built)
+    disk.require("Building the features", size * rows_after / max(rows, 1), task.cache.root)
 
 
 def _slowness(builder: Builder[Any]) -> tuple[bool, bool]:
@@ -101,12 +115,22 @@ def _state(task: Task, reference: str, period: int) -> None:
     FeatureSet(task, reference).state_folder(period)
 
 
-def _block(task: Task, references: list[str], period: int, fitted: int, number: int) -> None:
+def _block(
+    task: Task, references: list[str], period: int, fitted: int, number: int, rows_after: int
+) -> None:
     block = next(islice(task.history(task.everyone(period)).blocks(), number, None))
-    for reference in references:
-        FeatureSet(task, reference).block(block, fitted)
+    sets = [FeatureSet(task, reference) for reference in references]
+    for found in sets:
+        found.block(block, fitted)
+    built = (found.block_entry(block, fitted) for found in sets)
+    _require_disk(task, built, len(block.users), rows_after)
 
 
-def _sample(task: Task, references: list[str], period: int, users: list[int], fitted: int) -> None:
+def _sample(
+    task: Task, references: list[str], period: int, users: list[int], fitted: int, rows_after: int
+) -> None:
     sample = Sample(period, np.array(users, np.int32))
-    sample_features([FeatureSet(task, reference) for reference in references], sample, fitted)
+    sets = [FeatureSet(task, reference) for reference in references]
+    sample_features(sets, sample, fitted)
+    built = (found.sample_entry(sample, fitted) for found in sets)
+    _require_disk(task, built, len(users), rows_after)
