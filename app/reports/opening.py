@@ -75,3 +75,8 @@ def files(task: Task, run: Run, submitted: Run | None, best: Run) -> str:
             f"{best.score:.4f}."
         )
     return line
+
+
+def whole_list(run: Run) -> str:
+    """Return a sentence with the command that writes all the run's predictions with reasons."""
+    return f"`primetime submit DIR --run {run.name} --details list.csv` writes all, with reasons."

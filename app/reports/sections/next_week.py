@@ -40,8 +40,8 @@ def next_week(task: SlotTask, run: Run) -> Section:
     )
     week = f"the week from {starts[0]:%Y-%m-%d}" if task.spec.events else "the week to predict"
     headline = (
-        f"In {week}, most people will watch in the slot from {most} of {len(ids):,} users), and "
-        f"fewest from {fewest}). `primetime schedule DIR` picks each user's times for a push."
+        f"In {week}, the busiest slot will be {most} of {len(ids):,} users), and the quietest "
+        f"{fewest}). `primetime schedule DIR` picks each user's times for a push."
     )
     return Section("When people will watch", (), panels, [headline])
 

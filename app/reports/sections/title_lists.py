@@ -18,7 +18,7 @@ from primetime.models.training.runs import Run
 from primetime.reports.explain.title_reasons import has_personal_scores, listed_titles
 from primetime.reports.html.parts import Details, Lookup, Section
 from primetime.reports.naive import naive_run
-from primetime.reports.opening import VALIDATIONS
+from primetime.reports.opening import VALIDATIONS, whole_list
 from primetime.reports.sections.absent import absent, no_match
 
 # The page has room for so many listed titles, and shows so many of a user's own.
@@ -63,7 +63,7 @@ def title_lists(task: TitlesTask, run: Run) -> Section:
     )
     if naive and naive.name != run.name:
         headline += f", against {_share_with_a_hit(task, naive):.0%} with the naive rule's lists"
-    headline += ". `primetime submit DIR --details list.csv` writes all lists with their reasons."
+    headline += f". {whole_list(run)}"
     return Section("What each user will watch", task.describe_labels(), [lookup], [headline])
 
 

@@ -20,13 +20,12 @@ from primetime.reports.explain.details import answer_details, class_details, dec
 from primetime.reports.html.numbers import number
 from primetime.reports.html.parts import Details, Lookup, Section
 from primetime.reports.naive import naive_run
-from primetime.reports.opening import VALIDATIONS
+from primetime.reports.opening import VALIDATIONS, whole_list
 from primetime.reports.sections.absent import absent, no_match
 from primetime.runtime.errors import PrimetimeError
 
 # So many rows are judged in validation, have reasons, and are on the page.
 _JUDGED, _EXPLAINED, _LISTED = 100, 300, 40_000
-_WHOLE_LIST = "`primetime submit DIR --details list.csv` writes the whole list with reasons."
 
 
 def outcomes(task: Any) -> tuple[str, str, str]:
@@ -168,7 +167,7 @@ def _section(
         caption=f"{note} {command} Reasons say what a model goes by, not what causes it.",
     )
     text = task.describe_labels() if task.spec.target else []
-    return Section(title, text, [lookup], [f"{headline} {_WHOLE_LIST}"])
+    return Section(title, text, [lookup], [f"{headline} {whole_list(run)}"])
 
 
 def _test_rows(task: OneAnswerTask) -> tuple[pl.DataFrame, list[str]]:

@@ -93,7 +93,7 @@ def test_the_first_lines_judge_the_top_and_the_gain_over_the_naive_rule(opened, 
     left, usual = map(int, re.match(words, top).groups())
     assert fewest <= left <= most
     assert usual == round(size * held["left"].mean()) < fewest
-    assert "--details" in top
+    assert "--run trees --details" in top
     scores = {entry.name: entry.score for entry in api.leaderboard(churn)}
     own, naive = scores["trees"], scores["baseline"]
     size = f"{abs(own - naive):.4f} {'better' if own > naive else 'worse'}"

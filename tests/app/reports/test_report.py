@@ -67,7 +67,7 @@ def test_it_opens_with_when_people_will_watch_and_finds_a_user(opened, report):
     starts = [CUTOFF + timedelta(slot // 4, hours=(0, 8, 16, 20)[slot % 4]) for slot in range(28)]
     busiest = starts[submitted.select(SLOTS).to_numpy().sum(axis=0).argmax()]
     first, gain, *_ = page.locator("#summary li").all_inner_texts()
-    assert re.search(rf"most people will watch in the slot from \w+ {busiest:%H:%M}", first)
+    assert re.search(rf"the busiest slot will be \w+ {busiest:%H:%M}", first)
     assert "primetime oof DIR baseline adds it" in gain
     user, *chances = submitted.row(3)
     page.fill(".lookup input", str(user))
