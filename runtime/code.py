@@ -93,8 +93,9 @@ def _files(module: str, importer: Path, beside: Path) -> list[Path]:
 
 @cache
 def _our_files(module: str) -> list[Path]:
-    # Leave out runtime/ and app/, which move or request results but compute none.
-    if module.split(".")[1] not in _COMPUTING:
+    # Leave out runtime/ and app/, which move or request results but compute none. Only the
+    # layout of stored arrays counts, since an entry in another cannot be read.
+    if module.split(".")[1] not in _COMPUTING and module != "primetime.runtime.arrays":
         return []
     return _module_files(_ROOT, module.removeprefix("primetime."))
 

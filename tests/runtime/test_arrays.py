@@ -1,7 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from primetime.competition.reading import logs
+from primetime.runtime import arrays
 from primetime.runtime.arrays import load_arrays, save_arrays
+from primetime.runtime.code import imported
 
 ARRAYS = {
     "counts": np.eye(300, dtype=np.int32).reshape(300, 10, 30),
@@ -29,3 +34,7 @@ def test_only_the_arrays_named_are_read(tmp_path):
     save_arrays(tmp_path / "arrays", ARRAYS, compress=True)
     [(name, values)] = load_arrays(tmp_path / "arrays", ["flags"]).items()
     assert (name, values.tolist()) == ("flags", ARRAYS["flags"].tolist())
+
+
+def test_an_entry_is_keyed_by_the_layout_of_its_arrays():
+    assert Path(arrays.__file__).resolve() in imported([Path(logs.__file__)])
