@@ -12,6 +12,7 @@ from benchmarks import (
     audit,
     commands,
     contests,
+    daily_files,
     formats,
     release,
     scale,
@@ -90,6 +91,7 @@ PARTS = [
     *CASES,
     "targets",
     "contests",
+    "own_cutoffs",
     "million_rows",
     "side_tables",
     "release",
@@ -98,6 +100,7 @@ PARTS = [
     "article",
     "speed",
     "formats",
+    "daily_files",
     "scale",
     "tenfold",
     "videos",
@@ -187,6 +190,8 @@ def main() -> None:
         tables.append(markdown(targets.target_rows()))
     if "contests" in parts:
         tables.append(markdown(contests.contest_rows()))
+    if "own_cutoffs" in parts:
+        tables.append(markdown(contests.own_cutoff_rows()))
     if "million_rows" in parts:
         tables.append(markdown(contests.million_rows()))
     if "side_tables" in parts:
@@ -203,6 +208,8 @@ def main() -> None:
         tables += [markdown(speed.count_rows()), markdown(speed.deepwalk_rows())]
     if "formats" in parts:
         tables.append(markdown(formats.format_rows()))
+    if "daily_files" in parts:
+        tables.append(markdown(daily_files.daily_rows()))
     if "scale" in parts:
         tables.append(markdown(scale_rows()))
     if "tenfold" in parts:

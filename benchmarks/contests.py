@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.cuts import SHARED, WORK
+from benchmarks.environments import PEERS, python_with
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
 from benchmarks.scale import NTU_USERS
@@ -22,6 +23,7 @@ CONTESTS = {
     "age": "logloss",
     "value": "rmse",
 }
+_OWN_CUTOFFS = ("f1_dnf", "loans", "newcomers")
 _ROWS_A_USER = -(-1_000_000 // NTU_USERS)
 
 
@@ -40,19 +42,45 @@ def million_rows() -> Iterator[list[str]]:
         yield [f"`{command}`", *_costs(measured("million_rows", command, partial(_cold, command)))]
 
 
-def _costs(found: dict[str, float]) -> list[str]:
-    return [f"{found['seconds']:.0f}", f"{found['gigabytes']:.2f}"]
+def own_cutoff_rows() -> Iterator[list[str]]:
+    """Yield the time to build features for rows with their own cutoffs, beside Featuretools."""
+    yield ["Features, from cold", "`features`: s", "GB", "Featuretools: s", "GB", "Ratio"]
+    for name in _OWN_CUTOFFS:
+        found = measured("own_cutoffs", name, partial(_features, name))
+        ours, theirs = found["features"], found["featuretools"]
+        yield [
+            name,
+            *_costs(ours, 1),
+            *_costs(theirs, 1),
+            f"{ours['seconds'] / theirs['seconds']:.3f}",
+        ]
+
+
+def _costs(found: dict[str, float], digits: int = 0) -> list[str]:
+    return [f"{found['seconds']:.{digits}f}", f"{found['gigabytes']:.2f}"]
 
 
 def _run(name: str) -> dict[str, float]:
+    figures = timed(PRIMETIME, "run", folder := _cut(name))
+    return figures | {"test": api.score(folder / "submission.csv", folder.with_suffix(".csv"))}
+
+
+def _features(name: str) -> dict[str, dict[str, float]]:
+    folder, python = _cut(name), python_with("targets")
+    return {
+        "features": timed(PRIMETIME, "features", folder),
+        "featuretools": timed(python, PEERS / "own_cutoffs.py", folder),
+    }
+
+
+def _cut(name: str) -> Path:
+    """Write a contest afresh, with its answers in a file of the folder's name beside it."""
     folder, tool = WORK / "contests" / name, SHARED / "tools" / "cut_contests.py"
     if not tool.exists():
         sys.exit(f"{tool} is missing. Set SHARED to the folder with the benchmark data.")
     shutil.rmtree(folder, ignore_errors=True)
-    answers = folder.with_suffix(".csv")
-    subprocess.run([sys.executable, tool, name, folder, answers], check=True)
-    figures = timed(PRIMETIME, "run", folder)
-    return figures | {"test": api.score(folder / "submission.csv", answers)}
+    subprocess.run([sys.executable, tool, name, folder, folder.with_suffix(".csv")], check=True)
+    return folder
 
 
 def _cold(command: str) -> dict[str, float]:
