@@ -20,7 +20,7 @@ class KindParts(ABC):
     # Feature sets by name, as "module:Class", and those that `primetime features` leaves out.
     builders: ClassVar[Mapping[str, str]]
     built_on_request: ClassVar[tuple[str, ...]] = ()
-    # The feature sets that `check` builds for all users only if a run uses them.
+    # The feature sets that `check` builds only if a run uses them.
     slow_builders: ClassVar[tuple[str, ...]] = ()
     # Model classes by name: the default ones, and those of `--preset article`.
     models: ClassVar[Mapping[str, Any]]

@@ -24,8 +24,8 @@ from primetime.runtime.user_code import plugins
 def check(folder: Location, *, features: Names = None, models: Names = None) -> list[Check]:
     """Check the competition's files, labels, features and models for leaks and other faults.
 
-    The built-in feature sets are always checked, and so are your own builders and models that any
-    run was made with.
+    The built-in feature sets are checked, and so are your own builders and models that any run
+    was made with. The slow sets, `deepwalk` and `keywords`, are checked once a run uses them.
 
     Parameters
     ----------
@@ -67,16 +67,14 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
         latest = {plugins.short_name(name): name for name in own if plugins.is_idea(name)}
         own = [*(name for name in own if not plugins.is_idea(name)), *latest.values()]
         kind = kind_of_task(task)
-        wanted = registry.checked(kind, [*registry.usual_for(task), *own, *names(features)])
+        # A set that no run uses can spoil no score, so the slow ones wait until one does.
+        unused = {*kind.slow_builders}.difference(*(config.features for config in made))
+        usual = [name for name in registry.usual_for(task) if name not in unused]
+        wanted = registry.checked(kind, [*usual, *own, *names(features)])
         sets = registry.possible(task, wanted, tell=False)
-        # Embeddings are slow to build for all users, so only those that a run uses are compared.
-        used = {name for config in made for name in config.features}
-        compared = [
-            n for n in sets if n not in kind.slow_builders or n in {*used, *names(features)}
-        ]
         weeks = [(sample.period, task.train.period) for sample in (task.train, task.test)]
         with executor(task.home / "logs" / "features.log") as work:
-            building.build([FeatureSet(task, reference) for reference in compared], work, weeks)
+            building.build([FeatureSet(task, reference) for reference in sets], work, weeks)
 
         quick, params, plain = kind.quick_model
         plain = tuple(name for name in sets if plugins.is_file(name) or name in plain)
@@ -84,7 +82,7 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
         configs |= {plugins.canonical(name): RunConfig.of(task, name) for name in names(models)}
         configs.setdefault(quick, RunConfig.of(task, quick, features=plain, params=params))
         of_models = meanwhile(
-            lambda: [check_shuffled(task, list(configs.values())), check_drift(task, compared)]
+            lambda: [check_shuffled(task, list(configs.values())), check_drift(task, sets)]
         )
         return [*kind.checks(task, sets), *of_models()]
 

@@ -25,6 +25,7 @@ class Views(VideoKind):
     platform = "BILIBILI"
     builders = video_builders()
     built_on_request = ("sentences",)
+    slow_builders = ("keywords",)
     models = default_models(AdjustedChannelMean)
     # The Bilibili write-up tried its keywords, found no gain, and went on without them.
     article_models = article_models(ChannelMean, "posting", "quarter", "category", "tags")
