@@ -118,14 +118,14 @@ def _remembered(content: bytes, memo: Path) -> Source:
         check, *fields = json.loads(note.read_bytes())
         if check == digest(fields):
             return Source(*fields)
-    source = _parsed(content)._replace(texts=[])
+    source = _parsed(content, with_texts=False)
     with atomic_file(note, durable=False) as draft:
         draft.write_bytes(json.dumps([digest(source), *source]).encode())
     return source
 
 
 @cache
-def _parsed(content: bytes) -> Source:
+def _parsed(content: bytes, with_texts: bool = True) -> Source:
     try:
         with _PARSING:
             tree = ast.parse(content)
@@ -141,7 +141,8 @@ def _parsed(content: bytes) -> Source:
             imports += [package.removesuffix(".")] if node.module else []
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]
-    return Source(digest(ast.unparse(tree)), imports, sorted(set(_texts(tree))))
+    texts = sorted(set(_texts(tree))) if with_texts else []
+    return Source(digest(ast.unparse(tree)), imports, texts)
 
 
 def _texts(node: ast.AST) -> Iterator[str]:

@@ -14,6 +14,7 @@ from primetime.checks.labels import check_labels
 from primetime.checks.leaks import check_leaks
 from primetime.checks.ranking import within_slots
 from primetime.checks.shuffled import check_shuffled
+from primetime.features.engine import registry
 from primetime.kinds import load_task
 from primetime.models.training.config import RunConfig
 from support import (
@@ -88,6 +89,10 @@ def test_clean_data_raises_nothing(tmp_path, events, layout):
         *["ok"] * (3 if layout == "log" else 4),
         "Nothing",
     ]
+    task = load_task(folder)
+    unused = registry.possible(task, ["deepwalk"], tell=False)
+    checked = len(registry.possible(task, registry.usual_for(task), tell=False)) - len(unused)
+    assert any(f"Leaks: {checked} feature sets" in line for line in lines)
 
 
 def split_log(folder, events, second):
