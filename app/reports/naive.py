@@ -5,9 +5,10 @@ from statistics import mode
 
 from primetime.competition.task import Task
 from primetime.models.training.finding import all_runs
+from primetime.models.training.runner import IN_WORDS
 from primetime.models.training.runs import Run
-from primetime.models.training.saved import Saved
 from primetime.reports.comparison import gain_of
+from primetime.runtime.files import read_record
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,16 @@ def naive_run(task: Task) -> Run | None:
     return max(runs, key=lambda run: (run.created, run.name), default=None)
 
 
+def rule_in_words(task: Task, naive: Run) -> str:
+    """Return what most of the naive rule's validated fits do, as a clause, if that was kept."""
+    scored = (split.name for split in task.splits if task.validations[0] in split.predicts)
+    files = (naive.folder / "models" / f"seed-{naive.seed}" / name / IN_WORDS for name in scored)
+    return mode([read_record(file)["words"] for file in files if file.exists()] or [""])
+
+
 def lead_over_naive(task: Task, run: Run) -> Lead | None:
     """Return the run's lead over the naive rule, or None if that has not been fitted."""
     if not (naive := naive_run(task)):
         return None
-    scored = [split.name for split in task.splits if task.validations[0] in split.predicts]
-    rule = mode(model.in_words() for model in Saved(task, naive, scored).models()[0])
     scores = run.score, naive.score, *gain_of(task, naive, run)
-    return Lead(run.name, naive.name, rule, run.metric, *scores)
+    return Lead(run.name, naive.name, rule_in_words(task, naive), run.metric, *scores)

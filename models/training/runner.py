@@ -23,6 +23,8 @@ from primetime.runtime.files import read_record, write_record
 from primetime.runtime.user_code import plugins
 
 CHUNK_ROWS = 20_000
+# What a naive rule does is kept beside it, since loading a model to ask takes seconds.
+IN_WORDS = "in_words.json"
 # Predictions may differ this much from one processor or library version to the next.
 ROUNDING = 1e-3
 
@@ -192,6 +194,8 @@ class Runner:
                     self._check(parts[-1], (len(rows), *outputs))
                 np.save(out / f"{output}.npy", np.concatenate(parts))
             model.save(out / "model")
+            if words := model.in_words():
+                write_record(out / "model" / IN_WORDS, {"words": words})
 
         entry = self.fitted_entry(seed, split)
         if not self.task.cache.has(entry.name, entry.inputs):
