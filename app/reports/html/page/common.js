@@ -12,6 +12,12 @@ function add(parent, tag, attributes = {}, text = "") {
   return child;
 }
 
+// Add a paragraph in which what stands between backticks is a command, as in the page's own text.
+function addSentence(parent, text, subject = "") {
+  const paragraph = add(parent, "p", {}, subject);
+  text.split("`").forEach((part, at) => (at % 2 ? add(paragraph, "code", {}, part) : paragraph.append(part)));
+}
+
 function addButton(parent, text, action) {
   const button = add(parent, "button", { type: "button" }, text);
   button.addEventListener("click", action);

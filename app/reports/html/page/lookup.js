@@ -53,7 +53,7 @@ function detailer(entries, rows, details) {
     const own = Array.from({ length: end - first }, (_, at) => first + at);
     if (own.length || details.empty) add(parent, "h4", {}, details.title);
     if (!own.length) {
-      if (details.empty) add(parent, "p", {}, details.empty);
+      if (details.empty) addSentence(parent, details.empty);
     } else if (details.chart) {
       window[details.chart](parent, own.map((row) => details.keys.map((key) => key(row))));
     } else if (details.headings.length === 1) {
@@ -101,7 +101,7 @@ function lookUp(root) {
     setQuery(input, state.query);
     tally.replaceChildren();
     if (found.length) add(tally, "p", {}, count);
-    for (const line of explain(state.query, found.length > 0)) add(tally, "p", {}, line);
+    explain(tally, state.query, found.length > 0);
     panel.replaceChildren();
     panel.hidden = picked === undefined || !detailers.length;
     if (!panel.hidden) {

@@ -59,19 +59,23 @@ function searcher(items, idsOf, namesOf) {
   };
 }
 
-// Return a function that gives the sentences on what a query names that is not on the page.
+// Return a function that writes the sentences on what a query names that is not on the page.
 function absentees({ groups, unlisted, unnamed }, noun, noMatch) {
   const others = groups.flatMap(({ reason, ids, names }) => ids.map((id, at) => ({ id, name: names[at] ?? "", reason })));
   const find = searcher(others, ({ id }) => [id], ({ name }) => [name]);
-  return (query, anyFound) => {
+  function whyNoMatch(query) {
+    if (/b23\.tv\//.test(query)) return "No match. A short link hides the video's id: open it, and paste the full address.";
+    if (addressed(query.trim()).startsWith("@")) return "No match. A handle is found only where the data has it, or a name like it: try the name.";
+    if (unlisted) return `No match on this page, but it may be among the ${counted(unlisted, noun)} that it had no room for.`;
+    return unnamed ? `No match on this page, where ${counted(unnamed, noun)} can be found by id only.` : noMatch;
+  }
+  return (parent, query, anyFound) => {
     const found = query.trim() ? find(query) : [];
     const most = anyFound ? 1 : 5;
-    const lines = found.slice(0, most).map(({ id, name, reason }) => `${name && name !== id ? `${name} (${id})` : id}: ${reason}`);
-    if (found.length > most) lines.push(`Also matching, but not listed: ${number(found.length - most)} more.`);
-    if (found.length || anyFound) return lines;
-    if (/b23\.tv\//.test(query)) return ["No match. A short link hides the video's id: open it, and paste the full address."];
-    if (addressed(query.trim()).startsWith("@")) return ["No match. A handle is found only where the data has it, or a name like it: try the name."];
-    if (unlisted) return [`No match on this page, but it may be among the ${counted(unlisted, noun)} that it had no room for.`];
-    return [unnamed ? `No match on this page, where ${counted(unnamed, noun)} can be found by id only.` : noMatch];
+    for (const { id, name, reason } of found.slice(0, most)) {
+      addSentence(parent, reason, `${name && name !== id ? `${name} (${id})` : id}: `);
+    }
+    if (found.length > most) addSentence(parent, `Also matching, but not listed: ${number(found.length - most)} more.`);
+    if (!found.length && !anyFound) addSentence(parent, whyNoMatch(query));
   };
 }

@@ -32,7 +32,7 @@
     byId("others").textContent = others.length ? words : "";
     for (const at of shown) addButton(byId("others"), titles[at].name, () => pick({ picked: at }));
     if (shown.length < others.length) byId("others").append(`and ${number(others.length - shown.length)} more`);
-    for (const line of explain(query, picked !== null)) add(byId("others"), "p", {}, line);
+    explain(byId("others"), query, picked !== null);
   }
 
   function showNeighbours(picked) {
