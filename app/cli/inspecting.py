@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from primetime.cli.options import Folder, RunName
+from primetime.cli.options import Folder
 from primetime.runtime.progress import count
 
 app = Typer()
@@ -53,7 +53,10 @@ def explain(
     which: Annotated[
         str, Argument(metavar="ID", help="A user, a video, or a channel's id or name.")
     ],
-    run: RunName = None,
+    run: Annotated[
+        str | None,
+        Option("--run", metavar="RUN", help="This run, in place of the one in submission.csv."),
+    ] = None,
 ) -> None:
     """Show the predictions for one user, video or channel, and what moved those."""
     from primetime import api
