@@ -9,9 +9,10 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.text import Text
-from matplotlib.ticker import LogLocator
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import LogLocator, NullLocator
 
 from primetime.features.base import Array
 from primetime.reports.html.numbers import number
@@ -32,6 +33,8 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "date.converter": "concise",
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": _POINTS,
     "font.family": "sans-serif",
     "grid.color": "#e6e9ed",
@@ -48,10 +51,13 @@ def drawn(into: list[Any], title: str, caption: str, height: float = 3.1) -> Ite
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, and it has the letters that matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(_INCHES, height), layout="constrained")
+        layout = ConstrainedLayoutEngine()
+        figure = Figure(figsize=(_INCHES, height), dpi=72, layout=layout)
+        FigureCanvasSVG(figure)  # So that text is measured as it is written.
         yield figure.subplots()
-        for text in figure.findobj(Text):
-            text.set_fontsize(max(float(text.get_fontsize()), _POINTS))
+        # Left to `savefig`, the layout would cost a second drawing of everything.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
     svg = picture.getvalue().replace(b"</style>", _FONT, 1)
     address = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
@@ -76,7 +82,7 @@ def plain_numbers(axis: Any) -> None:
     if high < 300 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter(label)
-    axis.set_minor_formatter("")
+    axis.set_minor_locator(NullLocator())
 
 
 def name_rows(axes: Any, names: Sequence[str], above: float) -> None:
@@ -106,11 +112,20 @@ def bars(axes: Any, names: Sequence[str], values: Sequence[float], form: str) ->
 
 
 def heat_map(
-    axes: Any, values: Array, rows: Sequence[str], columns: Sequence[str], form: str
+    axes: Any,
+    values: Array,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    form: str,
+    palest: float | None = 0,
 ) -> None:
-    """Draw a heat map, with numbers in the cells if they fit, and otherwise a colour bar."""
+    """Draw a heat map, with numbers in the cells if they fit, and otherwise a colour bar.
+
+    The colours begin at `palest`, so that 14% beside 16% looks as alike as it is. With None they
+    begin at the lowest value.
+    """
     known = np.ma.masked_invalid(values)
-    image = axes.pcolormesh(known, cmap="Blues", edgecolors="white", linewidth=0.6)
+    image = axes.pcolormesh(known, cmap="Blues", vmin=palest, edgecolors="white", linewidth=0.6)
     step = len(columns) // 8 + 1
     axes.set_xticks(np.arange(len(columns))[::step] + 0.5, list(map(short, columns))[::step])
     axes.set_yticks(np.arange(len(rows)) + 0.5, list(map(short, rows)))

@@ -28,8 +28,8 @@ def when_and_what(task: VideoTask) -> Section:
     equal = " and views" if target.beside_counts else ""
     text = [
         f"Each dot compares the {target.counted} of videos {peers} that are alike in the other "
-        f"choices and in age{equal}. Its line is a 95% interval, which is blue if it stands out "
-        "from noise even with so many options compared. "
+        f"choices and in age{equal}. Its line is a 95% interval, which is blue if it leaves out "
+        "0 and the chart's options differ by more than noise. "
         f"Times are in {task.timezone}.",
         f"These are associations, not causes, and they hold only {task.population}. "
         "The SHAP charts also compare one channel with another, so they can point the other way.",
@@ -131,8 +131,8 @@ def _intervals(axes: Any, found: Effects) -> None:
     axes.axvline(0, color=GREY, linestyle=":")
     axes.set_ylim(len(options) - 0.5, -0.5)
     values = axes.secondary_yaxis("right")
-    axes.set_yticks(range(len(options)), [short(o["option"]) for o in options], fontsize=9)
-    values.set_yticks(range(len(options)), list(map(_change, options)), fontsize=9)
+    axes.set_yticks(range(len(options)), [short(o["option"]) for o in options])
+    values.set_yticks(range(len(options)), list(map(_change, options)))
     for side in (axes, values):
         side.tick_params(axis="y", length=0)
         side.spines[["left", "right"]].set_visible(False)

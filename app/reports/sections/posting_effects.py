@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import fdtri, stdtrit
 
 from primetime.competition.videos.task import VideoTask
 from primetime.features.base import Array
@@ -180,17 +181,15 @@ def _fit(matrix: Array, logs: Array, unit: Array) -> _Fit:
 
 def _contrasts(choice: str, options: pl.DataFrame, fit: _Fit, level: float) -> Effects:
     """Compare each option with the average of all of them, weighted by their videos."""
-    from scipy import stats
-
     picks, videos = np.eye(len(fit.weights))[options["place"]], options["videos"].to_numpy()
     contrasts = picks - videos @ picks / max(videos.sum(), 1)
     if len(options) < 2 or not np.allclose(contrasts @ fit.known, contrasts, atol=1e-4):
         return Effects(choice, pl.DataFrame(), False)
     effects, covariance = contrasts @ fit.weights, contrasts @ fit.covariance @ contrasts.T
-    margin = stats.t.ppf(0.975, fit.freedom) * np.sqrt(covariance.diagonal())
+    margin = stdtrit(fit.freedom, 0.975) * np.sqrt(covariance.diagonal())
     # The effects average to 0, so the last one adds nothing to Wald's test of them all.
     wald = effects[:-1] @ np.linalg.pinv(covariance[:-1, :-1]) @ effects[:-1]
-    clear = wald / (len(options) - 1) > stats.f.isf(level, len(options) - 1, fit.freedom)
+    clear = wald / (len(options) - 1) > fdtri(len(options) - 1, fit.freedom, 1 - level)
     table = options.select(
         "option", "videos", effect=effects, low=effects - margin, high=effects + margin
     )

@@ -73,7 +73,7 @@ def blending(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
     panels: list[Any] = []
     caption = "Of the validation predictions. The less two good runs agree, the more a blend gains."
     with drawn(panels, "Correlation between runs", caption, 3.4) as axes:
-        heat_map(axes, correlation, names, names, ".3f")
+        heat_map(axes, correlation, names, names, ".3f", None)
         axes.set_xticklabels([*map(short, names)], rotation=30, ha="right", rotation_mode="anchor")
     blends = [chosen] if chosen.origin.members else [r for r in best_first if r.origin.members]
     for blend in blends[:1]:

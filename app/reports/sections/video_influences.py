@@ -114,7 +114,7 @@ def _swarms(panels: list[Any], topics: list[_Topic]) -> None:
             if each.measure:
                 middle = np.nanmean(each.values)
                 colours[each.values > middle], colours[each.values <= middle] = COLOURS[1::-1]
-                under = {"fontsize": 8, "color": COLOURS[-1], "in_layout": False}
+                under = {"color": COLOURS[-1], "in_layout": False}
                 words = short(each.measure.words, 70)
                 axes.text(0, line - 0.2, words, transform=axes.get_yaxis_transform(), **under)
             spread = np.random.default_rng(0).uniform(-0.12, 0.16, len(colours))

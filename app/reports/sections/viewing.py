@@ -55,12 +55,14 @@ def viewing(task: LogTask) -> Section:
     return Section("The data", task.describe(), panels)
 
 
-def week_map(axes: Any, task: LogTask, values: Array, form: str) -> None:
+def week_map(axes: Any, task: LogTask, values: Array, form: str, palest: float | None = 0) -> None:
     """Draw a value for each slot, as a heat map of days by parts of the day."""
     calendar = task.calendar
     days = [f"{calendar.day_start(day):%a}" for day in range(7)]
     parts = [f"{calendar.slot_start(slot):%H:%M}" for slot in range(calendar.slots_a_day)]
-    heat_map(axes, values.reshape(7, -1), days, parts, form)
+    heat_map(
+        axes, values.reshape(7, -1), days, parts if len(parts) > 1 else ["all day"], form, palest
+    )
 
 
 def _titles(task: LogTask, counts: pl.DataFrame, users: int) -> Table:

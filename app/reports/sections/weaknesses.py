@@ -49,7 +49,7 @@ def _draw_slots(panels: list[Any], task: SlotTask, predicted: Array) -> list[str
         "active ones."
     )
     with drawn(panels, "AUC by slot", caption) as axes:
-        week_map(axes, task, np.array([scores.get(name, np.nan) for name in names]), ".3f")
+        week_map(axes, task, np.array([scores.get(name, np.nan) for name in names]), ".3f", None)
     if not (slot := weakest([slots], 1)):
         return []
     return [
@@ -98,12 +98,12 @@ def draw_calibration(panels: list[Any], truth: Array, predicted: Array, words: W
     if sure.any():
         way = "high" if said[at] > seen[at] else "low"
         return (
-            f"Do not take its predictions as chances. Some are {100 * gap[at]:.1f} points "
+            f"Do not take the predictions as chances. Some are {100 * gap[at]:.1f} points "
             f"too {way}: {worst}."
         )
     if large.any() or noise.max() > _TOLERANCE:
-        return f"There are too few {rows} to tell whether its predictions are chances: {worst}."
-    return f"Its predictions can be taken as chances. Where they are furthest off, {worst}."
+        return f"There are too few {rows} to tell whether the predictions are chances: {worst}."
+    return f"The predictions can be taken as chances. Where they are furthest off, {worst}."
 
 
 def _bands(truth: Array, predicted: Array) -> tuple[Array, Array, Array, Array]:

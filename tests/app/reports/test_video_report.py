@@ -47,6 +47,8 @@ def test_every_part_is_drawn_and_fits_a_phone(opened, cut_off, report):
     assert "age only" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert cut_off(page) == []
+    charts = page.locator("img").evaluate_all("all => all.map(i => atob(i.src.split(',')[1]))")
+    assert set(re.findall(r"([\d.]+)px", " ".join(charts))) == {"10"}
 
 
 def test_the_shap_charts_use_the_words_of_explain(opened, report):
