@@ -6,7 +6,6 @@ import numpy as np
 
 from primetime.competition.scoring.decisions import accuracy, likeliest
 from primetime.competition.scoring.metrics import pooled_auc
-from primetime.competition.scoring.ranking import best_first
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.one_answer import OneAnswerTask
 from primetime.competition.tasks.titles import RECALL, TitlesTask
@@ -16,6 +15,7 @@ from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import GREY, bars, drawn
 from primetime.reports.html.parts import Section
 from primetime.reports.sections.groups import draw_groups
+from primetime.reports.sections.title_lists import hits_by_place
 from primetime.reports.sections.top_list import outcomes
 from primetime.reports.sections.weaknesses import draw_calibration, draw_roc
 
@@ -52,7 +52,7 @@ def each_class(task: Any, run: Run) -> Section:
     with drawn(panels, "AUC by class", caption, 0.6 + 0.45 * len(names)) as axes:
         bars(axes, names, scores, ".3f")
     headline = (
-        f"Its likeliest class is right for {accuracy(truth, likeliest(predicted)):.1%} of "
+        f"The likeliest class is right for {accuracy(truth, likeliest(predicted)):.1%} of "
         f"{task.unit}s. "
         f'Always saying "{task.answer.names[common[0]]}" is right for {shares.max():.1%}.'
     )
@@ -74,8 +74,8 @@ def amounts(task: OneAnswerTask, run: Run) -> Section:
         axes.axline((said[0], said[0]), slope=1, color=GREY, linestyle=":")
         axes.set(xlabel="predicted", ylabel="true, on average")
     headline = (
-        f"It is off by {np.abs(predicted - truth).mean():,.2f} for an average {task.unit}, whose "
-        f"{task.answer_column} is {truth.mean():,.2f}."
+        f"The forecast is off by {np.abs(predicted - truth).mean():,.2f} for an average "
+        f"{task.unit}, whose {task.answer_column} is {truth.mean():,.2f}."
     )
     return Section("", (), panels, [headline])
 
@@ -84,8 +84,7 @@ def lists(task: TitlesTask, run: Run) -> Section:
     """Return the hit rate at each place of the list, and how much the candidates allow."""
     _, truth, predicted = compared(task, run.predictions(task.validations[0]))
     panels: list[Any] = []
-    hits = np.take_along_axis(truth, best_first(predicted, task.spec.listed), axis=1)
-    hits = hits[truth.any(axis=1)]
+    hits = hits_by_place(task, run)
     caption = (
         f"Of the {len(hits):,} users who watched anything, the share who watched the title at each "
         "place of their list. Users who watched nothing count in no score."

@@ -57,12 +57,14 @@ def title_lists(task: TitlesTask, run: Run) -> Section:
         caption=f"{len(ids):,} of the {len(task.test.rows):,} users, the latest active first.",
     )
     naive = naive_run(task)
+    hits = hits_by_place(task, run).any(axis=1)
     headline = (
-        f"In {VALIDATIONS[task.validations[0]]}, {_share_with_a_hit(task, run):.0%} of the users "
+        f"In {VALIDATIONS[task.validations[0]]}, {hits.mean():.0%} of the {len(hits):,} users "
         f"who watched anything watched a title from their list of {task.spec.listed}"
     )
     if naive and naive.name != run.name:
-        headline += f", against {_share_with_a_hit(task, naive):.0%} with the naive rule's lists"
+        share = hits_by_place(task, naive).any(axis=1).mean()
+        headline += f", against {share:.0%} with the naive rule's lists"
     headline += f". {whole_list(run)}"
     return Section("What each user will watch", task.describe_labels(), [lookup], [headline])
 
@@ -79,7 +81,8 @@ def _recent(task: TitlesTask, block: History, users: Array) -> pl.DataFrame:
     return latest.group_by("row").head(_RECENT).with_columns(pl.col("day").dt.date())
 
 
-def _share_with_a_hit(task: TitlesTask, run: Run) -> float:
+def hits_by_place(task: TitlesTask, run: Run) -> Array:
+    """Return (users who watched anything, places): whether they watched the title listed there."""
     _, truth, predicted = compared(task, run.predictions(task.validations[0]))
     hits = np.take_along_axis(truth, best_first(predicted, task.spec.listed), axis=1)
-    return float(hits[truth.any(axis=1)].any(axis=1).mean())
+    return np.asarray(hits[truth.any(axis=1)])

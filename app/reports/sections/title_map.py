@@ -83,7 +83,7 @@ def _draw_here(address: Job) -> dict[str, Any]:
         .select(id="item", small="small")
     )
     text = (
-        f"The {len(items):,} most watched of {len(audiences):,} titles. Those with the same "
+        f"The map holds {len(items):,} of the {len(audiences):,} titles. Those with the same "
         "viewers lie close together; the distance between far groups means nothing."
     )
     return {

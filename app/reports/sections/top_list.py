@@ -70,6 +70,8 @@ def highest(task: OneAnswerTask, run: Run) -> Section:
 def surest(task: OneAnswerTask, run: Run) -> Section:
     """Return each row's class, the surest first."""
     rows = np.arange(len(task.labels))
+    # A sample with a column for each class has no word for them all.
+    noun = "class" if task.answer_column in task.answer.names else task.answer_column
 
     def judged(held: Array) -> tuple[Array, Array]:
         chosen = decided(task, held, held).argmax(axis=1)
@@ -78,11 +80,11 @@ def surest(task: OneAnswerTask, run: Run) -> Section:
     size, own, naive = _at_the_top(task, run, judged)
     headline = (
         f"Of the {size} surest in {VALIDATIONS[task.validations[0]]}, {size * own:.0f} had the "
-        f"{task.answer_column} that was predicted, as did {judged(_held(task, run))[1].mean():.0%} "
+        f"{noun} that was predicted, as did {judged(_held(task, run))[1].mean():.0%} "
         f"of all {task.unit}s"
         + ("." if naive is None else f" and {size * naive:.0f} of the naive rule's surest {size}.")
     )
-    title = f"Each {task.unit}'s {task.answer_column}, the surest first"
+    title = f"Each {task.unit}'s {noun}, the surest first"
     column = "Prediction", "{prediction}\n{chance:.1%} sure"
     return _section(task, run, class_details, title, column, headline)
 

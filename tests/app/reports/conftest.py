@@ -5,7 +5,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 
-@pytest.fixture(scope="module")
+# Not for the session: Playwright keeps an event loop running, which other tests would meet.
+@pytest.fixture(scope="package")
 def browser():
     path = next(
         filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None

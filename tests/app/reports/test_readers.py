@@ -9,7 +9,9 @@ import pytest
 
 from primetime import api
 from primetime.kinds import KINDS, kind_named, load_task
+from primetime.kinds.base import kind_of_task
 from primetime.reports import opening
+from primetime.reports.html.document import write_report
 from primetime.reports.sections import title_lists, top_list
 from primetime.reports.submitted import submitted_run
 from support import CUTOFF, DAY, END, FEW_TREES, WEEK, write_log
@@ -36,6 +38,14 @@ def look_up(page, text):
     page.fill(".lookup input", str(text))
     cells = page.locator(".found tr:first-child td").all_inner_texts()
     return cells, page.locator(".details li").all_inner_texts()
+
+
+def opening_page(folder):
+    """Write only the sections that open the report, which spares its charts and its title map."""
+    task = load_task(folder)
+    sections = kind_of_task(task).list_sections(task, submitted_run(task))
+    write_report(task, sections, path := folder / "opening.html")
+    return path
 
 
 LOG = drawn(450, 2500).drop("title_id")
@@ -72,7 +82,8 @@ def test_it_says_why_a_user_has_less_or_is_absent(opened, churn):
     page, listed = opened(churn / "report.html"), pl.read_csv(churn / "list.csv")
     cells, reasons = look_up(page, listed[-1, 0])
     assert (cells[1], reasons) == (f"{listed[-1, 'prediction']:.1%}\nrank {len(listed)}", [])
-    assert "The top 300 have reasons here. `primetime explain" in page.inner_text(".details")
+    assert "The top 300 have reasons here. primetime explain" in page.inner_text(".details")
+    assert page.inner_text(".details code") == "primetime explain DIR ID"
     look_up(page, LOG.join(listed, "user_id", "anti")[0, "user_id"])
     assert "leaves them out" in page.inner_text(".tally")
     look_up(page, 99999)
@@ -99,6 +110,7 @@ def test_the_first_lines_judge_the_top_and_the_gain_over_the_naive_rule(opened, 
     size = f"{abs(own - naive):.4f} {'better' if own > naive else 'worse'}"
     assert f"trees scores AUC {own:.4f}, against {naive:.4f} for the naive rule" in gain
     assert size in gain
+    assert "is a simple one: it goes by one figure alone, " in gain
     assert "0.5 is a guess" in gain
 
 
@@ -126,7 +138,7 @@ def test_a_users_recent_titles_stand_beside_their_list_by_name(opened, tmp_path,
     folder = write_log(tmp_path, log, f'kind = "titles"\nmetric = "map@3"\n{KEYS}{table}')
     api.submit(folder, run="baseline", details=folder / "list.csv")
     monkeypatch.setattr(title_lists, "_LISTED", 3 * 40)
-    page = opened(api.report(folder))
+    page = opened(opening_page(folder))
     last = log.group_by(USER).agg(TIME.max()).sort(TIME)["user_id"]
     own = log.filter(user_id=last[-1]).join(names, "title_id").sort(TIME, descending=True)
     recent = own.unique("name", keep="first", maintain_order=True).head(5)
@@ -139,7 +151,8 @@ def test_a_users_recent_titles_stand_beside_their_list_by_name(opened, tmp_path,
     ]
     look_up(page, last[0])
     assert "room only for the 40 who were active last" in page.inner_text(".tally")
-    assert "of the users who watched anything" in page.inner_text("#summary")
+    came = log.filter(TIME >= END - WEEK)["user_id"].n_unique()
+    assert f"of the {came} users who watched anything" in page.inner_text("#summary")
 
 
 def test_listed_pairs_are_found_by_their_user_and_use_the_labels_words(opened, tmp_path):
@@ -154,7 +167,7 @@ def test_listed_pairs_are_found_by_their_user_and_use_the_labels_words(opened, t
     log = drawn(60, 700).filter(TIME < END - 8 * DAY).drop("title_id")
     folder = write_log(tmp_path, log, f'{keys}\ncutoff = "asked"\nitem = "title_id"')
     api.submit(folder, run="baseline", details=folder / "list.csv")
-    page = opened(api.report(folder))
+    page = opened(opening_page(folder))
     assert page.locator("h2").first.inner_text() == "Each row's plan, the surest first"
     _, answer, chance, rank, *_ = pl.read_csv(folder / "list.csv").filter(row="r66").row(0)
     cells, _ = look_up(page, "r66")
