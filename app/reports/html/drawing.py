@@ -11,7 +11,6 @@ import matplotlib
 import numpy as np
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogLocator, NullLocator
 
 from primetime.features.base import Array
@@ -51,12 +50,12 @@ def drawn(into: list[Any], title: str, caption: str, height: float = 3.1) -> Ite
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, and it has the letters that matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph")
-        layout = ConstrainedLayoutEngine()
-        figure = Figure(figsize=(_INCHES, height), dpi=72, layout=layout)
+        figure = Figure(figsize=(_INCHES, height), dpi=72, layout="constrained")
         FigureCanvasSVG(figure)  # So that text is measured as it is written.
         yield figure.subplots()
         # Left to `savefig`, the layout would cost a second drawing of everything.
-        layout.execute(figure)
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
         figure.set_layout_engine(None)
         figure.savefig(picture := io.BytesIO(), format="svg", metadata={"Date": None})
     svg = picture.getvalue().replace(b"</style>", _FONT, 1)
