@@ -81,7 +81,11 @@ def other_labels(folder):
 @pytest.mark.parametrize(
     ("change", "rebuilt", "said"),
     [
-        (other_labels, {"data", "models/decay"}, "data: the labels files changed"),
+        (
+            other_labels,
+            {"data", "the sample's limits", "models/decay"},
+            "data: the labels files changed",
+        ),
         (
             lambda folder: edit(folder / "own.py", "+ 1", "+ 2"),
             {"features/own", "models/decay"},
