@@ -151,7 +151,7 @@ def test_a_users_recent_titles_stand_beside_their_list_by_name(opened, tmp_path,
     ]
     look_up(page, last[0])
     assert "room only for the 40 who were active last" in page.inner_text(".tally")
-    came = log.filter(TIME >= END - WEEK)["user_id"].n_unique()
+    came = log.filter(TIME >= END - WEEK, TIME.min().over(USER) < END - WEEK)["user_id"].n_unique()
     assert f"of the {came} users who watched anything" in page.inner_text("#summary")
 
 

@@ -145,6 +145,7 @@ def test_classes_are_a_full_citizen(tmp_path):
     assert not any(check.findings for check in api.check(folder))
     page = api.report(folder).read_text(encoding="utf-8")
     assert "AUC by class" in page
+    assert "had the class that was predicted" in page
     assert "<i>kids" not in page
 
 
