@@ -34,6 +34,7 @@ CLASSES = [
         "reports.explain.slots:Explanation",
         "reports.leaderboard:Entry",
         "reports.explain.videos:VideoExplanation",
+        "submissions.judging:Judgement",
         "submissions.records:Recorded",
         "submissions.schedule:Schedule",
         "competition.answers.base:Scored",

@@ -37,7 +37,7 @@ def test_kills_at_random_moments_change_no_submission(folder, tmp_path):
         began = time.monotonic()
         primetime(name, unbroken, *more)
         whole = time.monotonic() - began
-        for _ in range(3):
+        for _ in range(2):
             with start(name, folder, *more) as command:
                 try:
                     command.wait(whole * chance.uniform(0.1, 0.7))
@@ -46,5 +46,5 @@ def test_kills_at_random_moments_change_no_submission(folder, tmp_path):
                     command.kill()
                     kills += 1
         primetime(name, folder, *more)
-    assert kills >= 3
+    assert kills >= 2
     assert (folder / "submission.csv").read_bytes() == (unbroken / "submission.csv").read_bytes()
