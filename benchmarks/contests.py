@@ -69,7 +69,7 @@ def _features(name: str) -> dict[str, dict[str, float]]:
     folder, python = _cut(name), python_with("targets")
     return {
         "features": timed(PRIMETIME, "features", folder),
-        "featuretools": timed(python, PEERS / "own_cutoffs.py", folder),
+        "featuretools": timed(python, "-Wignore", PEERS / "own_cutoffs.py", folder),
     }
 
 
