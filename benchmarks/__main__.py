@@ -20,6 +20,7 @@ from benchmarks import (
     speed,
     targets,
     videos,
+    wide,
 )
 from benchmarks.accuracy import Case, ensemble, features, model
 from benchmarks.cuts import FIRST_OF_EACH_LOG, FROZEN, UNSEEN, WORK, Cut
@@ -103,6 +104,7 @@ PARTS = [
     "daily_files",
     "scale",
     "tenfold",
+    "wide",
     "videos",
     "large_videos",
     "audit",
@@ -214,6 +216,8 @@ def main() -> None:
         tables.append(markdown(scale_rows()))
     if "tenfold" in parts:
         tables.append(markdown(scale.tenfold_rows()))
+    if "wide" in parts:
+        tables.append(markdown(wide.wide_rows()))
     if "videos" in parts:
         tables.append(markdown(videos.video_rows()))
     if "large_videos" in parts:

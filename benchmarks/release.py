@@ -77,7 +77,7 @@ def release_rows() -> Iterator[list[str]]:
 
 def measure(job: Job, side: str) -> Figures:
     """Time a job's commands with this version, "now", or with the released one, "then"."""
-    program, found = [PRIMETIME] if side == "now" else _released(), {}
+    program, found = [PRIMETIME] if side == "now" else released(_COMMIT), {}
     shutil.rmtree(folder := WORK / "release" / side, ignore_errors=True)
     shutil.copytree(job.source(), folder, ignore=shutil.ignore_patterns(HOME))
     for command in job.commands:
@@ -93,11 +93,11 @@ def measure(job: Job, side: str) -> Figures:
     return found
 
 
-def _released() -> list[object]:
-    """Return the command of the released version, which runs on this version's libraries."""
-    if not (site := WORK / "released").exists():
+def released(commit: str) -> list[object]:
+    """Return the command of a released version, which runs on this version's libraries."""
+    if not (site := WORK / f"released-{commit}").exists():
         pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", str(site)]
-        subprocess.run([*pip, f"git+{ROOT.as_uri()}@{_COMMIT}"], check=True)
+        subprocess.run([*pip, f"git+{ROOT.as_uri()}@{commit}"], check=True)
     return ["env", f"PYTHONPATH={site}", site / "bin" / "primetime"]
 
 

@@ -25,6 +25,8 @@ class CandidateSettings:
         Whether a title that the user has watched is no candidate.
     more_features : bool
         Whether candidates also have the features that came after version 0.2.
+    first : int or None
+        How many places at the front of each list are kept, if not all.
     """
 
     count: int
@@ -32,6 +34,7 @@ class CandidateSettings:
     skips_outages: bool = False
     exclude_seen: bool = False
     more_features: bool = False
+    first: int | None = None
 
 
 def default_settings(listed: int, exclude_seen: bool = False) -> CandidateSettings:

@@ -15,11 +15,17 @@ class Sample:
     """Some rows to predict, with features from before `period` and targets in it.
 
     `rows` are sorted numbers: of users, or of videos. For a log, a period is a week, and 0 is the
-    one that begins at the cutoff.
+    one that begins at the cutoff. Features are built for all of the period's rows, or only for
+    those `built_with` these, if given.
     """
 
     period: int
     rows: NDArray[np.int32]
+    built_with: NDArray[np.int32] | None = None
+
+    def apart(self) -> "Sample":
+        """Return the same rows, whose features are built without the rest of the period's."""
+        return Sample(self.period, self.rows, self.rows)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from primetime.competition.calendar import slot_names
 from primetime.runtime.digests import digest, digest_bytes
 
 Placer = Callable[[NDArray[Any], float], NDArray[Any]]
+Some = TypeVar("Some", bound="Predictions")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Predictions:
 
     def at(self, ids: pl.Series) -> NDArray[np.float64]:
         """Return the values of `ids`, in that order. An id without a prediction is an error."""
-        return np.asarray(self.values[self._rows(ids)], np.float64)
+        return np.array(self.values[self._rows(ids)], np.float64)
 
     def of(self, ids: pl.Series) -> Self:
         """Return the predictions of `ids`, in that order."""
@@ -95,7 +96,9 @@ class Predictions:
     def _typed_ids(self) -> pl.Series:
         return self.ids.cast(getattr(pl, self.id_type))
 
-    def _rows(self, ids: pl.Series) -> NDArray[Any]:
+    def _rows(self, ids: pl.Series) -> NDArray[Any] | slice:
+        if ids.equals(self.ids):
+            return slice(None)
         return ids.replace_strict(self.ids, pl.int_range(len(self.ids), eager=True)).to_numpy()
 
 
@@ -142,16 +145,19 @@ class TitleScores(Predictions):
         return replace(super().followed_by(others), codes=codes)
 
     def widened(self, others: Sequence[Self]) -> Self:
-        if all(map(self._lists_the_same, others)):
-            return self
-        cells = pl.concat(part.cells().select("row", "title") for part in (self, *others))
-        union = self.from_cells(self.ids, cells.unique(maintain_order=True).with_columns(score=0.0))
+        parts = [self, *others]
+        union = max(parts, key=lambda part: part.codes.shape[1])
+        if not all(map(union._begins_with, parts)):
+            cells = pl.concat(part.cells().select("row", "title") for part in parts)
+            cells = cells.unique(maintain_order=True).with_columns(score=0.0)
+            union = self.from_cells(self.ids, cells)
         return union.with_values(union.placer(self, self.ids)(self.values, 0))
 
     def placer(self, source: Self, ids: pl.Series) -> Placer:
-        own, source = self.of(ids), source.of(ids)
-        if own._lists_the_same(source):
-            return super().placer(source, ids)
+        own, source = _only(self, ids), _only(source, ids)
+        if own._begins_with(source):
+            ends = (0, 0), (0, own.codes.shape[1] - source.codes.shape[1])
+            return lambda values, fill: np.pad(values, ends, constant_values=fill)
         both = own.cells().join(source.cells(), ["row", "title"])
 
         def placed(values: NDArray[Any], fill: float) -> NDArray[Any]:
@@ -178,8 +184,15 @@ class TitleScores(Predictions):
         table = {"id": self.ids.cast(pl.String), "title": titles, "score": self.values}
         pl.DataFrame(table).write_parquet(path)
 
-    def _lists_the_same(self, other: Self) -> bool:
-        return self.titles.equals(other.titles) and np.array_equal(self.codes, other.codes)
+    def _begins_with(self, other: Self) -> bool:
+        """Return whether each user's list begins with their whole list in the other."""
+        first = self.codes[:, : other.codes.shape[1]]
+        return self.titles.equals(other.titles) and np.array_equal(first, other.codes)
+
+
+def _only(predicted: Some, ids: pl.Series) -> Some:
+    """Return the predictions of `ids`, without a copy if those are all that there are."""
+    return predicted if ids.equals(predicted.ids) else predicted.of(ids)
 
 
 def aligned(members: Sequence[Predictions], ids: pl.Series) -> tuple[Predictions, NDArray[Any]]:
@@ -187,6 +200,7 @@ def aligned(members: Sequence[Predictions], ids: pl.Series) -> tuple[Predictions
 
     The values are (members, ids, outputs).
     """
-    first, *others = members = [member.of(ids) for member in members]
+    first, *others = members = [_only(member, ids) for member in members]
     union = first.widened(others)
-    return union, np.stack([union.placer(member, ids)(member.values, 0) for member in members])
+    placed = [union.placer(member, ids)(member.values, 0) for member in members]
+    return union, np.stack(placed, dtype=np.float64)

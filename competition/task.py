@@ -74,6 +74,8 @@ class Task(ABC):
     data_class: ClassVar[type]
     # Whether a row has other targets in each period, as a user has and a video has not.
     targets_vary: ClassVar[bool]
+    # Whether the test rows' features are too large to keep, so that they are scored as built.
+    tests_in_parts: ClassVar[bool] = False
     # The decimals of a submission.
     digits: ClassVar[int] = 8
     # Words for messages: a submission's row, what a fold is fitted on, and what a search scores.
@@ -348,6 +350,11 @@ class Task(ABC):
     def labels(self) -> Array:
         return self.targets(self.train)
 
+    @property
+    def outputs(self) -> int:
+        """Return how many values are predicted for each row."""
+        return int(self.labels.shape[1])
+
     def truth(self, sample: Sample) -> Array:
         """Return what the metric compares predictions with. That is the targets, or begins so."""
         return self.labels if sample is self.train else self.targets(sample)
@@ -377,6 +384,20 @@ class Task(ABC):
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """Return the task with the `settings` that a run recorded."""
+        return self
+
+    @property
+    def has_costly_test(self) -> bool:
+        """Return whether predicting the test set takes far longer than validating does."""
+        return False
+
+    @property
+    def fewer_outputs(self) -> list[int]:
+        """Return the numbers of outputs, fewest first, that a costly test set could do with."""
+        return []
+
+    def with_outputs(self, outputs: int | None) -> Self:
+        """Return the task whose rows have only one of `fewer_outputs`, or with None all."""
         return self
 
     def adopts(self, home: Path) -> bool:

@@ -53,7 +53,7 @@ class TitlesSpec(HorizonSpec):
 
     @property
     def outputs(self) -> int:
-        return self.candidates.count
+        return self.candidates.first or self.candidates.count
 
     @property
     def candidates(self) -> CandidateSettings:

@@ -83,15 +83,15 @@ def _apply_side_by_side(task: Task, runs: list[Run], folder: Path) -> None:
 def _apply_here(address: Job, name: str, place: str) -> None:
     task, folder = reopened(*address), Path(place)
     run = named_run(task, name)
-    data, ids = task.kind.read_inference_data(task.with_settings(run.task_settings), folder)
     if run.origin.members:
+        data, ids = task.kind.read_inference_data(task.with_settings(run.task_settings), folder)
         _check_features(task, run)
         members = {member: Predictions.load(_file(folder, member)) for member in run.origin.members}
         found = _combined(task, run, members, data, ids)
     else:
         saved = Saved(task, run)
         saved.check_features()
-        found = saved.predict(data, ids)
+        found = saved.predict(*task.kind.read_inference_data(saved.task, folder))
     found.save(_file(folder, name))
 
 

@@ -144,6 +144,8 @@ class Model(ABC):
     library: ClassVar[str] = ""
     # Whether it takes category columns as codes. Other models get a flag for each common value.
     reads_categories: ClassVar[bool] = False
+    # Whether it scores each output alone, and so can predict fewer than it learned from.
+    takes_fewer_outputs: ClassVar[bool] = False
     memory: ClassVar[tuple[float, float]] = (0.3e9, 3)
 
     def __new__(

@@ -12,7 +12,7 @@ from primetime.competition.task import Task
 from primetime.kinds.base import Kind, Step, kind_of_task
 from primetime.models.training.config import RunConfig
 from primetime.models.training.finding import all_runs
-from primetime.models.training.train import finished, fit_side_by_side, train
+from primetime.models.training.train import finished, fit_side_by_side, needless, train
 from primetime.reports.leaderboard import score_line
 from primetime.reports.naive import lead_over_naive
 from primetime.runtime import progress
@@ -30,7 +30,8 @@ def run(
     """Fit the default models that are not done yet, blend them and write the submission.
 
     The naive rule is fitted too, and the submission's lead over it is told. After the log has
-    grown, your earlier runs that did well are fitted again. A model that fails is skipped.
+    grown, your earlier runs that did well are fitted again. A model that fails is skipped. So is
+    one that adds nothing on the backtest, if the test set is very large and there is no budget.
 
     Parameters
     ----------
@@ -80,6 +81,8 @@ def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
         planned = {step: RunConfig.of(task, step.model) for step in kind.plan_for(task)}
         naive = RunConfig.of(task, kind.baseline)
         own, lost = carried_over(task, [*planned.values(), naive])
+    if task.has_costly_test and not deadline:
+        planned = _worth_their_time(task, planned, naive)
     configs = planned | {_step_of(kind, name, config): config for name, config in own.items()}
     if deadline:
         lost[naive.name] = _fit(task, naive.name, naive, None)
@@ -105,6 +108,28 @@ def _fit_all(task: Task, began: float, limit: float | None) -> dict[str, str]:
     if deadline and not any(lost[step.model] for step in pending):
         improve(task, list(planned.values()), deadline)
     return {model: reason for model, reason in lost.items() if reason}
+
+
+def _worth_their_time(
+    task: Task, planned: dict[Step, RunConfig], naive: RunConfig
+) -> dict[Step, RunConfig]:
+    """Return the planned models without those that add nothing on the backtest."""
+    pending = {s: config for s, config in planned.items() if not finished(task, config, s.model)}
+    if not pending:
+        return planned
+    costs = [(config, _estimate(task, step, config)) for step, config in planned.items()]
+    try:
+        spared = needless(task, [*costs, (naive, 0)])
+    except FatalError:
+        raise
+    except PrimetimeError:
+        return planned  # Each model meets the fault again, and reports it.
+    if names := [step.model for step, config in pending.items() if config in spared]:
+        progress.say(
+            f"Left out to save time: {', '.join(names)}, for adding next to nothing on the "
+            "backtest. `primetime oof` adds any model."
+        )
+    return {step: config for step, config in planned.items() if config not in spared}
 
 
 def _step_of(kind: Kind, name: str, config: RunConfig) -> Step:
@@ -149,13 +174,13 @@ def _in_time(task: Task, configs: dict[Step, RunConfig], deadline: float) -> Ite
 
 def _estimate(task: Task, step: Step, config: RunConfig) -> float:
     samples = task.pretraining_samples(config.params.get("pretrain_rows", 0))
-    outputs = task.labels.shape[1]
+    rows, outputs = len(task.train.rows), task.outputs
     earlier = sum(len(sample.rows) for sample in samples) * outputs
     # Past fit_rows, only the predicting grows, which is about a fifth of the work.
-    learned = min(len(task.labels), 1.25 * config.params.get("fit_rows", len(task.labels)))
-    cells = (0.8 * learned + 0.2 * len(task.labels)) * outputs
+    learned = min(rows, 1.25 * config.params.get("fit_rows", rows))
+    cells = (0.8 * learned + 0.2 * rows) * outputs
     return float(step.fixed + (step.pretraining * earlier + step.training * cells) / 1e6)
 
 
 def _blend_seconds(task: Task) -> float:
-    return 3 + 6 * task.labels.size / 1e6
+    return 3 + 6 * len(task.train.rows) * task.outputs / 1e6

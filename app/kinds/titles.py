@@ -52,7 +52,7 @@ class RankedCandidates(TitlesTask):
     def candidates(self, sample: Sample) -> Array:
         if not len(sample.rows):
             return np.zeros((0, self.spec.candidates.count), np.int32)
-        return FeatureSet(self, _CANDIDATES).at_own_cutoff(sample, [TITLE]).columns[TITLE]
+        return FeatureSet(self, _CANDIDATES).of(sample, sample.period, [TITLE]).columns[TITLE]
 
     def block_predictions(
         self, block: Any, values: Array, built: Callable[[str], Features]
@@ -76,11 +76,11 @@ class Titles(HorizonKind):
         **HorizonKind.builders,
     }
     models = {
-        "lgbm": _set_up(Lgbm, _TREES | _EXTRA_TREES),
-        "xgb": _set_up(Xgb, _TREES | {"max_depth": 6}),
+        "lgbm": _set_up(Lgbm, _TREES | _EXTRA_TREES).variant(takes_fewer_outputs=True),
+        "xgb": _set_up(Xgb, _TREES | {"max_depth": 6}).variant(takes_fewer_outputs=True),
         "cnn": _set_up(Cnn, _NETWORK, "slot_counts"),
         "cnn_lstm": _set_up(CnnLstm, _NETWORK, "slot_counts"),
-        "baseline": RepeatOrPopular,
+        "baseline": RepeatOrPopular.variant(takes_fewer_outputs=True),
     }
     plan = (Step("lgbm", 25, 0, 10), Step("xgb", 15, 0, 10))
     quick_model = ("lgbm", {"rounds": 20, "learning_rate": 0.3}, (_CANDIDATES,))

@@ -66,10 +66,11 @@ def by_als(events: Any, users: Any) -> Any:
 
 if __name__ == "__main__":
     folder, name, day, out = sys.argv[1:]
-    log = pd.read_csv(f"{folder}/events.csv", parse_dates=["event_time"])
+    log = pd.read_csv(f"{folder}/events.csv")
     wanted = pd.read_csv(f"{folder}/sample.csv")["user_id"].to_numpy()
     if name == "titles":
         answers = by_als(log, wanted)
     else:
+        log["event_time"] = pd.to_datetime(log["event_time"])
         answers = by_featuretools(log, wanted, pd.Timestamp(day), name)
     pd.DataFrame({"user_id": wanted, name: answers}).to_csv(out, index=False)

@@ -41,6 +41,8 @@ class HorizonTask(LogTask):
     # A fit learns from at most this many of the latest horizons, and this many rows of them.
     most_periods: ClassVar[int] = 52
     most_rows: ClassVar[int] = 200_000
+    # The backtest scores at most this many users.
+    most_scored: ClassVar[int] = 100_000
 
     spec_class: ClassVar[type[HorizonSpec]] = HorizonSpec
     cutoff_rules = AT_THE_END
@@ -84,6 +86,33 @@ class HorizonTask(LogTask):
     def side_inputs(self) -> dict[str, Any]:
         target = [self.spec.target, self.spec.ahead.key, self.spec.outputs]
         return super().side_inputs | {"the target": target}
+
+    @cached_property
+    def train(self) -> Sample:
+        return self.bounded(super().train)
+
+    def bounded(self, users: Sample) -> Sample:
+        """Return the users that the backtest scores: these, or a random `most_scored` of them."""
+        if not (self.label_week and self.follows_sample):
+            return users
+        if len(users.rows) > self.most_scored:
+            # RandomState's stream never changes, so stored runs keep their users after an upgrade.
+            drawn = np.random.RandomState(0).permutation(users.rows)[: self.most_scored]
+            users = Sample(users.period, np.sort(drawn))
+        return users.apart() if 2 * len(users.rows) < len(self.listed) else users
+
+    @property
+    def unnarrowed(self) -> Self:
+        return self._for_everyone if self._scores_a_sample else super().unnarrowed
+
+    @property
+    def _scores_a_sample(self) -> bool:
+        may = self.label_week and self.follows_sample
+        return bool(may) and len(self.train.rows) == self.most_scored
+
+    @property
+    def has_costly_test(self) -> bool:
+        return bool(self.label_week) and len(self.test.rows) > 4 * self.most_scored
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -144,11 +173,14 @@ class HorizonTask(LogTask):
             line = f"Models also learn {horizon} after {count(pooled, 'earlier cutoff')}."
             return [line] if pooled else []
         start, final = self.calendar.week_start(self.label_week), self.splits[-1]
-        return [
+        lines = [
             f"Target: {horizon} after the cutoff. The backtest scores those from "
             f"{start:%Y-%m-%d %H:%M}, and the final fit learns from "
             f"{count(len(final.pooled) + 1, 'earlier cutoff')}."
         ]
+        if self._scores_a_sample:
+            lines.append(f"To save time, it scores a random {self.most_scored:,} of the users.")
+        return lines
 
     def check(self) -> None:
         self.check_size()
@@ -209,6 +241,13 @@ class HorizonTask(LogTask):
 
     def _drawn(self, period: int) -> Sample:
         """Return a period's training users, who are the same in every fit that has the period."""
-        most = self.most_rows // min(self.weeks - self.span, self.most_periods)
-        random = np.random.default_rng([self.spec.seed, -period])
-        return Sample(period, np.sort(random.permutation(self.learnable(period).rows)[:most]))
+        if period not in self._draws:
+            most = self.most_rows // min(self.weeks - self.span, self.most_periods)
+            random = np.random.default_rng([self.spec.seed, -period])
+            drawn = random.permutation(self.learnable(period).rows)[:most]
+            self._draws[period] = Sample(period, np.sort(drawn)).apart()
+        return self._draws[period]
+
+    @cached_property
+    def _draws(self) -> dict[int, Sample]:
+        return {}

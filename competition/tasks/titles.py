@@ -51,6 +51,8 @@ class TitlesTask(HorizonTask):
     spec_class = TitlesSpec
     most_periods = 8
     most_rows = 16_000
+    most_scored = 20_000
+    tests_in_parts = True
 
     spec: TitlesSpec
     shown: TitleScores | None = field(default=None, compare=False)
@@ -69,8 +71,9 @@ class TitlesTask(HorizonTask):
 
     @cached_property
     def train(self) -> Sample:
-        week = self.label_week
-        return self.like_the_sample(self.learnable(week)) if week else super().train
+        if not self.label_week:
+            return super().train
+        return self.bounded(self.like_the_sample(self.learnable(self.label_week)))
 
     @property
     def true_answers(self) -> Array:
@@ -101,17 +104,39 @@ class TitlesTask(HorizonTask):
         spec = self.spec.with_candidates(CandidateSettings(**settings["candidates"]))
         return replace(self, spec=spec)
 
+    @property
+    def outputs(self) -> int:
+        return self.spec.outputs
+
+    @property
+    def fewer_outputs(self) -> list[int]:
+        # Twice the list leaves titles to move up when `available` loses some.
+        counts = range(2 * self.spec.listed, self.outputs, 10)
+        return list(counts) if self.has_costly_test else []
+
+    def with_outputs(self, outputs: int | None) -> Self:
+        if not outputs:
+            return self
+        first = replace(self.spec.candidates, first=outputs)
+        return replace(self, spec=self.spec.with_candidates(first))
+
     @cached_property
     def side_inputs(self) -> dict[str, Any]:
         return super().side_inputs | {"the choice of candidates": self.settings}
 
     def learnable(self, period: int) -> Sample:
-        known = super().learnable(period)
-        if not len(known.rows):
-            return known
-        silence = self.silence(Sample(period + self.span, known.rows))
-        recent = Sample(period, known.rows[silence <= self.span])
-        return Sample(period, recent.rows[np.unique(self._watched(recent)[0])])
+        find = super().learnable
+
+        def build(out: Path) -> None:
+            users = find(period).rows
+            if len(users):
+                users = users[self.silence(Sample(period + self.span, users)) <= self.span]
+                users = users[np.unique(self._watched(Sample(period, users))[0])]
+            np.save(out / "users.npy", users)
+
+        inputs = {"the files": self._stored.name, "the code": self.code}
+        folder = self.cache.entry(f"viewers/week{period}", inputs, build, explain=False)
+        return Sample(period, np.load(folder / "users.npy"))
 
     def targets(self, sample: Sample) -> Array:
         return self.truth(sample)[:, :-1].astype(np.uint8)

@@ -112,14 +112,15 @@ def sources_for(audience: Audience) -> dict[str, Any]:
 
 def choose(audience: Audience, sources: Mapping[str, Source], settings: CandidateSettings) -> Array:
     """Return the (users, candidates) titles. `audience.empty` fills a list that is too short."""
+    places = settings.first or settings.count
     proposals = [
         (audience.allowed(sources[name].propose(settings.count)), sources[name].quota(quota))
         for name, quota in settings.quotas.items()
     ]
     # By then the popular titles alone have filled every list.
-    rounds = settings.count / settings.quotas["popular"]
-    row, title, place = merged(proposals, settings.count, rounds)
-    chosen = np.full((audience.users, settings.count), audience.empty)
+    rounds = places / settings.quotas["popular"]
+    row, title, place = merged(proposals, places, rounds)
+    chosen = np.full((audience.users, places), audience.empty)
     chosen[row, place] = title
     return chosen
 

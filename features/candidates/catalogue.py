@@ -17,6 +17,8 @@ from primetime.features.graph import coviewing
 _POPULARITY, _HOURS = (2, 7, 28), (6, 24)
 # Only the most popular titles get vectors.
 _EMBEDDED = 2000
+# This many users are plenty to learn EASE and the audiences' manners from.
+_ENOUGH_USERS = 200_000
 
 
 class _QuickWalk(DeepWalk):
@@ -54,7 +56,9 @@ def learn_catalogue(
     title = (seen.cumsum() - 1).take(favourites["title"])
     state = {"titles": titles, **_neighbours(titles, favourites["row"].to_numpy(), title, seed)}
     if with_more:
-        favourites = favourites.with_columns(title=title)
+        users = np.random.default_rng(seed).permutation(favourites["row"].unique().sort())
+        is_drawn = pl.col("row").is_in(pl.Series(users[:_ENOUGH_USERS]).implode())
+        favourites = favourites.with_columns(title=title).filter(is_drawn)
         state |= learn_ease(favourites, titles["popularity_28d"].to_numpy())
         state["manners"] = learn_manners(favourites, titles)
     return state

@@ -1,6 +1,7 @@
 """Build what the cache lacks, as jobs for an executor. Sets share each block that they read."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -23,11 +24,11 @@ def build(
     executor: Executor,
     periods: Iterable[tuple[int, int]],
     pretraining_samples: Sequence[Sample] = (),
-    pooled: Sequence[tuple[Sample, int]] = (),
+    apart: Sequence[tuple[Sample, int]] = (),
 ) -> None:
     """Build all rows' features for each (period, week of the state).
 
-    Also build those of the `pretraining_samples`, and of each `pooled` sample for a
+    Also build those of the `pretraining_samples`, and of each sample that is built `apart`, for a
     model that is fitted at the week beside it.
     """
     if not sets:
@@ -59,14 +60,14 @@ def build(
         if (references := lacking(sets, lambda found: found.block_entry(block, fitted)))  # noqa: B023
     ]
     wanted = [(pretraining, sample, 0) for sample in pretraining_samples]
-    wanted += [(list(sets), sample, at) for sample, at in pooled]
+    wanted += [(list(sets), sample, at) for sample, at in apart]
     drawn, planned = [], set[str]()
     for among, sample, fitted in wanted:
-        entries = ((found, found.sample_entry(sample, fitted)) for found in among)
-        new = {f.reference: e.name for f, e in entries if e.name not in planned and f.lacks(e)}
-        planned.update(new.values())
+        entry = partial(FeatureSet.sample_entry, sample=sample, fitted=fitted)
+        new = lacking([found for found in among if entry(found).name not in planned], entry)
+        planned.update(entry(found).name for found in among)
         if new:
-            drawn.append((list(new), sample.period, sample.rows.tolist(), fitted, len(sample.rows)))
+            drawn.append((new, sample.period, sample.rows.tolist(), fitted, len(sample.rows)))
     if not (states or blocks or drawn):
         return
     task.require_memory()
@@ -80,7 +81,7 @@ def build(
     first: list[Job] = [("state", *job) for job in states]
     then: list[Job] = [("block", *job) for job in _with_rows_after(blocks)]
     # Pretraining's samples fit their own states, so they need not wait for the others.
-    (then if pooled else first).extend(("sample", *job) for job in _with_rows_after(drawn))
+    (then if apart else first).extend(("sample", *job) for job in _with_rows_after(drawn))
     light = task.events > _WORTH_SHARING
     label = f"Features: {progress.count(len(names), 'set')}"
     with progress.step(label, len(states) + len(blocks) + len(drawn)):

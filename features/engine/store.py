@@ -16,6 +16,7 @@ from primetime.features.base import NOT_A_FEATURE, Array, Builder, Features, Sta
 from primetime.features.engine.calls import fitted, stacked, transformed
 from primetime.features.engine.registry import builder_class
 from primetime.runtime.arrays import load_arrays, save_arrays
+from primetime.runtime.cache import Cache
 from primetime.runtime.digests import digest_bytes
 from primetime.runtime.user_code import plugins
 
@@ -79,13 +80,10 @@ class FeatureSet:
 
     def state_folder(self, period: int) -> Path:
         """Return the folder of Parquet files with the builder's state, fitted before `period`."""
-
-        def build(out: Path) -> None:
-            state = fitted(self.builder, self.task.history(self.task.known(period)), self.name)
-            for name, table in state.items():
-                table.write_parquet(out / f"{name}.parquet")
-
-        return self._built(self.state_entry(period), build)
+        return self._built(
+            self.state_entry(period),
+            lambda out: self._write_state(self.task.history(self.task.known(period)), out),
+        )
 
     def state(self, period: int) -> State:
         if period not in self._states:
@@ -96,8 +94,11 @@ class FeatureSet:
         """Return the state at the cutoff of a history, which may be of files given to `predict`."""
         if data.has_log_of(self.task.history(Sample(data.period, data.users))):
             return self.state(data.period)
+        # It is kept beside those files' events, for the other runs that predict from them.
+        beside, entry = Cache(Path(data.log_key) / "states"), self.state_entry(data.period)
         with plugins.running_user_code(self.reference):
-            return fitted(self.builder, data.everyone(), self.name)
+            write = partial(self._write_state, data.everyone())
+            return read_state(beside.entry(entry.name, entry.inputs, write, explain=False))
 
     def block(self, block: Data, fitted: int, names: Sequence[str] = ()) -> Features:
         """Return the features of one block of users, from the state of week `fitted`."""
@@ -107,6 +108,10 @@ class FeatureSet:
 
     def of(self, sample: Sample, fitted: int, names: Sequence[str] = ()) -> Features:
         """Return a sample's features from the state of week `fitted`, holding only its own rows."""
+        if sample.built_with is not None:
+            together = Sample(sample.period, sample.built_with)
+            found = sample_features([self], together, fitted, names)[0]
+            return found if len(found) == len(sample.rows) else found.of(sample.rows)
 
         def parts() -> Iterator[Features]:
             for block in self.task.history(self.task.everyone(sample.period)).blocks():
@@ -117,12 +122,6 @@ class FeatureSet:
                     )
 
         return stacked(parts(), sample.rows)
-
-    def at_own_cutoff(self, sample: Sample, names: Sequence[str]) -> Features:
-        """Return at least these columns, from the state of the sample's own period."""
-        if self.lacks(self.sample_entry(sample, sample.period)):
-            return self.of(sample, sample.period, names)
-        return self.features_at_cutoffs([sample], sample.period)
 
     def at(self, period: int, fitted: int) -> Features:
         return self.of(self.task.everyone(period), fitted)
@@ -150,6 +149,10 @@ class FeatureSet:
         )
         return self.builder.named(users, load_arrays(folder / _FILE, names))
 
+    def _write_state(self, data: Data, out: Path) -> None:
+        for name, table in fitted(self.builder, data, self.name).items():
+            table.write_parquet(out / f"{name}.parquet")
+
     @cached_property
     def _states(self) -> dict[int, State]:
         return {}
@@ -170,8 +173,10 @@ class FeatureSet:
             return self.task.cache.entry(entry.name, entry.inputs, build, explain=False)
 
 
-def sample_features(sets: Sequence[FeatureSet], sample: Sample, fitted: int) -> list[Features]:
-    """Return each set's features of an earlier sample. The sets share each block that they read."""
+def sample_features(
+    sets: Sequence[FeatureSet], sample: Sample, fitted: int, names: Sequence[str] = ()
+) -> list[Features]:
+    """Return each set's features of a sample alone. The sets share each block that they read."""
 
     @cache
     def by_block() -> list[dict[int, Features]]:
@@ -180,16 +185,25 @@ def sample_features(sets: Sequence[FeatureSet], sample: Sample, fitted: int) -> 
                 at: each.transform(block, each.state_period(sample.period, fitted))
                 for at, each in enumerate(sets)
             }
-            for block in sets[0].task.history(sample).blocks()
+            for block in _full_blocks(sets[0].task, sample)
         ]
 
     def own(at: int) -> Features:
         return stacked((parts.pop(at) for parts in by_block()), sample.rows)
 
     return [
-        each.cached(each.sample_entry(sample, fitted), sample.rows, partial(own, at))
+        each.cached(each.sample_entry(sample, fitted), sample.rows, partial(own, at), names)
         for at, each in enumerate(sets)
     ]
+
+
+def _full_blocks(task: Task, sample: Sample) -> Iterator[Data]:
+    """Yield a sample's blocks. A thin sample's are joined, since each costs some fixed time."""
+    blocks = [block.users for block in task.history(sample).blocks()]
+    # Half as many as would fill a block, since a sample may favour heavy users.
+    at_once = max(len(task.everyone(sample.period).rows) // max(2 * len(sample.rows), 1), 1)
+    for at in range(0, len(blocks), at_once):
+        yield task.history(Sample(sample.period, np.concatenate(blocks[at : at + at_once])))
 
 
 def read_state(folder: Path) -> State:

@@ -92,17 +92,17 @@ class Plain:
     def added(self, features: Features) -> Array:
         """Return what the library's model adds to the margins that it started from."""
         if self.fitted is None:
-            return np.zeros((len(features), self._outputs))
+            return np.zeros((len(features), self._outputs(features)))
 
         def margins(matrix: Array) -> Array:
             return self.model.margin(self.fitted, np.ascontiguousarray(self._columns(matrix)))
 
-        return layout.each_cell(self.table(features), self._outputs, margins)
+        return layout.each_cell(self.table(features), self._outputs(features), margins)
 
     def contributions(self, features: Features) -> dict[str, Array]:
         if self.fitted is None:
             return {}
-        table, cells = self.table(features), np.ones((len(features), self._outputs), bool)
+        table, cells = self.table(features), np.ones((len(features), self._outputs(features)), bool)
         matrix = np.ascontiguousarray(self._columns(layout.long(table, cells)))
         parts = self.model.shap(self.fitted, matrix).T[:-1].reshape(-1, *cells.shape)
         return dict(zip(self.names(table), parts.astype(float), strict=True))
@@ -128,9 +128,11 @@ class Plain:
             if (file := folder / f"{name}{self.model.suffix}").exists():
                 self.fitted = self.model.read(file)
 
-    @property
-    def _outputs(self) -> int:
-        return int(self.model.metadata.get("slots", 1))
+    def _outputs(self, features: Features) -> int:
+        """Return how many outputs these features have. If none says, as many as were learned."""
+        axis = self.model.objective.axis
+        along = (v for n, v in features.with_axes(2).items() if axis and features.axis(n) == axis)
+        return next((v.shape[1] for v in along), int(self.model.metadata.get("slots", 1)))
 
     def _columns(self, matrix: Array) -> Array:
         """Return a long matrix without its first column, the output's place, if that has no use."""

@@ -1,14 +1,16 @@
 """Send the features, pretrainings and fits that are not cached yet to an executor."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from primetime.competition.folds import Sample, Split
+from primetime.competition.folds import TEST, Split
 from primetime.competition.loading import reopened
 from primetime.features.engine import building
 from primetime.features.engine.store import Entry
 from primetime.models.base import Model
+from primetime.models.training import in_parts
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import CHUNK_ROWS, Runner
 from primetime.runtime import machine, progress
@@ -50,40 +52,73 @@ def complete(runner: Runner, splits: Sequence[Split], executor: Executor) -> Non
         executor.map(_fit_here, [(_address(runner), seed, split.name) for seed, split in fits])
 
 
-def side_by_side(runners: Sequence[Runner], executor: Executor) -> None:
+def side_by_side(runners: Sequence[Runner], executor: Executor, tests: bool = True) -> list[Runner]:
     """Fit several models at once, each in one process, so that `complete` finds them cached.
 
-    A model that fails is left for `complete`, which reports why.
+    Without `tests`, the fits that predict the test set are left out. Return the models that did not
+    fail. The others are left for `complete`, which reports why.
     """
     task = runners[0].task
+    splits = [split for split in task.splits if tests or TEST not in split.predicts]
     # Sets that are built together share the reading, so the model with most of them goes first.
     for runner in sorted(runners, key=lambda runner: -len(runner.sets)):
-        build_features(runner, task.splits, executor)
+        build_features(runner, splits, executor)
     needs = [
-        _bytes_needed(runner, task.splits[-1], bool(runner.pretraining_samples))
-        for runner in runners
+        _bytes_needed(runner, splits[-1], bool(runner.pretraining_samples)) for runner in runners
     ]
     libraries = [runner.config.library(task) for runner in runners]
     executor.share_cores(_fitting_at_once(max(needs)), libraries)
-    with progress.step(f"Fitting {', '.join(runner.label for runner in runners)}", len(runners)):
-        executor.attempt(_all_here, [(_address(runner),) for runner in runners])
+    with progress.step(f"{'Fitting' if tests else 'Validating'} {_labels(runners)}", len(runners)):
+        errors = executor.attempt(_all_here, [(_address(runner), tests) for runner in runners])
+    return [runner for runner, error in zip(runners, errors, strict=True) if not error]
+
+
+def predict_parts(runners: Sequence[Runner], executor: Executor) -> None:
+    """Predict the missing parts of a test set that the fits have left, so that they are cached.
+
+    Models of one library share a part's features, and a built-in one without any joins them. Two
+    libraries in one process can crash.
+    """
+    groups: dict[str, list[Runner]] = {}
+    libraries = [runner.config.library(runner.task) for runner in runners]
+    is_own = [plugins.is_file(runner.config.model) for runner in runners]
+    for runner, library, own in zip(runners, libraries, is_own, strict=True):
+        groups.setdefault(library if library or own else max(libraries), []).append(runner)
+    parts = [
+        (library, part)
+        for library, group in groups.items()
+        for part in sorted({part for runner in group for part in in_parts.missing(runner)})
+    ]
+    if not parts:
+        return
+    needed = max(_bytes_needed(runner, runner.task.splits[-1], False) for runner in runners)
+    at_once = 1 if any(is_own) else _fitting_at_once(needed)
+    executor.share_cores(at_once, [library for library, _ in parts])
+    jobs = [(list(map(_address, groups[library])), part) for library, part in parts]
+    with progress.step(f"Predicting with {_labels(runners)}", len(jobs)):
+        executor.map(_part_here, jobs)
 
 
 def build_features(runner: Runner, splits: Sequence[Split], executor: Executor) -> None:
     """Build the features that these splits need and the cache lacks."""
-    periods = [
-        (sample.period, split.train.period)
+    samples = [
+        (sample, split.train.period)
         for split in splits
-        for sample in (split.train, *split.predicts.values())
+        for sample in (*split.pooled, split.train, *runner.predicts(split).values())
     ]
+    periods = [(sample.period, at) for sample, at in samples if sample.built_with is None]
+    apart = [(sample, at) for sample, at in samples if sample.built_with is not None]
     pretraining = runner.pretraining_samples if _missing_pretrainings(runner) else []
-    pooled = [(sample, split.train.period) for split in splits for sample in split.pooled]
-    building.build(runner.sets, executor, periods, pretraining, pooled)
+    building.build(runner.sets, executor, periods, pretraining, apart)
 
 
 def attempt_split(runners: Sequence[Runner], split: Split, executor: Executor) -> list[Any]:
     """Fit one split for several runners side by side. Return each one's error, or None."""
     return executor.attempt(_split_here, [(_address(runner), split.name) for runner in runners])
+
+
+def _labels(runners: Sequence[Runner]) -> str:
+    return ", ".join(runner.label for runner in runners)
 
 
 def _leaves_cores_idle(runner: Runner) -> bool:
@@ -119,7 +154,7 @@ def _named(runner: Runner, name: str) -> Split:
 
 def _memory(runner: Runner, split: Split, pretrains: bool) -> tuple[float, float, dict[str, int]]:
     """Return a fit's fixed bytes, its bytes a row, and the rows that each parameter limits."""
-    one = runner.rows(Sample(split.train.period, split.train.rows[:1]), split.train.period)
+    one = runner.rows(replace(split.train, rows=split.train.rows[:1]), split.train.period)
     row_bytes = sum(values.nbytes for values in one.columns.values())
     pretraining = runner.pretraining_samples if pretrains else []
     fixed, copies = runner.config.model_class.memory
@@ -172,14 +207,18 @@ def _plan_here(address: Job, name: str, fits: int, pretrains: bool) -> int:
     return _fitting_at_once(_bytes_needed(runner, split, False))
 
 
-def _all_here(address: Job) -> None:
+def _all_here(address: Job, tests: bool) -> None:
     runner = _runner(address)
-    splits = runner.config.splits(runner.task)
+    splits = [s for s in runner.config.splits(runner.task) if tests or TEST not in s.predicts]
     _check_memory(runner, splits[-1], bool(_missing_pretrainings(runner)))
     for seed, split in _missing_fits(runner, splits):
         with progress.step("A fit", quiet=True):
             runner.fitted(seed, split)
         progress.advance(1 / (len(splits) * len(runner.seeds)))
+
+
+def _part_here(addresses: list[Job], part: int) -> None:
+    in_parts.predict(list(map(_runner, addresses)), part)
 
 
 def _pretrain_here(address: Job, seed: int | None) -> None:

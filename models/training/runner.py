@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -25,6 +25,7 @@ from primetime.runtime.user_code import plugins
 CHUNK_ROWS = 20_000
 # What a naive rule does is kept beside it, since loading a model to ask takes seconds.
 IN_WORDS = "in_words.json"
+_PROBED_ROWS = 200
 # Predictions may differ this much from one processor or library version to the next.
 ROUNDING = 1e-3
 
@@ -92,11 +93,29 @@ class Runner:
         timed = [*filter(None, map(self.pretrained, self.seeds)), *(out for *_, out in fits)]
         seconds = sum(read_record(folder / "time.json")["seconds"] for folder in timed)
         outputs = dict.fromkeys(output for split in splits for output in split.predicts)
+        if self.task.tests_in_parts:
+            outputs.pop(TEST, None)
         return Outcome({output: self._merged(output, fits) for output in outputs}, folders, seconds)
 
     def model(self, seed: int) -> Model:
         devices.choose(self.task.spec.device)
         return self.config.model_class(self.config.params, seed, self.task.objective)
+
+    def predicts(self, split: Split) -> dict[str, Sample]:
+        """Return what a fit predicts by itself.
+
+        Of a test set that is left to `in_parts`, that is a few rows, to check the saved model on.
+        """
+        found = dict(split.predicts)
+        if self.task.tests_in_parts and TEST in found:
+            found[TEST] = Sample(found[TEST].period, found[TEST].rows[:_PROBED_ROWS]).apart()
+        return found
+
+    def predicted(self, model: Model, rows: Features, outputs: int) -> Array:
+        """Return a model's (rows, outputs) predictions, after checking them."""
+        values = np.asarray(model.predict(rows), np.float32)
+        self._check(values, (len(rows), outputs))
+        return values
 
     def learned_from(self, seed: int, split: Split) -> Sample:
         """Return the split's training rows, or a random `fit_rows` of them for each split."""
@@ -104,7 +123,7 @@ class Runner:
         if not 0 < most < len(users):
             return split.train
         random = np.random.default_rng([seed, *split.name.encode()])
-        return Sample(split.train.period, np.sort(random.permutation(users)[:most]))
+        return replace(split.train, rows=np.sort(random.permutation(users)[:most]))
 
     def rows(self, sample: Sample, fitted: int) -> Features:
         return self._joined({found.name: found.of(sample, fitted) for found in self.sets})
@@ -157,10 +176,10 @@ class Runner:
             for found in self.pretraining_sets
             for name, value in found.side_inputs.items()
         }
-        return self._entry(f"pretrained-{seed}", used)
+        return self.entry(f"pretrained-{seed}", used)
 
     def fitted_entry(self, seed: int, split: Split) -> Entry:
-        return self._entry(f"{split.name}-{seed}", {"the labels or folds": self.task.fingerprint})
+        return self.entry(f"{split.name}-{seed}", {"the labels or folds": self.task.fingerprint})
 
     def pretrained(self, seed: int) -> Path | None:
         samples = self.pretraining_samples
@@ -173,25 +192,22 @@ class Runner:
                 model.pretrain(self._pooled(weeks, samples))
             model.save(out / "model")
 
-        return self._built(self.pretrained_entry(seed), work) if samples else None
+        return self.built(self.pretrained_entry(seed), work) if samples else None
 
     def fitted(self, seed: int, split: Split) -> Path:
         def work(out: Path) -> None:
             model, fitted = self._loaded(seed), split.train.period
             train = self.learned_from(seed, split)
             data = self.batch(train, split)
-            outputs = data.targets.shape[1:]
+            outputs = data.targets.shape[1]
             pretrained = self.pretrained(seed)
             with curves.recorded(
                 self.task.stage, out / "model", pretrained and pretrained / "model"
             ):
                 model.fit(data)
             del data
-            for output, sample in split.predicts.items():
-                parts = []
-                for rows in self._chunks(sample, fitted):
-                    parts.append(np.asarray(model.predict(rows), np.float32))
-                    self._check(parts[-1], (len(rows), *outputs))
+            for output, sample in self.predicts(split).items():
+                parts = [self.predicted(model, r, outputs) for r in self._chunks(sample, fitted)]
                 np.save(out / f"{output}.npy", np.concatenate(parts))
             model.save(out / "model")
             if words := model.in_words():
@@ -200,11 +216,11 @@ class Runner:
         entry = self.fitted_entry(seed, split)
         if not self.task.cache.has(entry.name, entry.inputs):
             self.pretrained(seed)  # Beforehand, so that its time is not counted twice.
-        return self._built(entry, work)
+        return self.built(entry, work)
 
     def check_saved(self, seed: int, split: Split) -> None:
         """Stop unless the model, once loaded, predicts what it did when it had just been fitted."""
-        folder, (output, sample) = self.fitted(seed, split), [*split.predicts.items()][-1]
+        folder, (output, sample) = self.fitted(seed, split), [*self.predicts(split).items()][-1]
         rows = next(self._chunks(sample, split.train.period))
         advice = (
             "Keep all that it learns in attributes of `self`, and draw no chance in `predict`. For "
@@ -235,12 +251,15 @@ class Runner:
 
     def _chunks(self, sample: Sample, fitted: int) -> Iterator[Features]:
         for at in range(0, len(sample.rows), CHUNK_ROWS):
-            yield self.rows(Sample(sample.period, sample.rows[at : at + CHUNK_ROWS]), fitted)
+            yield self.rows(replace(sample, rows=sample.rows[at : at + CHUNK_ROWS]), fitted)
 
-    def _entry(self, part: str, used: dict[str, Any]) -> Entry:
+    def entry(self, part: str, used: dict[str, Any]) -> Entry:
+        """Return the cache entry of a part of this run, which also depends on what it `used`."""
         return Entry(f"models/{plugins.short_name(self.config.model)}/{part}", self.inputs | used)
 
-    def _built(self, entry: Entry, work: Callable[[Path], None]) -> Path:
+    def built(self, entry: Entry, work: Callable[[Path], None]) -> Path:
+        """Return the folder of an entry. If it is missing, `work` fills it, and is timed."""
+
         def build(out: Path) -> None:
             (out / "model").mkdir()
             began = time.monotonic()
@@ -281,5 +300,5 @@ class Runner:
             rows = np.searchsorted(users, some)
             sums[rows] += values
             times[rows] += 1
-        period = next(s.predicts[output].period for _, s, _ in fits if output in s.predicts)
-        return self.task.predictions(Sample(period, users), (sums / times).astype(np.float32))
+        sample = next(s.predicts[output] for _, s, _ in fits if output in s.predicts)
+        return self.task.predictions(replace(sample, rows=users), (sums / times).astype(np.float32))

@@ -158,6 +158,7 @@ class Saved:
         run.check_models()
         devices.choose(task.spec.device)
         task = task.with_settings(run.task_settings)
+        task = task if splits else task.with_outputs(run.origin.details.get("outputs"))
         self.task, self.run, self.config = task, run, config_of(task, run, unchanged=True)
         named = [split for split in task.splits if split.name in (splits or ())]
         self.splits = named or self.config.test_splits(task)
@@ -195,11 +196,12 @@ class Saved:
         is_refreshed = run_inputs(self.task, self.config).get(
             SIDE_TABLES
         ) != self.run.origin.inputs.get(SIDE_TABLES)
-        if not is_refreshed and (changes := stale_reason(self.task, self.run)):
+        as_fitted = self.task.with_settings(self.run.task_settings)
+        if not is_refreshed and (changes := stale_reason(as_fitted, self.run)):
             sample = first_test_rows(self.task)
             tested, ids = Saved(self.task, self.run), self.task.ids(sample.rows)
             try:
-                found = tested.predict(self.task.history(sample), ids)
+                found = tested.predict(tested.task.history(sample), ids)
             except (KeyError, ValueError):  # A column has come or gone.
                 found = None
             require_same(self.run, ids, found, changes)

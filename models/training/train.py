@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from primetime.competition.folds import TEST
 from primetime.competition.task import Task
-from primetime.models.training import dispatch, own_files
+from primetime.models.training import dispatch, in_parts, own_files, sparing
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
 from primetime.models.training.runs import BLEND, Origin, Run, checked_name
@@ -45,15 +46,24 @@ def train(
     try:
         with executor(task.home / "logs" / f"{name}.log", deadline, config.library(task)) as work:
             dispatch.complete(runner, splits, work)
-        if plugins.is_file(config.model):
-            dispatch.check_saved(runner, work.log)
+            if plugins.is_file(config.model):
+                dispatch.check_saved(runner, work.log)
+            dispatch.predict_parts([runner], work)
     except JobError as error:
         raise JobError(f"{plugins.short_name(config.model)} failed. {error}") from None
     if inputs != run_inputs(task, config):
         raise PrimetimeError(f"The code of {name} changed while it ran. Run it again.")
-    outcome = runner.run(splits)
-    details = {
-        **(details or {}),
+    outcome, details = runner.run(splits), dict(details or {})
+    predictions, seconds = outcome.predictions, outcome.seconds
+    if task.tests_in_parts:
+        predictions[TEST], predicting = in_parts.joined_parts(runner)
+        seconds, details["outputs"] = seconds + predicting, sparing.outputs_needed(runner)
+        if details["outputs"]:
+            progress.say(
+                f"{name} ranks only the first {details['outputs']} of each test user's "
+                "candidates: on the backtest, the others add next to nothing."
+            )
+    details |= {
         "recipe": config.as_json(),
         "params": config.params,
         "seed": task.spec.seed,
@@ -61,9 +71,9 @@ def train(
         "files": own_files.noted(task, [config.model, *config.features]),
         "ideas": own_files.described([config.model, *config.features]),
     }
-    origin = Origin("model", config.settings, inputs, [], outcome.seconds, details)
+    origin = Origin("model", config.settings, inputs, [], seconds, details)
     with own_files.copies(task, [config.model, *config.features]) as code:
-        return save_run(task, name, origin, outcome.predictions, outcome.folders | code)
+        return save_run(task, name, origin, predictions, outcome.folders | code)
 
 
 def free_name(task: Task, given: str | None, own: str) -> str:
@@ -101,4 +111,14 @@ def fit_side_by_side(task: Task, configs: Sequence[RunConfig], deadline: float |
     with executor(task.home / "logs" / "run.log", deadline) as work:
         # A cluster does better with one job a fold.
         if isinstance(work, Local):
-            dispatch.side_by_side([Runner(task, config, config.name) for config in configs], work)
+            runners = [Runner(task, config, config.name) for config in configs]
+            dispatch.predict_parts(dispatch.side_by_side(runners, work), work)
+
+
+def needless(task: Task, costs: Sequence[tuple[RunConfig, float]]) -> list[RunConfig]:
+    """Validate these models, each with its cost, and return those that a blend can do without."""
+    runners = {Runner(task, config, config.name): cost for config, cost in costs}
+    with executor(task.home / "logs" / "run.log") as work:
+        fitted = dispatch.side_by_side(list(runners), work, tests=False)
+    needed = sparing.models_needed({runner: runners[runner] for runner in fitted})
+    return [runner.config for runner in fitted if runner not in needed]
