@@ -66,7 +66,7 @@ def rule_in_words(task: Task, naive: Run) -> str:
     """Return what most of the naive rule's validated fits do, as a clause, if that was kept."""
     scored = (split.name for split in task.splits if task.validations[0] in split.predicts)
     files = (naive.folder / "models" / f"seed-{naive.seed}" / name / IN_WORDS for name in scored)
-    return mode([read_record(file)["words"] for file in files if file.exists()] or [""])
+    return mode([str(read_record(file)["words"]) for file in files if file.exists()] or [""])
 
 
 def lead_over_naive(task: Task, run: Run) -> Lead | None:

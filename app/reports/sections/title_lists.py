@@ -57,10 +57,11 @@ def title_lists(task: TitlesTask, run: Run) -> Section:
         caption=f"{len(ids):,} of the {len(task.test.rows):,} users, the latest active first.",
     )
     naive = naive_run(task)
-    hits = hits_by_place(task, run).any(axis=1)
+    hits = hits_by_place(task, run)
     headline = (
-        f"In {VALIDATIONS[task.validations[0]]}, {hits.mean():.0%} of the {len(hits):,} users "
-        f"who watched anything watched a title from their list of {task.spec.listed}"
+        f"In {VALIDATIONS[task.validations[0]]}, {hits.any(axis=1).mean():.0%} of the "
+        f"{len(hits):,} users who watched anything watched a title from their list of "
+        f"{task.spec.listed}"
     )
     if naive and naive.name != run.name:
         share = hits_by_place(task, naive).any(axis=1).mean()

@@ -67,7 +67,7 @@ def highest(task: OneAnswerTask, run: Run) -> Section:
     return _section(task, run, answer_details, title, column, headline)
 
 
-def surest(task: OneAnswerTask, run: Run) -> Section:
+def surest(task: Any, run: Run) -> Section:
     """Return each row's class, the surest first."""
     rows = np.arange(len(task.labels))
     # A sample with a column for each class has no word for them all.
