@@ -1,8 +1,9 @@
-"""Save a model's attributes without pickle: arrays with NumPy, and all else with skops."""
+"""Save a model's attributes without pickle: with NumPy, as JSON, or else with skops."""
 
 import io
+import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from primetime.runtime.errors import PrimetimeError
 
 # The member of skops' archive that names the scikit-learn which wrote it.
 _VERSION = "scikit-learn.txt"
+# Values of these types spare the seconds that skops takes to import.
+_PLAIN = (str, int, float, bool, type(None))
 
 
 def save_attributes(attributes: Mapping[str, Any], folder: Path) -> None:
@@ -24,8 +27,9 @@ def save_attributes(attributes: Mapping[str, Any], folder: Path) -> None:
     for name in attributes.keys() - arrays.keys():
         if isinstance(attributes[name], pl.DataFrame):
             attributes[name].write_parquet(folder / f"{name}.attribute.parquet")
-            continue
-        if content := dumped(attributes[name]):
+        elif type(attributes[name]) in _PLAIN:
+            (folder / f"{name}.attribute.json").write_text(json.dumps(attributes[name]), "ascii")
+        elif content := dumped(attributes[name]):
             (folder / f"{name}.attribute.skops").write_bytes(content)
 
 
@@ -33,10 +37,10 @@ def load_attributes(folder: Path) -> dict[str, Any]:
     """Load the attributes that `save_attributes` wrote to `folder`."""
     with np.load(folder / "arrays.npz") as arrays:
         found = dict(arrays)
+    readers: dict[str, Callable[[bytes], Any]]
+    readers = {".parquet": pl.read_parquet, ".json": json.loads, ".skops": loaded}
     for file in folder.glob("*.attribute.*"):
-        is_frame = file.suffix == ".parquet"
-        value = pl.read_parquet(file, glob=False) if is_frame else loaded(file.read_bytes())
-        found[file.name.partition(".")[0]] = value
+        found[file.name.partition(".")[0]] = readers[file.suffix](file.read_bytes())
     return found
 
 

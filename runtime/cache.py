@@ -12,7 +12,7 @@ from primetime.runtime import disk, progress
 from primetime.runtime.code import digest_code, is_ours, own_modules
 from primetime.runtime.digests import digest, digest_file, remembered_digest
 from primetime.runtime.files import atomic_folder
-from primetime.runtime.presence import locked as locked
+from primetime.runtime.presence import locked
 from primetime.runtime.user_code.plugins import is_file, running_user_code
 from primetime.runtime.user_code.side_files import digest_side_files, noting_files
 

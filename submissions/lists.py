@@ -13,10 +13,10 @@ from primetime.competition.task import HOME, Data, Task
 from primetime.competition.tasks.log_task import LogTask
 from primetime.models.training.runs import Run
 from primetime.runtime import progress
-from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest_file
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_folder, read_record, write_record
+from primetime.runtime.presence import locked
 from primetime.submissions.recognising import rows_kept
 
 _LISTS, _RECORD, _TABLE, _NAIVE = "lists", "list.json", "list.parquet", "naive.parquet"

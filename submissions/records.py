@@ -7,10 +7,10 @@ from pathlib import Path
 from primetime.competition.task import Task
 from primetime.models.training.finding import homes_of
 from primetime.runtime import progress
-from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest_file
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import read_record, write_record
+from primetime.runtime.presence import locked
 
 RECORD = "submission.json"
 

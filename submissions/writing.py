@@ -13,10 +13,10 @@ from primetime.competition.reading.finding import SUBMISSION
 from primetime.competition.task import Task
 from primetime.models.training.runs import Run
 from primetime.runtime import progress
-from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest, digest_file
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_file, atomic_folder, read_record, write_record
+from primetime.runtime.presence import locked
 from primetime.submissions.destination import check_destination, check_replaceable, output_file
 from primetime.submissions.records import RECORD, recorded
 

@@ -26,8 +26,8 @@ from primetime.models.training.train import train
 from primetime.reports.leaderboard import score_line
 from primetime.reports.naive import naive_run
 from primetime.runtime import progress
-from primetime.runtime.cache import locked
 from primetime.runtime.errors import FatalError, PrimetimeError, disk_faults
+from primetime.runtime.presence import locked
 from primetime.runtime.user_code import plugins
 from primetime.submissions import kaggle as site
 from primetime.submissions.destination import check_details_path

@@ -174,7 +174,7 @@ class HorizonTask(LogTask):
             return [line] if pooled else []
         start, final = self.calendar.week_start(self.label_week), self.splits[-1]
         lines = [
-            f"Target: {horizon} after the cutoff. The backtest scores those from "
+            f"Target: {horizon} after the cutoff. The backtest scores the horizon from "
             f"{start:%Y-%m-%d %H:%M}, and the final fit learns from "
             f"{count(len(final.pooled) + 1, 'earlier cutoff')}."
         ]

@@ -15,10 +15,10 @@ from primetime.competition.scoring.metrics import Array
 from primetime.competition.task import IGNORED, KNOWN_AHEAD, Task
 from primetime.features.engine.registry import OWN_DATA
 from primetime.models.training.runs import RECORD, Run, checked_name, read_run
-from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import PrimetimeError, unknown
 from primetime.runtime.files import read_record, write_record
+from primetime.runtime.presence import locked
 from primetime.runtime.user_code import plugins
 
 

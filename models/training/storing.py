@@ -30,10 +30,11 @@ from primetime.models.training.runs import (
     read_run,
 )
 from primetime.runtime import progress
-from primetime.runtime.cache import changed, locked
+from primetime.runtime.cache import changed
 from primetime.runtime.digests import digest_file
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import atomic_folder, read_record, write_record
+from primetime.runtime.presence import locked
 
 
 def claim(task: Task, name: str, settings: Mapping[str, Any]) -> Run | None:

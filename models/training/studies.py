@@ -9,9 +9,10 @@ from sqlalchemy import URL
 
 from primetime.competition.task import Task
 from primetime.runtime import progress
-from primetime.runtime.cache import changed, locked
+from primetime.runtime.cache import changed
 from primetime.runtime.errors import PrimetimeError
 from primetime.runtime.files import FORMAT, atomic_file
+from primetime.runtime.presence import locked
 
 _INTERRUPTED = "interrupted"
 

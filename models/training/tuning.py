@@ -18,11 +18,11 @@ from primetime.models.training import dispatch, parameters, studies
 from primetime.models.training.config import RunConfig
 from primetime.models.training.runner import Runner
 from primetime.runtime import progress
-from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest
 from primetime.runtime.errors import OutOfTimeError, PrimetimeError
 from primetime.runtime.jobs.choice import executor
 from primetime.runtime.jobs.executor import Executor
+from primetime.runtime.presence import locked
 from primetime.runtime.user_code import plugins
 
 _FAILURES_IN_A_ROW = 3

@@ -13,9 +13,9 @@ from primetime.competition.folds import BACKTEST, OOF, TEST
 from primetime.competition.predictions import Predictions, TitleScores
 from primetime.competition.tasks.titles import TitlesTask
 from primetime.models.training.runs import ADOPTED, RECORD
-from primetime.runtime.cache import locked
 from primetime.runtime.digests import digest, digest_bytes
 from primetime.runtime.files import atomic_folder, read_record, write_record
+from primetime.runtime.presence import locked
 
 _FEWEST = 100
 _QUOTAS = {"own": 80, "popular": 30, "coviewed": 20, "near": 5, "rising": 5}
