@@ -60,7 +60,10 @@ def _fitted(data: Batch, column: str, loss: Loss) -> Curve:
         steps, heights = _curve(values[known], targets[known], level)
         if loss == "binary":
             steps, heights = _never_flat(values[known], steps, heights)
-    return Curve(column, steps, heights, None if known.all() else level(targets[~known]))
+    if not known.all():
+        return Curve(column, steps, heights, level(targets[~known]))
+    # A value that was never missing in training tells nothing by its absence, but for a silence.
+    return Curve(column, steps, heights, None if "days_since" in column else level(targets))
 
 
 def _curve(values: Array, targets: Array, level: Callable[[Array], float]) -> tuple[Array, Array]:

@@ -253,7 +253,9 @@ def test_a_live_dislike_estimate_equals_that_of_the_same_details(site, tasks, tm
     api.oof(folder, "baseline")
     api.collect(folder, IDS[1])
     live = api.predict(folder, video=f"https://youtu.be/{IDS[0]}", run="baseline")
-    typed = api.predict(folder, title="Noodles", views=50_000, likes=900, run="baseline")
+    typed = api.predict(
+        folder, title="Noodles", views=50_000, likes=900, comments=40, run="baseline"
+    )
     assert live["video_id"].to_list() == [IDS[0]]
     assert live["prediction"][0] == typed["prediction"][0] > 0
     site.private = {IDS[0]}

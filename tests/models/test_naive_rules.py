@@ -53,3 +53,11 @@ def test_the_mean_by_age_is_adjusted_by_the_channel():
 def test_own_slots_count_as_far_as_people_keep_to_them(next_week, own_share):
     weeks = np.repeat(np.eye(2)[:, None], 4, axis=1)
     assert fitted(UsualSlots({}, 0), {"light": weeks}, next_week).own_share == own_share
+
+
+@pytest.mark.parametrize(
+    ("column", "chance"), [("rows.price", 0.5), ("activity.days_since_1", 0.8)]
+)
+def test_a_missing_value_counts_as_usual_but_a_missing_visit_as_long_ago(column, chance):
+    model = fitted(OneFeature({}, 0, YES_OR_NO), {column: range(6)}, [0, 0, 0, 1, 1, 1])
+    assert model.predict(rows({column: [np.nan]})).item() == pytest.approx(chance, abs=0.15)
