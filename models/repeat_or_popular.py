@@ -38,12 +38,13 @@ class RepeatOrPopular(Model):
             ranking_metric("map", 12),
         )
 
-        def score(own: str | None, popular: str) -> float:
-            self._follow(own, popular)
+        def score(own: str | None, popular: str, seen_last: bool = True) -> float:
+            self._follow(own, popular, seen_last)
             return metric.score(truth, self.predict(data.features))
 
-        unseen = max(popular, key=lambda name: score(None, name))
-        self._follow(max([None, *own], key=lambda name: score(name, unseen)), unseen)
+        hits = max(popular, key=lambda name: score(None, name))
+        rules = [(None, hits, True), *((name, hits, True) for name in own), (None, hits, False)]
+        self._follow(*max(rules, key=lambda rule: score(*rule)))
 
     def predict(self, features: Features) -> Array:
         # With `exclude_seen` no candidate is the user's own, and there is no such column.
@@ -56,12 +57,12 @@ class RepeatOrPopular(Model):
         own, popular = (_half_life(str(name)) for name in (self.own, self.popular))
         hits = f"the most watched titles of late (a view counts half after {popular})"
         if not self.repeats:
-            return f"it lists {hits} that the user has not seen"
+            return f"it lists {hits}{' that the user has not seen' if self.seen_last else ''}"
         return f"it lists the user's own titles (a day counts half after {own}), and then {hits}"
 
-    def _follow(self, own: str | None, popular: str) -> None:
-        """Take up a rule. Without `own`, the user's own titles come last."""
-        self.repeats, self.seen_last = np.array(own is not None), np.array(True)
+    def _follow(self, own: str | None, popular: str, seen_last: bool) -> None:
+        """Take up a rule. Without `own`, the user's titles come last, or else count as any other."""
+        self.repeats, self.seen_last = np.array(own is not None), np.array(seen_last)
         self.own, self.popular = np.array(own or RepeatOrPopular.own), np.array(popular)
 
 

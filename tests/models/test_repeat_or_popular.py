@@ -31,3 +31,13 @@ def test_it_learns_and_its_saved_form_predicts_the_same(tmp_path, watched, first
     model.save(tmp_path)
     loaded.load(tmp_path)
     np.testing.assert_array_equal(loaded.predict(FEATURES.rows(slice(1))), predicted[:1])
+
+
+def test_where_having_seen_a_title_tells_nothing_it_lists_the_hits():
+    own = np.full((4, 20), np.nan)
+    own[:, [0, 19]] = 1, 2
+    features = FEATURES.with_columns({**FEATURES.columns, "candidates.own_30d": own})
+    model = RepeatOrPopular(RepeatOrPopular.defaults, 0)
+    model.fit(Batch(features, np.tile(np.arange(20) < 2, (4, 1)), np.zeros(4)))
+    assert np.argsort(-model.predict(features))[0, :3].tolist() == [0, 1, 2]
+    assert model.in_words().endswith("(a view counts half after 7 days)")
