@@ -61,7 +61,7 @@ class RepeatOrPopular(Model):
         return f"it lists the user's own titles (a day counts half after {own}), and then {hits}"
 
     def _follow(self, own: str | None, popular: str, seen_last: bool) -> None:
-        """Take up a rule. Without `own`, the user's titles come last, or else count as any other."""
+        """Take up a rule. Without `own`, the user's titles come last or count as any other."""
         self.repeats, self.seen_last = np.array(own is not None), np.array(seen_last)
         self.own, self.popular = np.array(own or RepeatOrPopular.own), np.array(popular)
 
