@@ -81,14 +81,18 @@ def check_submission_path(task: Task, path: Path) -> None:
 
 
 def write_submission(
-    task: Task, run: Run, finished: Sequence[Run], path: Path, lost: Mapping[str, str] | None = None
+    task: Task,
+    run: Run,
+    table: pl.DataFrame,
+    finished: Sequence[Run],
+    path: Path,
+    lost: Mapping[str, str] | None = None,
 ) -> Submission:
-    """Write the run's test predictions to `path`, check the file and record it.
+    """Write the run's `submission_table` to `path`, check the file and record it.
 
     `finished` is every run that there was to choose from, and `lost` says why models are missing.
     """
     check_submission_path(task, path)
-    table = submission_table(task, run)
     with output_file(path, is_ours=True) as draft:
         table.write_csv(draft, float_precision=task.digits)
         _check(draft, table, task, run)

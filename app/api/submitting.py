@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from primetime.api.folders import Location, as_path, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.modelling import describe_weights, run_name, say_what_is_left_out
@@ -182,35 +180,36 @@ def _written(task: Task, path: Path, run: str | None, details: Path | None) -> S
             progress.say(f"There is no run{stale} yet, so xgb is fitted first.")
             train(task, RunConfig.of(task, "xgb"))
         with locked(task.home / "blend", "the blend"):
-            return _with_details(task, best_run(task), path, details)
+            return _submitted(task, best_run(task), path, details)
     if run in task.kind.models and not find_run(task, run):
         train(task, RunConfig.of(task, run))
-    return _with_details(task, named_run(task, run), path, details)
+    return _submitted(task, named_run(task, run), path, details)
 
 
-def _with_details(task: Task, run: Run, path: Path, details: Path | None) -> Submission:
-    if details is None:
-        return _submitted(task, run, path)
-    # The list comes first, so that a failure leaves no new submission beside an old list.
-    table = kind_of_task(task).details()(task, run, Asked.test_set(task), run.predictions(TEST))
-    written = _submitted(task, run, path)
-    write_table(table, details, task.id_column, task.digits)
-    _remember(task, run, details, table)
+def _submitted(
+    task: Task,
+    run: Run,
+    path: Path,
+    details: Path | None = None,
+    lost: dict[str, str] | None = None,
+) -> Submission:
+    """Write the submission and any list for people, and record each so that it can be judged."""
+    # The list is made first, so that a failure leaves no new submission beside an old list.
+    for_people = None
+    if details:
+        explained = kind_of_task(task).details()
+        for_people = explained(task, run, Asked.test_set(task), run.predictions(TEST))
+    table = submission_table(task, run)
+    written = write_submission(task, run, table, all_runs(task), path, lost)
+    # The naive rule's list is kept too, since a later fit would make it with hindsight.
+    naive = naive_run(task) if task.outcome_keys else None
+    rule = submission_table(task, naive) if naive else None
+    remember_list(task, run, table, written.record / SUBMISSION, naive=rule)
+    if details is None or for_people is None:
+        return written
+    write_table(for_people, details, task.id_column, task.digits)
+    remember_list(task, run, table, details, naive=rule, details=for_people)
     return replace(written, details=details.absolute())
-
-
-def _submitted(task: Task, run: Run, path: Path, lost: dict[str, str] | None = None) -> Submission:
-    written = write_submission(task, run, all_runs(task), path, lost)
-    _remember(task, run, written.record / SUBMISSION)
-    return written
-
-
-def _remember(task: Task, run: Run, file: Path, details: pl.DataFrame | None = None) -> None:
-    """Record a list beside the naive rule's, which a later fit would make with hindsight."""
-    if task.outcome_keys:
-        naive = naive_run(task)
-        rule = submission_table(task, naive) if naive else None
-        remember_list(task, run, submission_table(task, run), file, naive=rule, details=details)
 
 
 def score(file: Table, answers: Table, *, metric: str | None = None) -> float:
@@ -300,7 +299,7 @@ def submit_best(
     task: Task, path: Path, deadline: float | None = None, lost: dict[str, str] | None = None
 ) -> Submission:
     with locked(task.home / "blend", "the blend"):
-        return _submitted(task, best_run(task, deadline), path, lost)
+        return _submitted(task, best_run(task, deadline), path, lost=lost)
 
 
 def best_run(task: Task, deadline: float | None = None) -> Run:
