@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from primetime.competition.calendar import DAY
+from primetime.runtime.display import printable
 
 CAUTION = (
     "An excess is an estimate, and no proof of wrongdoing: it may be advertising or a viral moment "
@@ -137,7 +138,7 @@ class Audit:
         title = title if len(title) <= _TITLE else f"{title[: _TITLE - 1]}\u2026"
         name = f"{title} ({video['video_id']})" if title else video["video_id"]
         # A stranger's title must not steer the terminal, nor pass for a command on the page.
-        name = "".join(c if c.isprintable() else " " for c in name).replace("`", "'")
+        name = printable(name).replace("`", "'")
         upper = "or more" if video["high"] is None else f"to {video['high']:,}"
         return (
             f"Among the highest scores: {name}, with an excess of about {video['non_organic']:,} "

@@ -15,7 +15,6 @@ from benchmarks.processes import PRIMETIME, timed
 from benchmarks.release import released
 from benchmarks.results import measured
 from primetime import api
-from primetime.competition.task import HOME
 
 _COMMIT = "724e4df"
 _CUTOFF = datetime(2021, 8, 23, tzinfo=UTC)
@@ -30,7 +29,7 @@ def wide_rows() -> Iterator[list[str]]:
     for target, (_, metric, _) in _TARGETS.items():
         for side in (NOW, THEN, ALS) if target == "titles" else (NOW, THEN):
             found = measured("wide", f"{target} {side}", partial(measure, target, side))
-            sizes = (f"{found[name]:.1f}" for name in ("gigabytes", "disk"))
+            sizes = (f"{found[name]:.1f}" for name in ("gigabytes", "disk_gigabytes"))
             label = f"{target}, {metric}: {side}"
             yield [label, f"{found['seconds']:.0f}", *sizes, f"{found['test']:.4f}"]
 
@@ -44,10 +43,9 @@ def measure(target: str, side: str) -> dict[str, float]:
         figures = timed(python_with("targets"), PEERS / "other_targets.py", folder, target, "", out)
     else:
         figures = timed(*([PRIMETIME] if side == NOW else released(_COMMIT)), "run", folder)
-    disk = sum(file.stat().st_size for file in (folder / HOME).rglob("*") if file.is_file())
     test = api.score(out, answers, metric=_TARGETS[target][1])
     shutil.rmtree(folder)
-    return figures | {"disk": disk / 1e9, "test": test}
+    return figures | {"test": test}
 
 
 def write_competition(folder: Path, target: str, share: float = 1) -> pl.DataFrame:

@@ -24,8 +24,7 @@ from pydantic import (
 from primetime.competition import limits
 from primetime.competition.calendar import zone
 from primetime.competition.column_names import column_key, names_utc
-from primetime.competition.spans import Span
-from primetime.competition.spans import parse_duration as parse_duration
+from primetime.competition.spans import Span, parse_duration
 from primetime.runtime.errors import PrimetimeError, unknown
 
 SPEC_FILE = "competition.toml"

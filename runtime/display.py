@@ -8,6 +8,11 @@ Cells = Sequence[Sequence[str]]
 _WIDEST = 50
 
 
+def printable(text: str) -> str:
+    """Return the text with spaces for its control characters, which could steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def as_text(table: Cells, numbers: bool = True) -> str:
     """Return the cells as aligned lines. With `numbers`, all but the first column align right."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]

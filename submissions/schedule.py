@@ -11,6 +11,7 @@ from primetime.competition.clocks import to_iso
 from primetime.competition.folds import TEST, Sample
 from primetime.competition.tasks.slots import SlotTask
 from primetime.features.base import Array
+from primetime.models.training.finding import held_out
 from primetime.models.training.runs import Run
 from primetime.runtime import progress
 from primetime.submissions.push_times import NEVER, Quiet, push_times
@@ -68,9 +69,9 @@ def make_schedule(task: SlotTask, run: Run, rules: Rules) -> Schedule:
     zone = task.spec.audience_timezone or task.spec.timezone
     hint = "" if task.spec.audience_timezone else " Set audience_timezone if they live elsewhere."
     progress.say(f"Scheduling with {run.name}, for viewers in {zone}.{hint}")
-    held_out = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+    held = held_out(task, run)
     predicted = run.predictions(TEST).at(ids := task.ids(task.test.rows))
-    chance = calibration(held_out, task.labels)(predicted)
+    chance = calibration(held, task.labels)(predicted)
     times = push_times(task.history(task.test), zone, rules.quiet, _present(task))
     turn = pick(np.where(chance >= rules.threshold, predicted, -np.inf), times, rules)
     row, slot = np.nonzero(turn)
@@ -80,7 +81,7 @@ def make_schedule(task: SlotTask, run: Run, rules: Rules) -> Schedule:
         "time": to_iso(pl.Series(times[row, slot]), zone),
         "probability": chance[row, slot].round(4),
     }
-    rates, tested = _hit_rates(task, held_out, zone, rules)
+    rates, tested = _hit_rates(task, held, zone, rules)
     return Schedule(pl.DataFrame(columns), len(ids), int(turn.any(axis=1).sum()), rates, tested)
 
 
@@ -127,19 +128,19 @@ def pick(liking: Array, times: Array, rules: Rules) -> Array:
 
 
 def _hit_rates(
-    task: SlotTask, held_out: Array, zone: str, rules: Rules
+    task: SlotTask, held: Array, zone: str, rules: Rules
 ) -> tuple[dict[str, float], int]:
     """Return each strategy's hit rate, and the number of pushes tested.
 
     No strategy sees the labels that it is scored on: each fold is calibrated on the others.
     """
-    chance = np.empty(held_out.shape)
+    chance = np.empty(held.shape)
     for own in (task.folds == fold for fold in np.unique(task.folds)):
-        chance[own] = calibration(held_out[~own], task.labels[~own])(held_out[own])
+        chance[own] = calibration(held[~own], task.labels[~own])(held[own])
     weeks = _active_weeks(task, task.train)
     popularity = np.broadcast_to(weeks.sum(axis=0) / (weeks.sum() + 1), weeks.shape)
     likings = {
-        MODEL: np.where(chance >= rules.threshold, held_out, -np.inf),
+        MODEL: np.where(chance >= rules.threshold, held, -np.inf),
         POPULAR: popularity,
         COMMONEST: weeks + popularity,
     }

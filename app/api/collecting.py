@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from primetime.api.folders import Location, as_path
-from primetime.competition.spec import parse_duration
+from primetime.competition.spans import parse_duration
 from primetime.competition.videos.collected import COLLECTED, Collected, Snapshot, collected
 from primetime.competition.videos.site import NotFoundError, Site
 from primetime.competition.videos.sites import site_of

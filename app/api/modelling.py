@@ -8,7 +8,7 @@ from primetime.api.folders import Location, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.ideas import Ideas
 from primetime.competition.folds import BACKTEST, Sample
-from primetime.competition.spec import parse_duration
+from primetime.competition.spans import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.crossfit import combine
 from primetime.features.engine import building, registry

@@ -14,7 +14,7 @@ from primetime.api.frames import Table, as_files
 from primetime.api.modelling import run_name
 from primetime.api.submitting import best_run
 from primetime.competition.reading.finding import SUBMISSION
-from primetime.competition.spec import parse_duration
+from primetime.competition.spans import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.choice import best
 from primetime.ensembles.predict import apply, outside_members, runs_behind

@@ -3,9 +3,8 @@
 from primetime.competition.folds import BACKTEST, OOF
 from primetime.competition.task import Task
 from primetime.models.training.runs import Run
-from primetime.reports.comparison import gain_of
 from primetime.reports.html.numbers import gap
-from primetime.reports.naive import naive_run, rule_in_words
+from primetime.reports.naive import lead_over_naive
 from primetime.reports.submitted import whose_predictions
 
 VALIDATIONS = {BACKTEST: "the backtest", OOF: "cross-validation"}
@@ -37,20 +36,20 @@ def gain(task: Task, run: Run) -> str:
     """Return the run's score beside the naive rule's, and what the metric measures."""
     score = f"{run.name} scores {task.metric.name} {run.score:.4f}"
     start = f"In {VALIDATIONS[task.validations[0]]}, {score}"
-    if not (naive := naive_run(task)):
+    if not (found := lead_over_naive(task, run)):
         return (
             f"{start}. {_meaning(task)} The naive rule (a rule of thumb) has not been fitted: "
             f"`primetime oof DIR {task.kind.baseline}` adds it for comparison."
         )
-    words = rule_in_words(task, naive)
-    terms = f"The rule is a simple one{f': {words}' if words else ''}. {_meaning(task)}"
-    if naive.name == run.name:
+    terms = f"The rule is a simple one{f': {found.rule}' if found.rule else ''}. {_meaning(task)}"
+    if found.naive_run == run.name:
         return f"{start}. It is the naive rule itself. {terms}"
-    lead, low, high = gain_of(task, naive, run)
+    lead, low, high = found.lead, found.low, found.high
     size = f"{gap(lead)} {'better' if lead > 0 else 'worse'}" if lead else "level"
     is_sure = low > 0 or high < 0
     luck = "is more than luck" if is_sure else "could be luck, so the rule may serve you as well"
-    return f"{start}, against {naive.score:.4f} for the naive rule: {size}, which {luck}. {terms}"
+    against = f"against {found.naive_score:.4f} for the naive rule"
+    return f"{start}, {against}: {size}, which {luck}. {terms}"
 
 
 def _meaning(task: Task) -> str:

@@ -14,7 +14,7 @@ from primetime.competition.folds import Sample
 from primetime.competition.reading.cells import composed
 from primetime.competition.reading.values.durations import seconds
 from primetime.competition.reading.values.times import TimeReader
-from primetime.competition.spec import parse_duration
+from primetime.competition.spans import parse_duration
 from primetime.competition.videos.catalogue import (
     DETAILS,
     Catalogue,

@@ -146,6 +146,11 @@ def scores_of(task: Task, predictions: Callable[[str], Predictions]) -> dict[str
     }
 
 
+def held_out(task: Task, run: Run) -> Array:
+    """Return the run's validation predictions, in the order of the train rows."""
+    return run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+
+
 def compared(task: Task, predicted: Predictions) -> tuple[Task, Array, Array]:
     """Return the task for these validation predictions, and the truth and values to score."""
     shown = task.for_predictions(predicted)

@@ -17,6 +17,7 @@ from primetime.models.training.shap import attribute
 from primetime.reports.explain.details import answer_details, class_details
 from primetime.reports.explain.reasons import explained_members
 from primetime.reports.explain.title_reasons import has_personal_scores, listed_titles
+from primetime.runtime.display import printable
 from primetime.runtime.progress import count
 
 _WEEKS, _REASONS = 26, 8
@@ -55,7 +56,7 @@ class AnswerExplanation:
 
     def __str__(self) -> str:
         # Names are the user's own text, so their control characters must not reach the terminal.
-        lines = ("".join(c if c.isprintable() else " " for c in line) for line in self.reasons)
+        lines = (printable(line) for line in self.reasons)
         return "\n".join([self.heading, "", *lines])
 
 

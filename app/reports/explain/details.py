@@ -12,6 +12,7 @@ from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.titles import TitlesTask
 from primetime.features.base import Array
 from primetime.models.training.effects import Asked, usual_rows
+from primetime.models.training.finding import held_out
 from primetime.models.training.runs import Run
 from primetime.reports.explain.facts import Facts
 from primetime.reports.explain.reasons import explained_members, reasons
@@ -42,7 +43,7 @@ def class_details(
 ) -> pl.DataFrame:
     """Return each row's class and its `chance` with `most` reasons, the surest first."""
     values = predicted.at(asked.history(task)[1])
-    held = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+    held = held_out(task, run)
     chosen = decided(task, held, values).argmax(axis=1)
     names = pl.Series(task.answer.names).gather(chosen)
     answers = pl.DataFrame({"prediction": names, "chance": values[np.arange(len(values)), chosen]})

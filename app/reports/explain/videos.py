@@ -11,6 +11,7 @@ from primetime.features.base import Array
 from primetime.models.training.runs import Run
 from primetime.models.training.shap import attribute
 from primetime.reports.explain.video_reasons import HEADINGS, reasons, strongest
+from primetime.runtime.display import printable
 from primetime.runtime.errors import PrimetimeError
 from primetime.submissions.forecasts import forecasts
 
@@ -47,9 +48,7 @@ class VideoExplanation:
 
     def __str__(self) -> str:
         # Titles are untrusted text, so their control characters must not reach the terminal.
-        return "\n".join(
-            "".join(c if c.isprintable() else " " for c in line) for line in self.lines
-        )
+        return "\n".join(printable(line) for line in self.lines)
 
 
 def rows_of(task: VideoTask, given: str) -> Array:

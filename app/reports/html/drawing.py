@@ -16,6 +16,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from primetime.features.base import Array
 from primetime.reports.html.numbers import number
 from primetime.reports.html.parts import Chart
+from primetime.runtime.display import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -65,8 +66,7 @@ def drawn(into: list[Any], title: str, caption: str, height: float = 3.1) -> Ite
 
 def short(name: str, most: int = 22) -> str:
     """Shorten a name to at most `most` characters."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in name)
-    return printable if len(name) <= most else printable[: most - 1] + "\u2026"
+    return printable(name if len(name) <= most else name[: most - 1] + "\u2026")
 
 
 def plain_numbers(axis: Any) -> None:

@@ -9,8 +9,7 @@ from primetime.competition.scoring.metrics import pooled_auc
 from primetime.competition.tasks.horizon import HorizonTask
 from primetime.competition.tasks.one_answer import OneAnswerTask
 from primetime.competition.tasks.titles import RECALL, TitlesTask
-from primetime.features.base import Array
-from primetime.models.training.finding import compared
+from primetime.models.training.finding import compared, held_out
 from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import GREY, bars, drawn
 from primetime.reports.html.parts import Section
@@ -35,7 +34,7 @@ def strengths(task: HorizonTask, run: Run, own: Section) -> Section:
 def chances(task: OneAnswerTask, run: Run) -> Section:
     """Return the ROC curve and the calibration of predicted chances."""
     panels: list[Any] = []
-    both = task.labels.ravel(), _predicted(task, run).ravel()
+    both = task.labels.ravel(), held_out(task, run).ravel()
     words = f"{task.unit}s", *outcomes(task)[1:]
     draw_roc(panels, *both, words)
     return Section("", (), panels, [draw_calibration(panels, *both, words)])
@@ -43,7 +42,7 @@ def chances(task: OneAnswerTask, run: Run) -> Section:
 
 def each_class(task: Any, run: Run) -> Section:
     """Return how well each of the commonest classes is told from the others."""
-    truth, predicted, panels = task.labels, _predicted(task, run), list[Any]()
+    truth, predicted, panels = task.labels, held_out(task, run), list[Any]()
     shares = truth.mean(axis=0)
     common = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), _CLASSES)]
     names = [f"{task.answer.names[at][:30]}: {shares[at]:.0%} of {task.unit}s" for at in common]
@@ -62,7 +61,7 @@ def each_class(task: Any, run: Run) -> Section:
 def amounts(task: OneAnswerTask, run: Run) -> Section:
     """Return a chart of the true answers against the predicted ones."""
     ids, panels = task.ids(task.train.rows), list[Any]()
-    predicted = task.table(ids, _predicted(task, run))[task.answer_column].to_numpy()
+    predicted = task.table(ids, held_out(task, run))[task.answer_column].to_numpy()
     truth = task.values(task.train).ravel()
     groups = np.array_split(predicted.argsort(), min(20, len(truth) // 5 + 1))
     said = [predicted[group].mean() for group in groups]
@@ -99,7 +98,3 @@ def lists(task: TitlesTask, run: Run) -> Section:
         f"{task.metric.score(truth, truth[:, :-1] * 1.0):.3f}."
     )
     return Section("", [text], panels)
-
-
-def _predicted(task: HorizonTask, run: Run) -> Array:
-    return run.predictions(task.validations[0]).at(task.ids(task.train.rows))

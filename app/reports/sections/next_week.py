@@ -9,6 +9,7 @@ from primetime.competition.folds import TEST
 from primetime.competition.scoring.ranking import best_first
 from primetime.competition.tasks.slots import SlotTask
 from primetime.features.base import Array
+from primetime.models.training.finding import held_out
 from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import drawn
 from primetime.reports.html.parts import Lookup, Section
@@ -23,9 +24,9 @@ def next_week(task: SlotTask, run: Run) -> Section:
     """Return the expected viewers of each slot, and a look-up of each user's likeliest slots."""
     ids = task.ids(task.test.rows)
     predicted = run.predictions(TEST).at(ids)
-    held_out = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+    held = held_out(task, run)
     # A run may only rank, and then its own predictions do not add up to viewers.
-    viewers = calibration(held_out, task.labels)(predicted).sum(axis=0)
+    viewers = calibration(held, task.labels)(predicted).sum(axis=0)
     starts = [task.calendar.slot_start(slot) for slot in range(len(viewers))]
     panels: list[Any] = []
     caption = (

@@ -9,10 +9,11 @@ import polars as pl
 
 from primetime.competition.folds import TEST
 from primetime.competition.log.side_tables import title_names
+from primetime.competition.scoring.tallies import top_weights
 from primetime.competition.tasks.one_answer import OneAnswerTask
 from primetime.features.base import Array
 from primetime.models.training.effects import Asked
-from primetime.models.training.finding import named_run
+from primetime.models.training.finding import held_out, named_run
 from primetime.models.training.runs import Run
 from primetime.models.training.saved import library_of
 from primetime.models.training.shap import has_trees, member_weights
@@ -80,17 +81,13 @@ def surest(task: Any, run: Run) -> Section:
     size, own, naive = _at_the_top(task, run, judged)
     headline = (
         f"Of the {size} surest in {VALIDATIONS[task.validations[0]]}, {size * own:.0f} had the "
-        f"{noun} that was predicted, as did {judged(_held(task, run))[1].mean():.0%} "
+        f"{noun} that was predicted, as did {judged(held_out(task, run))[1].mean():.0%} "
         f"of all {task.unit}s"
         + ("." if naive is None else f" and {size * naive:.0f} of the naive rule's surest {size}.")
     )
     title = f"Each {task.unit}'s {noun}, the surest first"
     column = "Prediction", "{prediction}\n{chance:.1%} sure"
     return _section(task, run, class_details, title, column, headline)
-
-
-def _held(task: OneAnswerTask, run: Run) -> Array:
-    return run.predictions(task.validations[0]).at(task.ids(task.train.rows))
 
 
 def _at_the_top(
@@ -103,11 +100,8 @@ def _at_the_top(
     size = min(_JUDGED, max(len(task.labels) // 4, 1))
 
     def mean(run: Run) -> float:
-        figures, outcome = judged(_held(task, run))
-        # Rows that tie for the last places share them, so that the order of ids decides nothing.
-        last = np.sort(figures)[-size]
-        above = outcome[figures > last]
-        return float(above.sum() + (size - len(above)) * outcome[figures == last].mean()) / size
+        figures, outcome = judged(held_out(task, run))
+        return float(top_weights(figures, size) @ outcome) / size
 
     naive = naive_run(task)
     return size, mean(run), mean(naive) if naive and naive.name != run.name else None

@@ -33,7 +33,8 @@ def look_up(task: VideoTask, run: Run, found: Attribution | None, explained: Vid
         line = "Day {days}: {prediction:,.0f}\n{low:,.0f} to {high:,.0f}; actual {actual:,.0f}"
         details.append(Details("Day by day, with 80% intervals", rows, {"": line}))
     about = "{name}: {videos:,.0f} in the data, with a median of {usual:,.0f} "
-    details.append(Details("Its channel", _channels(task), {"": f"{about}{task.target.counted}."}))
+    channels = _channels(task)
+    details.append(Details("Its channel", channels, {"": f"{about}{task.target.counted}."}))
     lookup = Lookup(
         "Test videos",
         "video",
@@ -48,7 +49,7 @@ def look_up(task: VideoTask, run: Run, found: Attribution | None, explained: Vid
         names=["title", "channel"],
         details=details,
         no_match="No match among the data's titles, channel names and ids.",
-        absent=_absent(task, entries),
+        absent=_absent(task, entries, channels),
     )
     text = (
         f"Forecasts of {task.target.counted} by {run.name}, {task.population}. Pick a video to see "
@@ -103,10 +104,10 @@ def _channels(task: VideoTask) -> pl.DataFrame:
     )
 
 
-def _absent(task: VideoTask, entries: pl.DataFrame) -> pl.DataFrame:
+def _absent(task: VideoTask, entries: pl.DataFrame, channels: pl.DataFrame) -> pl.DataFrame:
     """Return the channels and videos that the data has and the look-up lacks, with the reasons."""
     ask = "`primetime explain DIR ID` gives what is known of it."
-    channels = _channels(task).join(entries, "channel_id", "anti", maintain_order="left")
+    channels = channels.join(entries, "channel_id", "anti", maintain_order="left")
     videos = task.catalogue.videos.filter(~pl.col("id").is_in(entries[ID].implode())).reverse()
     reason = (
         pl.when(~pl.col("video").is_in(task.catalogue.rows["video"].implode()))

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from primetime.competition.scoring.metrics import pooled_auc
 from primetime.competition.tasks.slots import SlotTask
 from primetime.features.base import Array
+from primetime.models.training.finding import held_out
 from primetime.models.training.runs import Run
 from primetime.reports.html.drawing import GREY, drawn
 from primetime.reports.html.parts import Section
@@ -24,7 +25,7 @@ _FEWEST, _ENOUGH, _TOLERANCE = 30, 200, 0.05
 def weaknesses(task: SlotTask, run: Run) -> Section:
     """Return the report's section on where the run is strong and where it is weak."""
     truth = task.labels
-    predicted = run.predictions(task.validations[0]).at(task.ids(task.train.rows))
+    predicted = held_out(task, run)
     panels: list[Any] = []
     words = "cells", "had an event", "had none"
     draw_roc(panels, truth.ravel(), predicted.ravel(), words)
