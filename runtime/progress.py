@@ -111,8 +111,11 @@ def say(text: str) -> None:
 
 @dataclass
 class _Step:
+    """A step that is shown, or with `share` a part of the step before it."""
+
     label: str
     done: float = 0
+    share: float | None = None
 
 
 class _Open(threading.local):
@@ -141,9 +144,25 @@ def step(label: str, total: float | None = None, quiet: bool = False) -> Iterato
 
 def advance(amount: float) -> None:
     """Advance the innermost step, if there is one. Models report shares of their fit this way."""
-    if _open.steps:
-        _open.steps[-1].done += amount
-        display().advance(_open.steps[-1].label, amount)
+    for current in reversed(_open.steps):
+        if current.share is None:
+            current.done += amount
+            display().advance(current.label, amount)
+            return
+        amount = min(amount, 1 - current.done)
+        current.done += amount
+        amount *= current.share
+
+
+@contextmanager
+def part(share: float) -> Iterator[None]:
+    """Count this block as `share` of the innermost step. Inside it, `advance` goes from 0 to 1."""
+    _open.steps.append(_Step("", share=share))
+    try:
+        yield
+        advance(1)
+    finally:
+        _open.steps.pop()
 
 
 @contextmanager

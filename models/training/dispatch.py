@@ -212,9 +212,8 @@ def _all_here(address: Job, tests: bool) -> None:
     splits = [s for s in runner.config.splits(runner.task) if tests or TEST not in s.predicts]
     _check_memory(runner, splits[-1], bool(_missing_pretrainings(runner)))
     for seed, split in _missing_fits(runner, splits):
-        with progress.step("A fit", quiet=True):
+        with progress.part(1 / (len(splits) * len(runner.seeds))):
             runner.fitted(seed, split)
-        progress.advance(1 / (len(splits) * len(runner.seeds)))
 
 
 def _part_here(addresses: list[Job], part: int) -> None:
