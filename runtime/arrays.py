@@ -16,17 +16,16 @@ _WORTH_COMPRESSING = 0.85
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], compress: bool = False) -> None:
-    """Write a line of JSON with each array's type, shape and size, and then the arrays' bytes.
+    """Write a line of JSON with each array's types, shape and size, and then the arrays' bytes.
 
     `compress` loses nothing, and suits arrays that are read whole.
     """
-    contents = [np.ascontiguousarray(values).reshape(-1).view("u1") for values in arrays.values()]
-    if compress:
-        contents = list(map(_compressed, contents))
-    header = {
-        name: [values.dtype.str, values.shape, len(content)]
-        for (name, values), content in zip(arrays.items(), contents, strict=True)
-    }
+    header, contents = {}, []
+    for name, values in arrays.items():
+        stored = _in_fewest_bytes(values) if compress else values
+        content = np.ascontiguousarray(stored).reshape(-1).view("u1")
+        contents.append(_compressed(content) if compress else content)
+        header[name] = [values.dtype.str, stored.dtype.str, values.shape, len(contents[-1])]
     with path.open("wb") as file:
         file.write(json.dumps(header).encode() + b"\n")
         for content in contents:
@@ -43,15 +42,23 @@ def load_arrays(path: Path, names: Collection[str] = ()) -> dict[str, NDArray[An
         header, at = json.loads(file.readline()), file.tell()
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     arrays = {}
-    for name, (kind, shape, size) in header.items():
+    for name, (kind, stored, shape, size) in header.items():
         at += -at % _ALIGNMENT
         if not names or name in names:
             content = np.frombuffer(mapped, "u1", size, at)
-            whole = math.prod(shape) * np.dtype(kind).itemsize
+            whole = math.prod(shape) * np.dtype(stored).itemsize
             content = _decompressed(content, whole) if size < whole else content
-            arrays[name] = content.view(kind).reshape(shape)
+            arrays[name] = content.view(stored).reshape(shape).astype(kind, copy=False)
+            arrays[name].flags.writeable = False
         at += size
     return arrays
+
+
+def _in_fewest_bytes(values: NDArray[Any]) -> NDArray[Any]:
+    """Return counts and codes in the narrowest type that holds them, which compresses sooner."""
+    if values.dtype.kind not in "iu" or values.min(initial=0) < 0:
+        return values
+    return values.astype(np.min_scalar_type(values.max(initial=0)), copy=False)
 
 
 def _compressed(content: NDArray[np.uint8]) -> NDArray[np.uint8]:

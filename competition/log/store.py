@@ -113,7 +113,8 @@ class Store:
     def ids(self) -> pl.Series:
         """Return the users' own ids, indexed by their row numbers."""
         ids = pl.read_parquet(self.folder / "ids.parquet", glob=False).to_series().alias("id")
-        return cells.typed_ids(ids.cast(pl.String), self.id_types.get("user"))
+        kind = self.id_types.get("user", ids.dtype)
+        return ids if kind == ids.dtype else cells.typed_ids(ids.cast(pl.String), kind)
 
     @cached_property
     def rows(self) -> Rows:

@@ -10,6 +10,8 @@ from primetime.runtime.code import imported
 
 ARRAYS = {
     "counts": np.eye(300, dtype=np.int32).reshape(300, 10, 30),
+    "past a byte": np.array([0, 255, 256], np.int64),
+    "negative": np.array([-1, 3], np.int32),
     "odd values": np.tile(np.array([np.nan, -0.0, 0.0, 1e-45], np.float32), (500, 1)).T,
     "noise": np.random.default_rng(0).random(999, np.float32),
     "flags": np.arange(1001) % 7 == 0,
