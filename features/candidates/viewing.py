@@ -23,14 +23,17 @@ def own_titles(data: History, half_lives: tuple[int, ...]) -> pl.DataFrame:
     for the title that has most. `half_lives` must include 30.
     """
     events = pl.DataFrame({name: data.column(name) for name in ("row", "item", "time")})
-    days = (
+    events = (
         events.with_columns(day=data.column("slot") // data.calendar.slots_a_day)
         .filter(pl.col("item") > 0)
-        .group_by("row", "item", "day")
-        .agg(events=pl.len(), time=pl.col("time").max())
-        .sort("row", "item", "day")
+        .sort("row", "item", maintain_order=True)
     )
-    row, item, day, counts, time = (column.to_numpy() for column in days)
+    # A user's events come in the order of time, so a day's last with a title is its latest.
+    is_last = np.roll(
+        np.any([changes(events[n].to_numpy()) for n in ("row", "item", "day")], 0), -1
+    )
+    counts = np.diff(np.flatnonzero(is_last), prepend=-1).astype(np.uint32)
+    row, item, time, day = (column.to_numpy() for column in events.filter(is_last))
     opens, ago = changes(row) | changes(item), _days_ago(data).take(day)
     pair = opens.cumsum() - 1
     first = np.flatnonzero(opens)
@@ -62,7 +65,9 @@ def rank_in_row(score: str | pl.Expr) -> pl.Expr:
     """Return each entry's place among its user's, from 0 for the highest. Ties keep their order."""
     # In single precision, sums that differ only by rounding are ties.
     score = pl.col(score) if isinstance(score, str) else score
-    return (-score.cast(pl.Float32)).rank("ordinal").over("row").cast(pl.Int32) - 1
+    # One sort of all rows is three times as fast as a rank within each user.
+    place = pl.arg_sort_by("row", -score.cast(pl.Float32), maintain_order=True).arg_sort()
+    return (place + 1 - pl.col("row").rank("min")).cast(pl.Int32)
 
 
 def _days_ago(data: History) -> Array:
