@@ -19,7 +19,7 @@ class Members:
     predictions: Array
     features: Features
 
-    def rows(self, chosen: Array) -> "Members":
+    def rows(self, chosen: Array | slice) -> "Members":
         return Members(self.predictions[:, chosen], self.features.rows(chosen))
 
 

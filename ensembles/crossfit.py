@@ -10,7 +10,7 @@ import numpy as np
 
 from primetime.competition.folds import TEST, Sample
 from primetime.competition.loading import reopened
-from primetime.competition.predictions import aligned
+from primetime.competition.predictions import Predictions, aligned
 from primetime.competition.task import Task
 from primetime.ensembles.base import Ensembler, Members, Setting
 from primetime.features.base import Features
@@ -19,6 +19,7 @@ from primetime.features.engine.registry import checked, possible
 from primetime.features.engine.store import FeatureSet, joined
 from primetime.models.training import own_files
 from primetime.models.training.finding import all_runs, compared, named_run
+from primetime.models.training.runner import CHUNK_ROWS
 from primetime.models.training.runs import BLEND, Origin, Run
 from primetime.models.training.storing import place_for, save_run
 from primetime.models.training.train import free_name
@@ -40,8 +41,14 @@ METHODS = {
 
 
 def candidates(task: Task) -> list[Run]:
-    """Return an ensemble's default members: every run on this data that is not an ensemble."""
-    return [run for run in all_runs(task) if run.origin.kind != "ensemble"]
+    """Return an ensemble's default members: every run on this data that is not an ensemble.
+
+    With a costly test set the naive rule is left out, since it adds little where data is plenty.
+    """
+    runs = [run for run in all_runs(task) if run.origin.kind != "ensemble"]
+    if task.has_costly_test:
+        return [run for run in runs if run.origin.settings.get("model") != task.kind.baseline]
+    return runs
 
 
 def combine(
@@ -119,9 +126,7 @@ def combine_here(
     samples = {**dict.fromkeys(task.validations, task.train), TEST: task.test}
     unions, given = {}, {}
     for output, sample in samples.items():
-        members = [run.predictions(output) for run in runs]
-        unions[output], stacked = aligned(members, task.ids(sample.rows))
-        given[output] = Members(ensembler_class.prepare(stacked), _features(task, sample, sets))
+        unions[output], given[output] = _given(task, runs, output, sample, ensembler_class, sets)
     weights = [settings["weights"][member] for member in names] if settings["weights"] else None
     setting = Setting(task.metric, task.objective, task.spec.seed, weights)
 
@@ -142,11 +147,15 @@ def combine_here(
                     ensembler.predict(held) if fits else np.median(held.predictions, 0)
                 )
             if blending.tests:
-                values[TEST] += ensembler.predict(given[TEST]) / sum(b.tests for b in blendings)
+                for at in range(0, len(values[TEST]), CHUNK_ROWS):
+                    some = slice(at, at + CHUNK_ROWS)
+                    predicted = ensembler.predict(given[TEST].rows(some))
+                    values[TEST][some] += predicted / sum(b.tests for b in blendings)
                 (saved := Path(scratch) / blending.name).mkdir()
                 ensembler.save(saved)
                 fitted.append(ensembler.weights)
             progress.advance(1 / len(blendings))
+        given.clear()  # Storing takes as much memory again.
         mean = dict(zip(names, np.mean(fitted, axis=0).tolist(), strict=True))
         used = [run for run in runs if mean[run.name]]
         seconds = time.monotonic() - began + sum(run.origin.seconds for run in used)
@@ -160,7 +169,7 @@ def combine_here(
         origin = Origin("ensemble", settings, inputs, [run.name for run in used], seconds, details)
         predictions = {
             output: union.with_values(
-                values[output].clip(*task.objective.bounds).astype(np.float32)
+                values.pop(output).astype(np.float32).clip(*task.objective.bounds)
             )
             for output, union in unions.items()
         }
@@ -207,6 +216,16 @@ def _check_weights(
         raise PrimetimeError("Weights must be 0 or more, and not all 0, as in xgb=0.6,cnn=0.4.")
 
 
-def _features(task: Task, sample: Sample, sets: list[str]) -> Features:
+def _given(
+    task: Task,
+    runs: list[Run],
+    output: str,
+    sample: Sample,
+    ensembler_class: type[Ensembler],
+    sets: list[str],
+) -> tuple[Predictions, Members]:
+    """Return all that the runs predict in one output, and what the ensembler is given for it."""
+    union, stacked = aligned([run.predictions(output) for run in runs], task.ids(sample.rows))
     built = {s.name: s.of(sample, task.train.period) for s in (FeatureSet(task, r) for r in sets)}
-    return joined(built) if built else Features(sample.rows, {})
+    features = joined(built) if built else Features(sample.rows, {})
+    return union, Members(ensembler_class.prepare(stacked), features)

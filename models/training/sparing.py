@@ -34,7 +34,7 @@ def as_good_as(best: Array, truth: Array, metric: Metric, share: float) -> Calla
 def models_needed(costs: Mapping[Runner, float]) -> tuple[Runner, ...]:
     """Return the cheapest set of these models whose mean is as good as that of the best set.
 
-    One that costs nothing is fitted anyway, and is not enough alone.
+    One that costs nothing, the naive rule, counts only alone, since it joins no blend.
     """
     if len(costs) < 2:
         return tuple(costs)
@@ -47,7 +47,7 @@ def models_needed(costs: Mapping[Runner, float]) -> tuple[Runner, ...]:
         return np.asarray(np.mean([values[each] for each in chosen], axis=0))
 
     sets = [chosen for size in range(len(costs)) for chosen in combinations(costs, size + 1)]
-    sets = [chosen for chosen in sets if any(costs[each] for each in chosen)]
+    sets = [chosen for chosen in sets if len(chosen) == 1 or all(costs[each] for each in chosen)]
     best = max(sets, key=lambda chosen: metric.sign * metric.score(truth, mean(chosen)))
     is_as_good = as_good_as(mean(best), truth, metric, _FOR_MODELS)
     sets.sort(key=lambda chosen: sum(costs[each] for each in chosen))

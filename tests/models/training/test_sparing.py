@@ -83,8 +83,12 @@ def test_run_leaves_out_a_model_and_predict_gives_its_lists_again(costly, capsys
     said, names = capsys.readouterr().err, {entry.name for entry in api.leaderboard(costly)}
     assert "Left out to save time" in said
     assert "ranks only the first" in said
-    assert len(names & {"lgbm", "xgb"}) == 1
+    assert names < {"lgbm", "xgb", "baseline"}
+    api.oof(costly, "xgb")
+    api.submit(costly)
+    assert all("baseline" not in entry.members for entry in api.leaderboard(costly))
+    api.ensemble(costly, runs=["xgb", "baseline"], name="both")
     assert_frame_equal(
-        api.predict(costly, costly / "log.csv", run="blend"), api.export(costly, "test:blend")
+        api.predict(costly, costly / "log.csv", run="both"), api.export(costly, "test:both")
     )
     assert api.explain(costly, 5, run=submission.run.name).answers.height == 3
