@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,6 @@ from primetime.competition.calendar import slot_names
 from primetime.runtime.digests import digest, digest_bytes
 
 Placer = Callable[[NDArray[Any], float], NDArray[Any]]
-Some = TypeVar("Some", bound="Predictions")
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Predictions:
 
     def of(self, ids: pl.Series) -> Self:
         """Return the predictions of `ids`, in that order."""
-        return replace(self, ids=ids, values=self.at(ids))
+        return replace(self, ids=ids, values=self.values[self._rows(ids)])
 
     def with_values(self, values: NDArray[Any]) -> Self:
         """Return other predictions of the same things."""
@@ -154,7 +153,7 @@ class TitleScores(Predictions):
         return union.with_values(union.placer(self, self.ids)(self.values, 0))
 
     def placer(self, source: Self, ids: pl.Series) -> Placer:
-        own, source = _only(self, ids), _only(source, ids)
+        own, source = self.of(ids), source.of(ids)
         if own._begins_with(source):
             ends = (0, 0), (0, own.codes.shape[1] - source.codes.shape[1])
             return lambda values, fill: np.pad(values, ends, constant_values=fill)
@@ -190,17 +189,12 @@ class TitleScores(Predictions):
         return self.titles.equals(other.titles) and np.array_equal(first, other.codes)
 
 
-def _only(predicted: Some, ids: pl.Series) -> Some:
-    """Return the predictions of `ids`, without a copy if those are all that there are."""
-    return predicted if ids.equals(predicted.ids) else predicted.of(ids)
-
-
 def aligned(members: Sequence[Predictions], ids: pl.Series) -> tuple[Predictions, NDArray[Any]]:
     """Return what any of the members predicts for these ids, and their values for it.
 
     The values are (members, ids, outputs).
     """
-    first, *others = members = [_only(member, ids) for member in members]
+    first, *others = members = [member.of(ids) for member in members]
     union = first.widened(others)
     placed = [union.placer(member, ids)(member.values, 0) for member in members]
     return union, np.stack(placed, dtype=np.float64)

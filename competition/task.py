@@ -373,6 +373,10 @@ class Task(ABC):
         """Return the predictions, adjusted where the rows of one group contradict each other."""
         return predicted
 
+    def allowed(self, sample: Sample, predicted: Predictions) -> Predictions:
+        """Return predictions that were made elsewhere, without what is barred for these rows."""
+        return predicted
+
     def for_predictions(self, predicted: Predictions) -> Self:
         """Return the task whose `truth` and `table` follow the outputs of these predictions."""
         return self

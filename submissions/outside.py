@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from primetime.competition.folds import TEST
+from primetime.competition.folds import TEST, Sample
+from primetime.competition.predictions import Predictions
 from primetime.competition.task import Task
 from primetime.models.training.runs import Origin, Run
 from primetime.models.training.storing import save_run
@@ -14,9 +15,12 @@ def add_run(task: Task, name: str, oof: Path, test: Path) -> Run:
 
     Where labels come from events, `oof` is also the backtest.
     """
-    held_out = task.read_predictions(oof, task.ids(task.train.rows), "the train users")
-    predictions = dict.fromkeys(task.validations, held_out)
-    predictions[TEST] = task.read_predictions(test, task.ids(task.test.rows), "the test users")
+
+    def read(file: Path, sample: Sample, whose: str) -> Predictions:
+        return task.allowed(sample, task.read_predictions(file, task.ids(sample.rows), whose))
+
+    predictions = dict.fromkeys(task.validations, read(oof, task.train, "the train users"))
+    predictions[TEST] = read(test, task.test, "the test users")
     settings = {output: found.digest for output, found in predictions.items()}
     origin = Origin("added", settings, {}, [], 0, {"files": [oof.name, test.name]})
     return save_run(task, free_name(task, name, ""), origin, predictions)

@@ -18,7 +18,7 @@ def with_titles(schedule: Schedule, file: Path) -> Schedule:
     A user without a list gets the titles that most lists have at their top.
     """
     grid, pushes = read_answers(file), schedule.table
-    lists = pl.Series(list(map(split_titles, grid.values[:, 0])), dtype=pl.List(pl.String))
+    lists = split_titles(pl.Series(grid.values[:, 0], dtype=pl.String))
     users, listed = id_keys([pushes.to_series().cast(pl.String), grid.ids])
     tops = lists.list.head(3).explode().drop_nulls().alias("title")
     # One number a user, some with decimals, is the submission of another kind.

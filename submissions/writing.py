@@ -105,7 +105,7 @@ def write_submission(
 
 def submission_table(task: Task, run: Run) -> pl.DataFrame:
     """Return the run's test predictions in the sample's form."""
-    ids, predicted = task.submission_ids, run.predictions(TEST)
+    predicted = run.predictions(TEST).of(ids := task.submission_ids)
     held_out = run.predictions(task.validations[0])
     return task.for_predictions(predicted).submission(ids, predicted.at(ids), held_out)
 
@@ -129,7 +129,7 @@ def _check(draft: Path, table: pl.DataFrame, task: Task, run: Run) -> None:
     ids = table[task.id_column]
     faults = {
         "its header differs from the sample's": written.columns != table.columns,
-        "its ids differ from the sample's": written[task.id_column].to_list() != ids.to_list(),
+        "its ids differ from the sample's": not written[task.id_column].equals(ids),
     }
     task.read_predictions(draft, task.submission_ids, "the test set")
     for fault, found in faults.items():

@@ -95,10 +95,8 @@ def _title_keys(*files: Grid) -> list[list[list[str]]]:
     """Return each file's lists, with the titles spelled as ids are matched: 007 may be 7."""
     # Without the log, only a title that either file writes with %20 is known to have spaces.
     texts = [pl.Series(file.values[:, 0], dtype=pl.String) for file in files]
-    escaped = (own for own in texts if own.str.contains("%20", literal=True).any())
-    known = pl.Series(
-        [t for own in escaped for text in own for t in split_titles(text)], dtype=pl.String
-    )
+    every = pl.concat(own if own.str.contains("%20").any() else own.clear() for own in texts)
+    known = split_titles(every).explode()
     lists = [title_lists(own, known, file.name) for own, file in zip(texts, files, strict=True)]
     spelled = [found.explode().drop_nulls().unique() for found in lists]
     return [

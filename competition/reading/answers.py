@@ -113,9 +113,13 @@ def joined_titles(titles: Iterable[str]) -> str:
     return " ".join(_UNSAFE.sub(lambda found: quote(found[0], safe=""), t) for t in titles)
 
 
-def split_titles(text: str) -> list[str]:
-    """Return the distinct titles of a list that `joined_titles` or a competition wrote."""
-    return list(dict.fromkeys(map(unquote, text.split())))
+def split_titles(texts: pl.Series) -> pl.Series:
+    """Return the distinct titles of each list that `joined_titles` or a competition wrote."""
+    lists = texts.fill_null("").str.extract_all(r"\S+")
+    words = lists.filter(texts.str.contains("%", literal=True)).explode().unique()
+    if len(words):
+        lists = lists.list.eval(pl.element().replace(words, list(map(unquote, words))))
+    return lists.list.unique(maintain_order=True).alias("title")
 
 
 def title_lists(texts: pl.Series, known: pl.Series, name: str) -> pl.Series:
@@ -124,7 +128,7 @@ def title_lists(texts: pl.Series, known: pl.Series, name: str) -> pl.Series:
     Spaces separate titles. But where the file spells one of the `known` titles with plain spaces,
     each cell is one title, and a cell with several stops the command.
     """
-    lists = pl.Series("title", list(map(split_titles, texts)), pl.List(pl.String))
+    lists = split_titles(texts)
     known = known.drop_nulls().unique()
     spaced = known.filter(known.str.contains(r"\S\s+\S"))
     # Words that are all titles themselves show nothing.

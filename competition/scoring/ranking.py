@@ -12,10 +12,14 @@ import numpy as np
 from primetime.competition.scoring.metrics import RESAMPLES, Array, Metric
 from primetime.runtime.errors import PrimetimeError
 
+# The whole order of a million users' candidates would take half a gigabyte.
+_USERS_AT_ONCE = 20_000
+
 
 def best_first(predicted: Array, most: int) -> Array:
     """Return the (users, most) places of each user's highest scores. Ties keep their order."""
-    return np.argsort(-predicted, axis=1, kind="stable")[:, :most]
+    parts = np.array_split(predicted, len(predicted) // _USERS_AT_ONCE + 1)
+    return np.vstack([np.argsort(-part, axis=1, kind="stable")[:, :most].copy() for part in parts])
 
 
 def _average_precision(hits: Array, watched: Array, most: int) -> Array:

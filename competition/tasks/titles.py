@@ -186,11 +186,13 @@ class TitlesTask(HorizonTask):
         shown = self.shown if self._is_of_backtest(ids) else self.still_available(self.shown)
         candidates, titles = shown.of(ids).codes, shown.titles
         listed = self._lists(candidates, values)
-        codes, place = np.unique(listed, return_inverse=True)
-        words = pl.Series(
-            [joined_titles([t]) if t else None for t in titles.gather(codes)], dtype=pl.String
+        is_used = np.bincount(listed.ravel(), minlength=len(titles)) > 0
+        spelled = (
+            joined_titles([title]) if title and used else None
+            for title, used in zip(titles, is_used, strict=True)
         )
-        lists = words.gather(place.ravel()).reshape(listed.shape).arr.to_list()
+        words = pl.Series(list(spelled), dtype=pl.String)
+        lists = words.gather(listed.ravel()).reshape(listed.shape).arr.to_list()
         return self.with_answers(ids, lists.list.join(" ", ignore_nulls=True))
 
     def names(self, titles: pl.Series) -> pl.Series:
@@ -211,16 +213,18 @@ class TitlesTask(HorizonTask):
         """Return every listed title, with a score that falls with its place in the list."""
         grid = read_answers(path, spec=self.spec)
         texts = pl.Series(grid.values[:, 0], dtype=pl.String).gather(positions(ids, grid, whose))
-        score = 1 / (pl.int_range(pl.len()).over("row") + 2)
-        listed = _listed(
-            texts, pl.concat([self._titles, self._offered]).unique(maintain_order=True), grid.name
+        known = pl.concat([self._titles, self._offered]).unique(maintain_order=True)
+        return _by_place(ids, _listed(texts, known, grid.name))
+
+    def allowed(self, sample: Sample, predicted: Predictions) -> Predictions:
+        if not self.spec.excludes_seen:
+            return predicted
+        rows = predicted.ids.to_frame("id").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
+        listed = cast(TitleScores, predicted).cells().cast({"title": pl.String})
+        seen = self._seen(sample).join(rows, "id")
+        return _by_place(
+            predicted.ids, listed.join(seen, ["row", "title"], "anti", maintain_order="left")
         )
-        if self.spec.excludes_seen:
-            # A user may be in both sets, and has seen less at the train rows' cutoff.
-            seen = self._seen(self.train if "train" in whose else self.test)
-            seen = seen.join(ids.to_frame("id").with_columns(row=pl.int_range(pl.len())), "id")
-            listed = listed.join(seen, ["row", "title"], "anti", maintain_order="left")
-        return TitleScores.from_cells(ids, listed.with_columns(score=score))
 
     def check(self) -> None:
         if "item" not in self.has:
@@ -328,10 +332,19 @@ def _joined(row: Array, titles: pl.Series, rows: int) -> list[str]:
     return [joined_titles(names[start:end]) for start, end in pairwise(starts)]
 
 
+def _by_place(ids: pl.Series, listed: pl.DataFrame) -> TitleScores:
+    """Return each `row`'s `title`s, with a score that falls with their place in the list."""
+    score = 1 / (pl.int_range(pl.len()).over("row") + 2)
+    return TitleScores.from_cells(ids, listed.with_columns(score=score))
+
+
 def _listed(texts: pl.Series, known: pl.Series, name: str) -> pl.DataFrame:
     """Return the `row` and `title` of all that a file's cells list, spelled as in `known`."""
     lists = title_lists(texts, known, name).to_frame("title")
     table = lists.with_columns(row=pl.int_range(pl.len())).explode("title").drop_nulls()
-    listed, keys = cells.id_keys([table["title"], known[1:]])
-    titles = listed.replace_strict(keys, known[1:], default=table["title"])
-    return table.with_columns(title=titles).unique(maintain_order=True)
+    spelled = table["title"].unique()
+    listed, keys = cells.id_keys([spelled, known[1:]])
+    titles = listed.replace_strict(keys, known[1:], default=spelled)
+    if titles.equals(spelled):
+        return table
+    return table.with_columns(pl.col("title").replace(spelled, titles)).unique(maintain_order=True)

@@ -204,5 +204,5 @@ def test_lists_are_scored_over_the_users_who_watched(tmp_path, metric, expected)
 def test_any_title_survives_a_list():
     titles = ["My Love", "100%", "a%20b", '12" mix', "=SUM(A1)", "-7", "鬼怪\u3000二"]
     assert len(joined_titles(titles).split()) == len(titles)
-    assert split_titles(joined_titles(titles)) == titles
+    assert split_titles(pl.Series([joined_titles(titles)])).to_list() == [titles]
     assert joined_titles(["100%", "-7", "=1"]) == "100% -7 %3D1"
