@@ -14,7 +14,6 @@ from benchmarks import (
     contests,
     daily_files,
     formats,
-    release,
     scale,
     side_tables,
     speed,
@@ -45,6 +44,7 @@ CASES: dict[str, dict[str, tuple[str, Case]]] = {
                 "cnn_lstm",
                 "logistic",
                 "per_slot",
+                "baseline",
                 "decay",
                 "last_week",
             )
@@ -80,13 +80,19 @@ CASES: dict[str, dict[str, tuple[str, Case]]] = {
         "autogluon-features": ("AutoGluon on `habits,hours`", accuracy.autogluon_on_features),
     },
 }
+_COSTS = {
+    "seconds": "its seconds, from cold",
+    "gigabytes": "its peak GB",
+    "disk_gigabytes": "its GB of disk",
+}
 DETAILS = {
-    "budget": {"seconds": "its seconds, from cold"},
+    "budget": _COSTS,
     "run": {
-        "seconds": "its seconds, from cold",
+        **_COSTS,
         "cv": "its cross-validated score",
         "best_single": "its best single model's test AUC",
     },
+    "autogluon-lags": {name: _COSTS[name] for name in ("seconds", "gigabytes")},
 }
 PARTS = [
     *CASES,
@@ -95,7 +101,6 @@ PARTS = [
     "own_cutoffs",
     "million_rows",
     "side_tables",
-    "release",
     "commands",
     "schedule",
     "article",
@@ -106,6 +111,7 @@ PARTS = [
     "tenfold",
     "wide",
     "videos",
+    "video_models",
     "large_videos",
     "audit",
 ]
@@ -129,7 +135,7 @@ def accuracy_rows(parts: Sequence[str]) -> Rows:
 
 
 def _row(label: str, found: dict[Cut, dict[str, float]], figure: str) -> list[str]:
-    form = ".0f" if figure == "seconds" else ".4f"
+    form = {"seconds": ".0f", "gigabytes": ".1f", "disk_gigabytes": ".2f"}.get(figure, ".4f")
 
     def cells(cuts: Sequence[Cut]) -> list[str]:
         return [format(found[cut][figure], form) if cut in found else "" for cut in cuts]
@@ -198,8 +204,6 @@ def main() -> None:
         tables.append(markdown(contests.million_rows()))
     if "side_tables" in parts:
         tables.append(markdown(side_tables.table_rows()))
-    if "release" in parts:
-        tables.append(markdown(release.release_rows()))
     if "commands" in parts:
         tables += [markdown(commands.command_rows(way)) for way in commands.WAYS]
     if "schedule" in parts:
@@ -220,6 +224,8 @@ def main() -> None:
         tables.append(markdown(wide.wide_rows()))
     if "videos" in parts:
         tables.append(markdown(videos.video_rows()))
+    if "video_models" in parts:
+        tables.append(markdown(videos.model_rows()))
     if "large_videos" in parts:
         tables.append(markdown(videos.large_rows()))
     if "audit" in parts:

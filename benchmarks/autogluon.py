@@ -1,6 +1,5 @@
 """AutoGluon as a peer, on one row a user and slot."""
 
-import subprocess
 import tempfile
 import tomllib
 from datetime import UTC
@@ -12,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.cuts import Cut
 from benchmarks.environments import PEERS, python_with
+from benchmarks.processes import timed
 
 SECONDS = 120
 WEEKS = 33
@@ -49,11 +49,9 @@ def fit(cut: Cut, rows: pl.DataFrame) -> dict[str, float]:
         rows.join(labels, on=keys, maintain_order="left").write_parquet(train)
         rows.join(answers, on=keys, how="semi").write_parquet(test)
         script = PEERS / "autogluon_fit.py"
-        subprocess.run(
-            [python_with("autogluon"), script, train, test, out, str(SECONDS)], check=True
-        )
+        figures = timed(python_with("autogluon"), script, train, test, out, SECONDS)
         scored = answers.join(pl.read_parquet(out), on=keys)
-    return {"test": roc_auc_score(scored["label"], scored["prediction"])}
+    return figures | {"test": roc_auc_score(scored["label"], scored["prediction"])}
 
 
 def _long(path: Path) -> pl.DataFrame:

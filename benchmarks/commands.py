@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from benchmarks import scale, videos
+from benchmarks import contests, scale, videos
 from benchmarks.cuts import UNSEEN, WORK, Cut
 from benchmarks.processes import PRIMETIME, timed
 from benchmarks.results import measured
@@ -21,7 +21,8 @@ _TARGETS = {"slots": "", "binary": "churn", "regression": "active_days", "titles
 # No default was chosen on these cuts. MT is a small log, and CJ has over 50,000 titles.
 _LOGS = {"MT": UNSEEN[1], "CJ": Cut("completejourney", "2017-11-20"), "NTU": None}
 _VIDEOS = {"views": "Bilibili", "velocity": "KR", "dislikes": "Dislikes"}
-_CASES = [*((kind, log) for log in _LOGS for kind in _TARGETS), *_VIDEOS.items()]
+_SHAPES = {"rows": "f1_dnf", "pairs": "rebuy", "classes": "age"}
+_CASES = [*((kind, log) for log in _LOGS for kind in _TARGETS), *_SHAPES.items(), *_VIDEOS.items()]
 # These get a column each. The others only look up what is stored, and share one.
 _SHOWN = ("run", "report", "check", "explain", "predict", "features", "oof", "tune")
 Figures = dict[str, Any]
@@ -33,7 +34,7 @@ def command_rows(way: str) -> Iterator[list[str]]:
     """Yield the seconds of each command, by the command line or by the API."""
     cases = {case: measured("commands", " ".join(case), partial(measure, *case)) for case in _CASES}
     shown = [c for c in _SHOWN if any(c in found[way] for found in cases.values())]
-    more = ["Peak GB"] * (way == WAYS[0])
+    more = {"Peak GB": "gigabytes", "GB of disk": "disk_gigabytes"} if way == WAYS[0] else {}
     yield [f"Seconds, by the {way}", *(f"`{c}`" for c in shown), "Slowest other", *more]
     for (kind, data), found in cases.items():
         seconds = {command: figures["seconds"] for command, figures in found[way].items()}
@@ -42,7 +43,7 @@ def command_rows(way: str) -> Iterator[list[str]]:
             f"`{kind}`, {data}",
             *(f"{seconds[command]:.1f}" if command in seconds else "" for command in shown),
             f"{seconds[other]:.1f} `{other}`",
-            *(f"{max(each['gigabytes'] for each in found[way].values()):.1f}" for _ in more),
+            *(f"{max(each[size] for each in found[way].values()):.1f}" for size in more.values()),
         ]
 
 
@@ -51,7 +52,7 @@ def measure(kind: str, data: str) -> Figures:
 
     The API's calls find the cache warm, as a notebook's do. Its `oof` is that of a new idea.
     """
-    folder = videos.folder_of(data) if kind in _VIDEOS else _folder(kind, data)
+    folder = _folder(kind, data)
     shutil.rmtree(folder / HOME, ignore_errors=True)
     typed = {"run": _typed("run", folder, ((), {}))}
     calls = _calls(kind, data, folder)
@@ -67,8 +68,8 @@ def measure(kind: str, data: str) -> Figures:
 
 
 def _calls(kind: str, data: str, folder: Path) -> dict[str, Call]:
-    logs = [*folder.glob("test_source_events.csv"), *folder.glob("events.csv")]
-    newer = videos.TESTS[data][1] if kind in _VIDEOS else logs[0]
+    files = (folder / name for name in ("test.csv", "test_source_events.csv", "events.csv"))
+    newer = videos.TESTS[data][1] if kind in _VIDEOS else next(filter(Path.exists, files))
     which = pl.read_csv(folder / "submission.csv", n_rows=1, infer_schema=False)[0, 0]
     out = {"out": WORK / "table.csv"}
     calls: dict[str, Call] = {
@@ -93,6 +94,10 @@ def _typed(command: str, folder: Path, call: Call) -> Figures:
 
 
 def _folder(kind: str, name: str) -> Path:
+    if kind in _VIDEOS:
+        return videos.folder_of(name)
+    if kind in _SHAPES:
+        return contests.cut(name)
     if cut := _LOGS[name]:
         return Cut(cut.log, cut.day, _TARGETS[kind]).folder("commands")
     if kind == "slots":

@@ -29,10 +29,11 @@ _ROWS_A_USER = -(-1_000_000 // NTU_USERS)
 
 def contest_rows() -> Iterator[list[str]]:
     """Yield each contest's test score after an untuned `run` from cold."""
-    yield ["Contest", "Metric", "Test score", "Seconds", "Peak GB"]
+    yield ["Contest", "Metric", "`run`", "`baseline`", "Seconds", "Peak GB", "GB of disk"]
     for name, metric in CONTESTS.items():
         found = measured("contests", name, partial(_run, name))
-        yield [name, f"`{metric}`", f"{found['test']:.4f}", *_costs(found)]
+        scores = (f"{found[side]:.4f}" for side in ("test", "naive"))
+        yield [name, f"`{metric}`", *scores, *_costs(found), f"{found['disk_gigabytes']:.2f}"]
 
 
 def million_rows() -> Iterator[list[str]]:
@@ -61,19 +62,21 @@ def _costs(found: dict[str, float], digits: int = 0) -> list[str]:
 
 
 def _run(name: str) -> dict[str, float]:
-    figures = timed(PRIMETIME, "run", folder := _cut(name))
-    return figures | {"test": api.score(folder / "submission.csv", folder.with_suffix(".csv"))}
+    figures = timed(PRIMETIME, "run", folder := cut(name))
+    naive = api.submit(folder, run="baseline", out=folder / "naive.csv").path
+    files = {"test": folder / "submission.csv", "naive": naive}
+    return figures | {side: api.score(f, folder.with_suffix(".csv")) for side, f in files.items()}
 
 
 def _features(name: str) -> dict[str, dict[str, float]]:
-    folder, python = _cut(name), python_with("targets")
+    folder, python = cut(name), python_with("targets")
     return {
         "features": timed(PRIMETIME, "features", folder),
         "featuretools": timed(python, "-Wignore", PEERS / "own_cutoffs.py", folder),
     }
 
 
-def _cut(name: str) -> Path:
+def cut(name: str) -> Path:
     """Write a contest afresh, with its answers in a file of the folder's name beside it."""
     folder, tool = WORK / "contests" / name, SHARED / "tools" / "cut_contests.py"
     if not tool.exists():

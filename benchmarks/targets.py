@@ -17,19 +17,20 @@ TARGETS = {
     "active_days": ("RMSE", "Featuretools and LightGBM"),
     "titles": ("MAP@12", "ALS, from `implicit`"),
 }
+_COSTS = {"seconds": "Most seconds", "gigabytes": "Peak GB", "disk_gigabytes": "GB of disk"}
 
 
 def target_rows() -> Iterator[list[str]]:
-    yield ["Test score", *(cut.heading for cut in TARGET_CUTS), "Mean", "Most seconds", "Peak GB"]
+    yield ["Test score", *(cut.heading for cut in TARGET_CUTS), "Mean", *_COSTS.values()]
     for target, (metric, peer) in TARGETS.items():
         for label, case in {"**`run`**": _run, "`baseline`": _baseline, peer: _peer}.items():
             cuts = [Cut(cut.log, cut.day, target) for cut in TARGET_CUTS]
             part = f"targets{case.__name__}"
             found = [measured(part, cut.name, partial(case, cut)) for cut in cuts]
             scores = [figures["test"] for figures in found]
-            most = [max(f.get(name, 0) for f in found) for name in ("seconds", "gigabytes")]
+            most = [max(f[name] for f in found) for name in _COSTS]
             shown = [f"{score:.4f}" for score in (*scores, mean(scores))]
-            yield [f"{target}, {metric}: {label}", *shown, f"{most[0]:.0f}", f"{most[1]:.2f}"]
+            yield [f"{target}, {metric}: {label}", *shown, *(f"{cost:.2f}" for cost in most)]
 
 
 def _run(cut: Cut) -> dict[str, float]:

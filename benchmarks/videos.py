@@ -28,7 +28,7 @@ TESTS = {
     "Dislikes": ("dislikes", DATA / "dislikes" / "youtube_dislike_dataset.csv.gz", "2021-10-01"),
     "2018 to 2020": ("dislikes", WORK / "with_text" / "*" / "*.csv", "2019-01-01"),
 }
-MODELS = ("lgbm", "xgb", "forest", "mlp", "ridge", "lasso", "tree", "text", "baseline", "lstm")
+MODELS = ("lgbm", "xgb", "forest", "mlp", "ridge", "lasso", "tree", "text", "lstm")
 ARTICLE = ("ridge", "lasso", "tree", "forest", "lgbm", "xgb", "mlp", "lstm")
 # The write-up's LSTM may run for 500 epochs, of minutes each.
 SHORTENED = {"epochs": 4}
@@ -36,6 +36,7 @@ _TEXT_SETS = ("text", "phrases", "tags")
 LARGE_ROWS = 270_000
 # The other figures of `run`: each one's label and format.
 _DETAILS = {
+    "naive": ("`baseline`", ".3f"),
     "cv": ("its cross-validated score", ".3f"),
     "covered": ("share inside its 80% intervals", ".1%"),
     "R²": ("its R²", ".3f"),
@@ -43,6 +44,7 @@ _DETAILS = {
     "MAE": ("its MAE", ",.0f"),
     "seconds": ("its seconds, from cold", ".0f"),
     "gigabytes": ("its peak GB", ".2f"),
+    "disk_gigabytes": ("its GB of disk", ".2f"),
 }
 Figures = dict[str, float]
 
@@ -53,6 +55,10 @@ def video_rows() -> Iterator[list[str]]:
     yield ["**`run`**", *(f"**{found['test']:.3f}**" for found in runs.values())]
     for figure, (label, form) in _DETAILS.items():
         yield [label, *(format(f[figure], form) if figure in f else "" for f in runs.values())]
+
+
+def model_rows() -> Iterator[list[str]]:
+    yield ["Test error", *TESTS]
     for label, (model, preset, sets) in _cases().items():
         found = {
             test: measured("videos", f"{test} {label}", partial(_model, test, model, preset, sets))
@@ -108,6 +114,8 @@ def _run(test: str) -> Figures:
     assert len(ranges) == len(answers)
     covered = ranges.select(pl.col(answers.columns[-1]).is_between("low", "high").mean()).item()
     chosen = next(entry for entry in api.leaderboard(folder) if entry.chosen)
+    naive = api.submit(folder, run="baseline", out=folder / "naive.csv").path
+    figures["naive"] = api.score(naive, folder / "answers.csv")
     return figures | {"cv": chosen.score, "test": scored.score, "covered": covered, **scored.also}
 
 

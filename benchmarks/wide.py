@@ -1,4 +1,4 @@
-"""`run` for a million users, beside the released 0.2.0 and ALS. The log is random."""
+"""`run` for a million users, beside ALS. The log is random."""
 
 import shutil
 from collections.abc import Iterator
@@ -12,22 +12,20 @@ import polars as pl
 from benchmarks.cuts import WORK
 from benchmarks.environments import PEERS, python_with
 from benchmarks.processes import PRIMETIME, timed
-from benchmarks.release import released
 from benchmarks.results import measured
 from primetime import api
 
-_COMMIT = "724e4df"
 _CUTOFF = datetime(2021, 8, 23, tzinfo=UTC)
 _USERS, _EVENTS, _TITLES, _WEEKS, _WEEK = 1_000_000, 5_500_000, 15_000, 23, 604_800
 # For each target: its kind, its metric, and the weeks of its horizon.
 _TARGETS = {"titles": ("titles", "map@10", 1), "churn": ("binary", "auc", 4)}
-NOW, THEN, ALS = "`run`", "`run` of 0.2.0", "ALS, from `implicit`"
+RUN, ALS = "`run`", "ALS, from `implicit`"
 
 
 def wide_rows() -> Iterator[list[str]]:
     yield ["The wide log, random", "Seconds", "Peak GB", "GB of disk", "Held-out score"]
     for target, (_, metric, _) in _TARGETS.items():
-        for side in (NOW, THEN, ALS) if target == "titles" else (NOW, THEN):
+        for side in (RUN, ALS) if target == "titles" else (RUN,):
             found = measured("wide", f"{target} {side}", partial(measure, target, side))
             sizes = (f"{found[name]:.1f}" for name in ("gigabytes", "disk_gigabytes"))
             label = f"{target}, {metric}: {side}"
@@ -42,7 +40,7 @@ def measure(target: str, side: str) -> dict[str, float]:
         answers.select("user_id").write_csv(folder / "sample.csv")
         figures = timed(python_with("targets"), PEERS / "other_targets.py", folder, target, "", out)
     else:
-        figures = timed(*([PRIMETIME] if side == NOW else released(_COMMIT)), "run", folder)
+        figures = timed(PRIMETIME, "run", folder)
     test = api.score(out, answers, metric=_TARGETS[target][1])
     shutil.rmtree(folder)
     return figures | {"test": test}

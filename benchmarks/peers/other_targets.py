@@ -17,8 +17,8 @@ def by_featuretools(events: Any, users: Any, cutoff: Any, target: str) -> Any:
     import lightgbm
 
     data = featuretools.EntitySet()
-    rows = events.assign(event=range(len(events)))
-    kinds = {"title_id": "Categorical"}
+    rows = events.assign(event=range(len(events)), date=events["event_time"].dt.dayofyear)
+    kinds = {"title_id": "Categorical", "date": "Categorical"}
     data.add_dataframe(rows, "events", "event", time_index="event_time", logical_types=kinds)
     data.normalize_dataframe("events", "users", "user_id")
 
@@ -28,7 +28,7 @@ def by_featuretools(events: Any, users: Any, cutoff: Any, target: str) -> Any:
             "target_dataframe_name": "users",
             "cutoff_time": pd.DataFrame({"user_id": ids, "time": time}),
             "agg_primitives": ["count", "num_unique", "time_since_last", "time_since_first"],
-            "trans_primitives": ["day", "week"],
+            "trans_primitives": ["week"],
             "include_cutoff_time": False,
             "max_depth": 2,
         }
@@ -51,7 +51,10 @@ def by_featuretools(events: Any, users: Any, cutoff: Any, target: str) -> Any:
 
 
 def by_als(events: Any, users: Any) -> Any:
-    """Return twelve titles for each user from ALS with its defaults, seen ones included."""
+    """Return twelve titles for each user from ALS with its defaults.
+
+    Titles that a user has seen are left out if people hardly ever repeat one.
+    """
     from implicit.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
@@ -60,7 +63,8 @@ def by_als(events: Any, users: Any) -> Any:
     model = AlternatingLeastSquares(random_state=0)
     model.fit(counts, show_progress=False)
     rows = ids.get_indexer(users)
-    found, _ = model.recommend(rows, counts[rows], 12, filter_already_liked_items=False)
+    are_new = (counts.data > 1).mean() < 0.02
+    found, _ = model.recommend(rows, counts[rows], 12, filter_already_liked_items=are_new)
     return [" ".join(map(str, titles[listed])) for listed in found]
 
 
