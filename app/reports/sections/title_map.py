@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from primetime.competition.loading import reopened
+from primetime.competition.log.history import History
 from primetime.competition.log.side_tables import title_names
 from primetime.competition.tasks.log_task import LogTask
 from primetime.features.base import Array
@@ -57,7 +58,9 @@ def _names(task: LogTask, ids: pl.Series) -> pl.Series:
 
 def _draw_here(address: Job) -> dict[str, Any]:
     task: Any = reopened(*address)
-    watched = watched_titles(task.history(task.known(task.test.period)))
+    # A user with several rows is one viewer.
+    data = task.history(task.known(task.test.period)).last_rows()
+    watched = watched_titles(data)
     # Vectors for every title would take far longer, and only the most watched are shown.
     audiences = watched.group_by("item").len().sort("len", "item", descending=[True, False])
     shown = watched.join(audiences.head(_EMBEDDED), "item", "semi", maintain_order="left")
@@ -71,7 +74,7 @@ def _draw_here(address: Job) -> dict[str, Any]:
         }
     table = table.sort("users", "item", descending=[True, False]).head(_TITLES)
     vectors, items = table.drop("item", "users").to_numpy(), table["item"]
-    shared, users = _shared_viewers(task, items)
+    shared, users = _shared_viewers(data, items)
     near, places = neighbours(vectors, shared, users), _places(vectors)
     titles = [
         {"id": item, "viewers": int(viewers), "place": place.round(1).tolist(), "near": own}
@@ -123,10 +126,9 @@ def _verdict(metadata: dict[str, Any]) -> str:
     )
 
 
-def _shared_viewers(task: LogTask, items: pl.Series) -> tuple[Array, int]:
+def _shared_viewers(data: History, items: pl.Series) -> tuple[Array, int]:
     """Return (titles, titles) counts of the users who watched both, and the number of all users."""
-    data, shared = task.history(task.known(task.test.period)), np.zeros((len(items),) * 2)
-    places = data.places("item", items)
+    shared, places = np.zeros((len(items),) * 2), data.places("item", items)
     for block in data.blocks():
         watched = np.zeros((len(block.users), len(items) + 1), np.float32)
         watched[block.titles.row, places[block.titles.item]] = 1

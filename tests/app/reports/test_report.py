@@ -9,8 +9,10 @@ from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from primetime import api
+from primetime.kinds import load_task
 from primetime.reports.html.document import render
 from primetime.reports.html.parts import Section
+from primetime.reports.sections.title_map import title_map as drawn_map
 from support import CUTOFF, END, FEW_TREES, SLOTS, random_events, write_competition, write_log
 
 ODD = [
@@ -147,3 +149,17 @@ def test_a_covered_dot_can_be_chosen_on_a_phone_and_back_undoes_it(opened, title
         expect(page.locator("#picked")).to_contain_text(title)
         assert page.locator("circle.picked").text_content() == title
         assert page.input_value("#find") == query
+
+
+def test_the_map_counts_a_user_with_several_rows_as_one_viewer(tmp_path):
+    log = random_events().select("user_id", "title_id", "event_time")
+    keys = f'kind = "binary"\ncutoff = {CUTOFF.isoformat()}\nlabels = "train.csv"\n'
+    keys += 'test = "test.csv"\n[rows]\nid = "row"\nitem = "title_id"\n'
+    folder = write_log(tmp_path, log, keys)
+    pairs = log.filter(pl.col("event_time") < END).select("user_id", "title_id").unique()
+    rows = pairs.sort(pl.all()).with_row_index("row")
+    rows[::2].with_columns(again=pl.col("row") % 4 // 2).write_csv(folder / "train.csv")
+    rows[1::2].write_csv(folder / "test.csv")
+    viewers = dict(pairs.group_by(pl.col("title_id").cast(pl.String)).len().rows())
+    shown = {title["id"]: title["viewers"] for title in drawn_map(load_task(folder)).titles}
+    assert shown and shown.items() <= viewers.items()
