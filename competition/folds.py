@@ -1,7 +1,7 @@
 """Samples and splits: which rows each fit trains on, and which rows it predicts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -92,8 +92,8 @@ def fold_splits(train: Sample, folds: NDArray[np.int64], also: Mapping[str, Samp
     return [
         Split(
             f"fold-{fold}",
-            Sample(train.period, train.rows[folds != fold]),
-            {OOF: Sample(train.period, train.rows[folds == fold]), **also},
+            replace(train, rows=train.rows[folds != fold]),
+            {OOF: replace(train, rows=train.rows[folds == fold]), **also},
         )
         for fold in range(int(folds.max()) + 1)
     ]

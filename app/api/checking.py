@@ -72,9 +72,8 @@ def check(folder: Location, *, features: Names = None, models: Names = None) -> 
         usual = [name for name in registry.usual_for(task) if name not in unused]
         wanted = registry.checked(kind, [*usual, *own, *names(features)])
         sets = registry.possible(task, wanted, tell=False)
-        weeks = [(sample.period, task.train.period) for sample in (task.train, task.test)]
         with executor(task.home / "logs" / "features.log") as work:
-            building.build([FeatureSet(task, reference) for reference in sets], work, weeks)
+            building.build_train_and_test([FeatureSet(task, name) for name in sets], work, task)
 
         quick, params, plain = kind.quick_model
         plain = tuple(name for name in sets if plugins.is_file(name) or name in plain)

@@ -1,13 +1,14 @@
 """Features, models, studies, ensembles and the leaderboard."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from primetime.api.experiments import Experiment, say_how_it_did
 from primetime.api.folders import Location, opened
 from primetime.api.frames import Table, as_files
 from primetime.api.ideas import Ideas
-from primetime.competition.folds import BACKTEST, Sample
+from primetime.competition.folds import BACKTEST
 from primetime.competition.spans import parse_duration
 from primetime.competition.task import Task
 from primetime.ensembles.crossfit import combine
@@ -69,9 +70,10 @@ def features(
         chosen = [FeatureSet(task, reference) for reference in registry.possible(task, wanted)]
         fitted, widths = task.feature_period, {}
         with executor(task.home / "logs" / "features.log") as work:
-            building.build(chosen, work, [(fitted, fitted), (task.test.period, fitted)])
+            building.build_train_and_test(chosen, work, task)
+        built = task.train if task.tests_in_parts and len(task.train.rows) else task.test
         for found in chosen:
-            columns = found.of(Sample(task.test.period, task.test.rows[:1]), fitted).columns
+            columns = found.of(replace(built, rows=built.rows[:1]), fitted).columns
             widths[found.name] = sum(values.size for values in columns.values())
             for line in found.builder.describe(found.state(fitted)):
                 progress.say(f"{found.name}: {line}")

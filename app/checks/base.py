@@ -1,6 +1,6 @@
 """What a check returns, and the users that it draws."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -62,4 +62,4 @@ class Check:
 
 def some(sample: Sample, most: int) -> Sample:
     """Return at most `most` rows of the sample, the same ones every time."""
-    return Sample(sample.period, np.sort(np.random.default_rng(0).permutation(sample.rows)[:most]))
+    return replace(sample, rows=np.sort(np.random.default_rng(0).permutation(sample.rows)[:most]))

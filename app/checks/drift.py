@@ -101,6 +101,7 @@ def _separation(
 def _columns(task: Task, references: list[str], sample: Sample) -> Columns:
     """Return one number per user for each feature: its mean over slots and weeks."""
     sets = [FeatureSet(task, reference) for reference in references]
+    sample = sample.apart() if task.tests_in_parts or task.has_costly_test else sample
     rows = joined({found.name: found.of(sample, task.train.period) for found in sets})
     drifting = tuple(f"{s.name}.{start}" for s in sets for start in s.builder.always_drifts)
     columns = {}

@@ -89,6 +89,16 @@ def build(
             executor.map(_part_here, [(task.address, *job) for job in jobs], light)
 
 
+def build_train_and_test(sets: Sequence[FeatureSet], executor: Executor, task: Task) -> None:
+    """Build the train and test rows' features, but not those of a test set that goes in parts."""
+    fitted = task.feature_period
+    periods = [] if task.tests_in_parts else [(task.test.period, fitted)]
+    if task.train.built_with is None:
+        build(sets, executor, [(fitted, fitted), *periods])
+    else:
+        build(sets, executor, periods, apart=[(task.train, fitted)])
+
+
 def _with_rows_after(jobs: Sequence[Job]) -> Iterator[Job]:
     """Replace each job's last item, its number of rows, with that of all the jobs after it."""
     left = sum(job[-1] for job in jobs)

@@ -92,3 +92,13 @@ def test_run_leaves_out_a_model_and_predict_gives_its_lists_again(costly, capsys
         api.predict(costly, costly / "log.csv", run="both"), api.export(costly, "test:both")
     )
     assert api.explain(costly, 5, run=submission.run.name).answers.height == 3
+
+
+def test_features_and_check_keep_no_features_of_all_users(costly):
+    api.features(costly)
+    assert not any(check.findings for check in api.check(costly))
+    task = load_task(costly)
+    candidates = FeatureSet(task, "candidates")
+    for period in (task.train.period, task.test.period):
+        blocks = task.history(task.everyone(period)).blocks()
+        assert all(candidates.lacks(candidates.block_entry(block, period)) for block in blocks)
