@@ -90,7 +90,8 @@ def _calls(kind: str, data: str, folder: Path) -> dict[str, Call]:
 def _typed(command: str, folder: Path, call: Call) -> Figures:
     arguments, options = call
     flags = (word for name, value in options.items() for word in (f"--{name}", value))
-    return timed(PRIMETIME, command, folder, *arguments, *flags)
+    # `check` exits with 1 when it finds something, as it does in a log with an outage.
+    return timed(PRIMETIME, command, folder, *arguments, *flags, may_fail=command == "check")
 
 
 def _folder(kind: str, name: str) -> Path:

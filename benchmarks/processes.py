@@ -15,7 +15,7 @@ from primetime.runtime.disk import size_of
 PRIMETIME = Path(sys.executable).with_name("primetime")
 
 
-def timed(*command: object, log: Path | None = None) -> dict[str, Any]:
+def timed(*command: object, log: Path | None = None, may_fail: bool = False) -> dict[str, Any]:
     """Return the wall seconds, and the peak resident memory of the process and its children.
 
     "disk_gigabytes" is what Primetime then keeps in the folders that the command names. What it
@@ -35,7 +35,7 @@ def timed(*command: object, log: Path | None = None) -> dict[str, Any]:
                     family, looked = [watched, *watched.children(recursive=True)], time.monotonic()
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.03)
-    if process.returncode:
+    if process.returncode and not may_fail:
         sys.exit(f"{command} failed." + (f" See {log}." if log else ""))
     seconds = time.monotonic() - began
     kept = sum(size_of(part / HOME) for part in command if isinstance(part, Path))
