@@ -71,8 +71,9 @@ def combine(
     chosen = {run.name: run for run in (named_run(task, n) for n in weights or runs or ())}
     members = [chosen[member] for member in sorted(chosen)] or candidates(task)
     if len(members) < (1 if ensembler_class.takes_features else 2):
+        naive = " The naive rule counts only if --runs names it." if task.has_costly_test else ""
         raise PrimetimeError(
-            f"An ensemble needs two runs, and has {len(members)}. `primetime oof` makes one."
+            f"An ensemble needs two runs, and has {len(members)}.{naive} `primetime oof` makes one."
         )
     stacked = task.kind.stacked_features if ensembler_class.takes_features else ()
     sets = possible(task, checked(task.kind, features or stacked))

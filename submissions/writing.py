@@ -105,7 +105,8 @@ def write_submission(
 
 def submission_table(task: Task, run: Run) -> pl.DataFrame:
     """Return the run's test predictions in the sample's form."""
-    predicted = run.predictions(TEST).of(ids := task.submission_ids)
+    ids = task.submission_ids
+    predicted = run.predictions(TEST).of(ids)
     held_out = run.predictions(task.validations[0])
     return task.for_predictions(predicted).submission(ids, predicted.at(ids), held_out)
 

@@ -240,7 +240,7 @@ def ensemble(
         str | None, Option(metavar="RUN=W,...", help="Given weights, for weighted or rank.")
     ] = None,
     runs: Annotated[
-        str | None, Option(metavar="A,B", help="The members. Without it, every single run.")
+        str | None, Option(metavar="A,B", help="The members. Without it, those that submit blends.")
     ] = None,
     sets: FeatureSets = None,
     preset: Preset = None,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from statistics import mode
 
+from primetime.competition.folds import TEST
 from primetime.competition.task import Task
 from primetime.models.training.finding import all_runs
 from primetime.models.training.runner import IN_WORDS
@@ -33,7 +34,7 @@ class Lead:
     def verdict(self) -> str:
         """Return a sentence on whether the run beats the rule."""
         if self.run == self.naive_run:
-            return "No model beats it, so its own predictions are used."
+            return "No model beats it by a margin that matters, so its own predictions are used."
         # As many digits as it takes for a small lead not to read as 0.
         digits = next((n for n in range(4, 8) if round(self.lead, n)), 4)
         lead, low, high = (f"{end:+.{digits}f}" for end in (self.lead, self.low, self.high))
@@ -62,10 +63,10 @@ def naive_run(task: Task) -> Run | None:
     return max(runs, key=lambda run: (run.created, run.name), default=None)
 
 
-def rule_in_words(task: Task, naive: Run) -> str:
-    """Return what most of the naive rule's validated fits do, as a clause, if that was kept."""
-    scored = (split.name for split in task.splits if task.validations[0] in split.predicts)
-    files = (naive.folder / "models" / f"seed-{naive.seed}" / name / IN_WORDS for name in scored)
+def rule_in_words(task: Task, naive: Run, output: str) -> str:
+    """Return what most of the rule's fits for an output do, as a clause, if that was kept."""
+    fits = (split.name for split in task.splits if output in split.predicts)
+    files = (naive.folder / "models" / f"seed-{naive.seed}" / name / IN_WORDS for name in fits)
     return mode([str(read_record(file)["words"]) for file in files if file.exists()] or [""])
 
 
@@ -74,4 +75,7 @@ def lead_over_naive(task: Task, run: Run) -> Lead | None:
     if not (naive := naive_run(task)):
         return None
     scores = run.score, naive.score, *gain_of(task, naive, run)
-    return Lead(run.name, naive.name, rule_in_words(task, naive), run.metric, *scores)
+    rule, final = (rule_in_words(task, naive, output) for output in (task.validations[0], TEST))
+    if run.name == naive.name and final not in ("", rule):
+        rule += f"; fitted again for the submission, {final}"
+    return Lead(run.name, naive.name, rule, run.metric, *scores)

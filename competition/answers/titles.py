@@ -95,8 +95,8 @@ def _title_keys(*files: Grid) -> list[list[list[str]]]:
     """Return each file's lists, with the titles spelled as ids are matched: 007 may be 7."""
     # Without the log, only a title that either file writes with %20 is known to have spaces.
     texts = [pl.Series(file.values[:, 0], dtype=pl.String) for file in files]
-    every = pl.concat(own if own.str.contains("%20").any() else own.clear() for own in texts)
-    known = split_titles(every).explode()
+    escaped = [own for own in texts if own.str.contains("%20", literal=True).any()]
+    known = split_titles(pl.concat(escaped)).explode() if escaped else pl.Series(dtype=pl.String)
     lists = [title_lists(own, known, file.name) for own, file in zip(texts, files, strict=True)]
     spelled = [found.explode().drop_nulls().unique() for found in lists]
     return [

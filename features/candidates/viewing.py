@@ -28,12 +28,12 @@ def own_titles(data: History, half_lives: tuple[int, ...]) -> pl.DataFrame:
         .filter(pl.col("item") > 0)
         .sort("row", "item", maintain_order=True)
     )
-    # A user's events come in the order of time, so a day's last with a title is its latest.
-    is_last = np.roll(
-        np.any([changes(events[n].to_numpy()) for n in ("row", "item", "day")], 0), -1
-    )
-    counts = np.diff(np.flatnonzero(is_last), prepend=-1).astype(np.uint32)
-    row, item, time, day = (column.to_numpy() for column in events.filter(is_last))
+    # Each user's events came in the order of time, so those of one title and day are neighbours.
+    keys = pl.col("row", "item", "day")
+    ends_a_day = pl.any_horizontal(keys.ne_missing(keys.shift(-1)))
+    days = events.with_row_index("so_far", offset=1).filter(ends_a_day)
+    row, item, day, time = (days[name].to_numpy() for name in ("row", "item", "day", "time"))
+    counts = days["so_far"].diff().fill_null(days["so_far"]).to_numpy()
     opens, ago = changes(row) | changes(item), _days_ago(data).take(day)
     pair = opens.cumsum() - 1
     first = np.flatnonzero(opens)
@@ -66,8 +66,9 @@ def rank_in_row(score: str | pl.Expr) -> pl.Expr:
     # In single precision, sums that differ only by rounding are ties.
     score = pl.col(score) if isinstance(score, str) else score
     # One sort of all rows is three times as fast as a rank within each user.
-    place = pl.arg_sort_by("row", -score.cast(pl.Float32), maintain_order=True).arg_sort()
-    return (place + 1 - pl.col("row").rank("min")).cast(pl.Int32)
+    order = pl.arg_sort_by("row", -score.cast(pl.Float32), nulls_last=True, maintain_order=True)
+    place, first_of_user = order.arg_sort(), pl.col("row").rank("min") - 1
+    return (place - first_of_user).cast(pl.Int32)
 
 
 def _days_ago(data: History) -> Array:

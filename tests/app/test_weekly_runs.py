@@ -10,7 +10,9 @@ from primetime import api
 from primetime.kinds import load_task
 from primetime.kinds.base import Step
 from primetime.kinds.slots import Slots
+from primetime.models.training.runner import IN_WORDS
 from primetime.reports.naive import Lead, lead_over_naive, naive_run
+from primetime.runtime.files import write_record
 from support import random_events, write_log
 
 EVENTS = random_events(users=80)
@@ -72,3 +74,10 @@ def test_the_lead_is_over_the_naive_rule_on_the_same_rows(tmp_path):
 def test_a_lead_is_claimed_only_beyond_luck(changes, words):
     lead = Lead("blend", "baseline", "it guesses", "AUC", 0.82, 0.8, 0.02, 0.01, 0.03)
     assert words in str(replace(lead, **changes))
+
+
+def test_a_submitted_rule_is_also_described_as_its_last_fit_chose_it(tmp_path):
+    task = load_task(folder := api.simulate(tmp_path / "churn", users=60, kind="binary"))
+    run = api.oof(folder, "baseline")
+    write_record(run.folder / "models" / "seed-0" / "final" / IN_WORDS, {"words": "it guesses"})
+    assert lead_over_naive(task, run).rule.endswith("for the submission, it guesses")

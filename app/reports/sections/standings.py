@@ -64,7 +64,8 @@ def blending(task: Task, runs: Sequence[Run], chosen: Run) -> Section:
     best_first = sorted(runs, key=lambda run: -task.metric.sign * run.score)
     singles = [run for run in best_first if not run.origin.members][:_COMPARED]
     if len(singles) < 2:
-        text = "A blend needs two runs. `primetime oof DIR lgbm` adds one."
+        beside = " beside the naive rule" if task.has_costly_test else ""
+        text = f"A blend needs two runs{beside}. `primetime oof DIR lgbm` adds one."
         return Section("The blend", [text], modelling=True)
     ids, names = task.ids(task.train.rows[:_ROWS]), [run.name for run in singles]
     _, values = aligned([run.predictions(task.validations[0]) for run in singles], ids)
