@@ -107,7 +107,7 @@ def test_titles_are_repeated_only_if_people_repeat_them(tmp_path, events, repeat
     (folder / "sample.csv").write_text("user_id,next\n0,\n1,\n2,\nnew,\n")
     api.oof(folder, "lgbm", params=FEW_TREES)
     lists = dict(pl.read_csv(api.submit(folder).path, infer_schema=False).rows())
-    assert len(lists.pop("new").split()) == 12
+    assert len(set(lists.pop("new").split())) == 12
     for user, listed in lists.items():
         seen = events.filter(TIME < END, user_id=int(user))["title_id"]
         assert [title in seen for title in listed.split()[:2]] == [repeats] * 2

@@ -83,7 +83,7 @@ def test_run_leaves_out_a_model_and_predict_gives_its_lists_again(costly, capsys
     said, names = capsys.readouterr().err, {entry.name for entry in api.leaderboard(costly)}
     assert "Left out to save time" in said
     assert "ranks only the first" in said
-    assert names < {"lgbm", "xgb", "baseline"}
+    assert names == {"baseline"}
     api.oof(costly, "xgb")
     api.submit(costly)
     assert all("baseline" not in entry.members for entry in api.leaderboard(costly))
