@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,13 @@ from primetime.runtime.disk import size_of
 PRIMETIME = Path(sys.executable).with_name("primetime")
 
 
-def timed(*command: object, log: Path | None = None, may_fail: bool = False) -> dict[str, Any]:
+def timed(*command: object, may_fail: bool = False) -> dict[str, Any]:
     """Return the wall seconds, and the peak resident memory of the process and its children.
 
-    "disk_gigabytes" is what Primetime then keeps in the folders that the command names. What it
-    prints goes to `log`, if there is one.
+    "disk_gigabytes" is what Primetime then keeps in the folders that the command names.
     """
     began, peak = time.monotonic(), 0
-    with (
-        log.open("wb") if log else nullcontext() as out,
-        subprocess.Popen(list(map(str, command)), stdout=out, stderr=out) as process,
-    ):
+    with subprocess.Popen(list(map(str, command))) as process:
         watched = psutil.Process(process.pid)
         family, looked = [watched], began
         while process.poll() is None:
@@ -36,7 +32,7 @@ def timed(*command: object, log: Path | None = None, may_fail: bool = False) -> 
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.03)
     if process.returncode and not may_fail:
-        sys.exit(f"{command} failed." + (f" See {log}." if log else ""))
+        sys.exit(f"{command} failed.")
     seconds = time.monotonic() - began
     kept = sum(size_of(part / HOME) for part in command if isinstance(part, Path))
     return {"seconds": seconds, "gigabytes": peak / 1e9, "disk_gigabytes": kept / 1e9}
